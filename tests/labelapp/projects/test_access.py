@@ -17,15 +17,8 @@ from labelapp.labeling.models import Item, Purpose, QueueSettings
 from labelapp.projects.models import Category, Role
 from labelapp.ranking import arrays
 from tests.labelapp.helpers import Caller
-from tests.labelapp.projects.routes import (
-    ANSWERS,
-    API,
-    CROSSINGS,
-    PAGES,
-    ROUTES,
-    WITHOUT_ROLES,
-    Who,
-)
+from tests.labelapp.projects.route_builders import API, Who
+from tests.labelapp.projects.routes import ANSWERS, CROSSINGS, PAGES, ROUTES, WITHOUT_ROLES
 from tests.labelapp.projects.world import World
 
 # They answer 404 to everyone.

@@ -15,7 +15,8 @@ from labelapp.activity.models import Event
 from labelapp.labeling.models import Item
 from labelapp.projects.models import Invitation, Role
 from tests.labelapp.helpers import CLASSES, Site, archive, label_file, npz, other_class
-from tests.labelapp.projects.routes import API, HOOK, PASSWORD, File
+from tests.labelapp.projects.route_builders import API, File
+from tests.labelapp.projects.routes import HOOK, PASSWORD
 from tests.models import random_images
 
 _WRITE = re.compile(r"\s*(INSERT|UPDATE|DELETE)")
