@@ -6,7 +6,7 @@ from labelapp.explore.cases import cases_of
 from labelapp.explore.models import Survey
 from labelapp.explore.surveys import POINTS_PER_KIND, Kind, fingerprint_of, kinds_of
 from labelapp.jobs.worker import Work
-from labelapp.ranking import arrays
+from labelapp.ranking import arrays, shards
 from labelapp.ranking.models import Queue
 from prioritization.exploring.groups import similar_groups
 from prioritization.exploring.maps import balanced_sample, map_points
@@ -20,7 +20,7 @@ def survey_queue(work: Work, *, queue_id: int) -> None:
     assert ranker
     kinds = kinds_of(cases_of(queue), len(arrays.predicted_classes(ranker)))
     actgraph, hidden = _features(
-        arrays.pool_signals(ranker.revision, queue.pool, ranker.stages[:1])
+        shards.pool_signals(ranker.revision, queue.pool, ranker.stages[:1])
     )
     mapped = balanced_sample(kinds, per_kind=POINTS_PER_KIND if actgraph.shape[1] else 0)
     bugs = np.flatnonzero(kinds == Kind.BUG)

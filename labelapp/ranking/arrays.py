@@ -1,15 +1,11 @@
-"""Reads a queue's arrays from storage. Files never change, so they are cached by name."""
+"""Reads a ranker's arrays from storage. Files never change, so they are cached by name."""
 
 import functools
-from collections.abc import Sequence
 
 import numpy as np
-from django.db.models import F, Sum
 
 from labelapp import files
 from labelapp.classifiers.models import Revision
-from labelapp.pools.models import Pool
-from labelapp.ranking.cache import cached
 from labelapp.ranking.models import Ranker
 from prioritization.signals import store
 from prioritization.signals.store import Signals
@@ -80,33 +76,3 @@ def order_to_serve(ranker: Ranker) -> np.ndarray:
 def known_before_draw(ranker: Ranker) -> np.ndarray:
     """Of a disagreement queue: a mask of the entries answered before its order was drawn."""
     return store.from_bytes(files.read(ranker.order_file))["known_before"]
-
-
-def complete_stages(revision: Revision, pools: Sequence[Pool], stages: Sequence[str]) -> list[str]:
-    shards = revision.shards.filter(segment__pool__in=pools)
-    scored = dict(shards.values_list("stage").annotate(entries=Sum(F("stop") - F("start"))))
-    return [stage for stage in stages if scored.get(stage) == sum(pool.size for pool in pools)]
-
-
-def pool_signals(revision: Revision, pool: Pool, stages: Sequence[str]) -> Signals:
-    signals: Signals = {}
-    for stage in stages:
-        signals |= _joined(_shard_files(revision, pool, stage))
-    return signals
-
-
-def pool_predictions(revision: Revision, pool: Pool, stage: str) -> np.ndarray:
-    return _joined(_shard_files(revision, pool, stage), only="predicted")["predicted"]
-
-
-def _shard_files(revision: Revision, pool: Pool, stage: str) -> tuple[str, ...]:
-    shards = revision.shards.filter(segment__pool=pool, stage=stage, start__lt=pool.size)
-    return tuple(shards.order_by("start").values_list("file", flat=True))
-
-
-def _joined(names: tuple[str, ...], only: str | None = None) -> Signals:
-    def load() -> Signals:
-        parts = (store.from_bytes(files.read(name)) for name in names)
-        return store.concatenate([{only: part[only]} if only else part for part in parts])
-
-    return cached((names, only), load)

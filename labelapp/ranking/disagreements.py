@@ -8,7 +8,7 @@ from labelapp.classifiers.selectors import loaded_revision
 from labelapp.errors import Conflict
 from labelapp.labeling.selectors import last_answer_id, pool_entries, still_to_ask
 from labelapp.pools.models import Pool
-from labelapp.ranking import arrays
+from labelapp.ranking import arrays, shards
 from labelapp.ranking.models import Queue, Ranker
 from prioritization.signals import store
 
@@ -26,8 +26,8 @@ def revisions_of(queue: Queue) -> tuple[Revision, Revision]:
 
 def stage_to_score(revision: Revision, pool: Pool) -> str:
     """The one that other queues have computed most of."""
-    shards = revision.shards.filter(segment__pool=pool)
-    return max(_STAGES, key=lambda stage: shards.filter(stage=stage).count())
+    scored = revision.shards.filter(segment__pool=pool)
+    return max(_STAGES, key=lambda stage: scored.filter(stage=stage).count())
 
 
 def draw(queue: Queue) -> Ranker | None:
@@ -39,11 +39,11 @@ def draw(queue: Queue) -> Ranker | None:
     fingerprint = f"{revisions[0].pk}:{revisions[1].pk}:{pool.size}"
     if current and current.fingerprint == fingerprint:
         return None
-    stages = [arrays.complete_stages(each, [pool], _STAGES)[:1] for each in revisions]
+    stages = [shards.complete_stages(each, [pool], _STAGES)[:1] for each in revisions]
     if not all(stages):
         raise Conflict(f"The pool has not been scored. {queue.job.error}")
     old, new = (
-        arrays.predictions_from(revision, arrays.pool_signals(revision, pool, stage))
+        arrays.predictions_from(revision, shards.pool_signals(revision, pool, stage))
         for revision, stage in zip(revisions, stages, strict=True)
     )
     known = np.zeros(pool.size, bool)

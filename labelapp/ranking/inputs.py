@@ -9,7 +9,7 @@ from labelapp.classifiers.models import Revision
 from labelapp.errors import Conflict
 from labelapp.labeling.selectors import label_array, labelled_entries
 from labelapp.pools.models import Pool
-from labelapp.ranking import arrays
+from labelapp.ranking import shards
 from labelapp.ranking.cache import cached
 from labelapp.ranking.models import PoolContext, Queue
 from labelapp.ranking.peers import Peer, peer_predictions, scored_peers
@@ -34,7 +34,7 @@ class Inputs:
     @classmethod
     def of(cls, queue: Queue) -> "Inputs":
         revision, pools, encoder = queue.model.revision, queue.scored_pools, queue.encoder
-        stages = revision and arrays.complete_stages(revision, pools, stages_of(queue, revision))
+        stages = revision and shards.complete_stages(revision, pools, stages_of(queue, revision))
         if not revision or not stages:
             raise Conflict(f"The pool has not been scored. {queue.job.error}")
         if encoder and any(entries_to_embed(encoder, pool).exists() for pool in pools):
@@ -69,7 +69,7 @@ class Inputs:
         return [own, *others]
 
     def _signals_of(self, pool: Pool) -> Signals:
-        signals = arrays.pool_signals(self.revision, pool, self.stages)
+        signals = shards.pool_signals(self.revision, pool, self.stages)
         if self.peers:
             signals["peer_predicted"] = peer_predictions(
                 self.peers, self.revision, pool, signals["predicted"]

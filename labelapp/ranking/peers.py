@@ -8,7 +8,7 @@ from django.db.models import Q
 from labelapp.classifiers.models import Revision
 from labelapp.jobs.models import Job
 from labelapp.pools.models import Pool
-from labelapp.ranking import arrays
+from labelapp.ranking import shards
 from labelapp.ranking.models import Queue
 from labelapp.ranking.stages import PREDICTED
 from prioritization.labels import NO_CLASS
@@ -48,7 +48,7 @@ def peer_predictions(
     columns = []
     for peer in peers:
         outputs = np.array([output_of.get(each, NO_CLASS) for each in peer.revision.class_ids])
-        said = outputs[arrays.pool_predictions(peer.revision, pool, peer.stages[pool.pk])]
+        said = outputs[shards.pool_predictions(peer.revision, pool, peer.stages[pool.pk])]
         columns.append(np.where(np.isin(predicted, outputs), said, predicted))
     return np.column_stack(columns).astype(np.int32)
 
@@ -68,7 +68,7 @@ def _peers(queue: Queue, newest: int | None = None) -> list[Peer]:
         stages = {
             pool.pk: complete[0]
             for pool in queue.scored_pools
-            if (complete := arrays.complete_stages(revision, [pool], _STAGES_WITH_PREDICTIONS))
+            if (complete := shards.complete_stages(revision, [pool], _STAGES_WITH_PREDICTIONS))
         }
         peers.append(Peer(revision, stages))
     return peers

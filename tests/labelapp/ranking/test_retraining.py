@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from labelapp import files
-from labelapp.ranking import arrays, inputs, retraining, tasks
+from labelapp.ranking import inputs, retraining, shards, tasks
 from labelapp.ranking.models import Queue
 from prioritization import loop
 from tests.labelapp.helpers import (
@@ -78,7 +78,7 @@ def test_the_app_serves_what_the_librarys_loop_would(desk):
         served += desk.label(15)
         desk.retrain()
     queue = Queue.objects.get()
-    signals = arrays.pool_signals(queue.model.revision, queue.pool, queue.ranker.stages)
+    signals = shards.pool_signals(queue.model.revision, queue.pool, queue.ranker.stages)
     truth = np.array([CLASSES.index(each) for each in desk.truth.values()])
     expected = loop.simulate("auto", signals, truth, budget=45, every=15)
     assert served == [f"{index:04}.png" for index in expected]

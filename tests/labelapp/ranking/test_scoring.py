@@ -4,7 +4,7 @@ from django.utils.html import escape
 
 from labelapp.jobs.worker import run_next
 from labelapp.pools import content
-from labelapp.ranking import arrays, scoring
+from labelapp.ranking import scoring, shards
 from labelapp.ranking.models import Queue, Shard
 from prioritization.methods import METHODS
 from tests.labelapp.helpers import Crash, drain, expire_job_leases, fail_calls, npz
@@ -13,7 +13,7 @@ from tests.models import random_images
 
 def signals_of(desk):
     queue = Queue.objects.get(pk=desk.id)
-    return arrays.pool_signals(queue.model.revision, queue.pool, ["sketch", "probes"])
+    return shards.pool_signals(queue.model.revision, queue.pool, ["sketch", "probes"])
 
 
 def assert_rows_match_the_model(signals, desk):
@@ -78,7 +78,7 @@ def test_primas_counts_have_shards_of_their_own(site, desk):
     def mutants_counted(**counts):
         started = site.add_queue(model=desk.model, pool=desk.pool, method="prima", **counts)
         queue = Queue.objects.get(pk=started.id)
-        signals = arrays.pool_signals(queue.model.revision, queue.pool, queue.ranker.stages)
+        signals = shards.pool_signals(queue.model.revision, queue.pool, queue.ranker.stages)
         histograms = signals["mutants"][0].reshape(9, -1)[:, 4:14]
         return histograms.sum(axis=1)[[0, -1]].tolist()
 

@@ -1,0 +1,43 @@
+"""Reads a pool's signals from their shards."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from django.db.models import F, Sum
+
+from labelapp import files
+from labelapp.classifiers.models import Revision
+from labelapp.pools.models import Pool
+from labelapp.ranking.cache import cached
+from prioritization.signals import store
+from prioritization.signals.store import Signals
+
+
+def complete_stages(revision: Revision, pools: Sequence[Pool], stages: Sequence[str]) -> list[str]:
+    shards = revision.shards.filter(segment__pool__in=pools)
+    scored = dict(shards.values_list("stage").annotate(entries=Sum(F("stop") - F("start"))))
+    return [stage for stage in stages if scored.get(stage) == sum(pool.size for pool in pools)]
+
+
+def pool_signals(revision: Revision, pool: Pool, stages: Sequence[str]) -> Signals:
+    signals: Signals = {}
+    for stage in stages:
+        signals |= _joined(_shard_files(revision, pool, stage))
+    return signals
+
+
+def pool_predictions(revision: Revision, pool: Pool, stage: str) -> np.ndarray:
+    return _joined(_shard_files(revision, pool, stage), only="predicted")["predicted"]
+
+
+def _shard_files(revision: Revision, pool: Pool, stage: str) -> tuple[str, ...]:
+    shards = revision.shards.filter(segment__pool=pool, stage=stage, start__lt=pool.size)
+    return tuple(shards.order_by("start").values_list("file", flat=True))
+
+
+def _joined(names: tuple[str, ...], only: str | None = None) -> Signals:
+    def load() -> Signals:
+        parts = (store.from_bytes(files.read(name)) for name in names)
+        return store.concatenate([{only: part[only]} if only else part for part in parts])
+
+    return cached((names, only), load)
