@@ -107,7 +107,7 @@ def draw(user: User, queue: Queue, width: float) -> None:
         # The pool has grown, and the new sample is served in its place.
         queue.sign_offs.filter(number=last.number).update(is_cancelled=True)
     assert queue.ranker
-    order = arrays.ranked_order(queue.ranker)
+    order = arrays.ranked_order(queue.ranker)[:]
     ranked = order[_is_unanswered(figures)[order]]
     sample = planned.design.draw(ranked, _seeds)
     strata = planned.design.strata(ranked, figures.images)

@@ -66,7 +66,7 @@ def image_page(request: SignedInRequest, pk: int, index: int) -> HttpResponse:
 def _model_view(queue: Queue, entry: Entry, names: dict[int, str]) -> dict[str, Any]:
     """What the model makes of the entry. Empty until it has been scored."""
     ranker = queue.ranker
-    if ranker is None or entry.index >= len(arrays.predicted_classes(ranker)):
+    if ranker is None or entry.index >= arrays.scored(ranker):
         return {}
     predicted = arrays.predicted_classes(ranker)[entry.index]
     others = [each for each in arrays.likeliest_classes(ranker)[entry.index] if each != predicted]

@@ -66,7 +66,7 @@ def why_outdated(survey: Survey, queue: Queue, cases: Sequence[Case]) -> str:
         return ""
     if survey.revision_id != queue.ranker.revision_id:
         return "the model's spec has changed"
-    if survey.size != len(arrays.predicted_classes(queue.ranker)):
+    if survey.size != arrays.scored(queue.ranker):
         return "the pool has grown"
     if survey.fingerprint != fingerprint_of(kinds_of(cases, survey.size)):
         return "labels have changed"

@@ -46,7 +46,7 @@ class Snapshot:
             nothing = np.empty(0, dtype=np.int64)
             return cls(pool, labels, nothing, nothing, nothing, nothing)
         predicted, confidences = arrays.predicted_classes(ranker), arrays.confidences(ranker)
-        scores, order = arrays.scores(ranker), arrays.ranked_order(ranker)
+        scores, order = arrays.scores(ranker)[:], arrays.ranked_order(ranker)[:]
         return cls(pool, labels, predicted, confidences, scores, order)
 
     @property

@@ -1,51 +1,61 @@
-"""Reads a ranker's arrays from storage. Files never change, so they are cached by name."""
+"""A ranker's predictions and order. A `Column` is read only as far as it is indexed."""
 
 import functools
 
 import numpy as np
 
-from labelapp import files
 from labelapp.classifiers.models import Revision
+from labelapp.ranking import columns
+from labelapp.ranking.columns import Column
 from labelapp.ranking.models import Ranker
-from prioritization.signals import store
 from prioritization.signals.store import Signals
 
 LIKELIEST = 9
 
 
+def _predictions(ranker: Ranker) -> dict[str, Column]:
+    return columns.of(ranker.predictions_file)
+
+
 @functools.lru_cache(maxsize=16)
-def _predictions(name: str) -> Signals:
-    return store.from_bytes(files.read(name))
+def _whole(column: Column) -> np.ndarray:
+    """Only for columns of four bytes an entry."""
+    return column[:]
+
+
+def scored(ranker: Ranker) -> int:
+    """Entries with a prediction. A pool that has just grown has more."""
+    return len(_predictions(ranker)["class_id"])
 
 
 def predicted_classes(ranker: Ranker) -> np.ndarray:
     """The id of the predicted class, by entry index."""
-    return _predictions(ranker.predictions_file)["class_id"]
+    return _whole(_predictions(ranker)["class_id"])
 
 
 def confidences(ranker: Ranker) -> np.ndarray:
-    return _predictions(ranker.predictions_file)["confidence"]
+    return _whole(_predictions(ranker)["confidence"])
 
 
-def likeliest_classes(ranker: Ranker) -> np.ndarray:
+def likeliest_classes(ranker: Ranker) -> Column:
     """(entries, up to LIKELIEST) class ids, the predicted one first."""
-    return _predictions(ranker.predictions_file)["likeliest"]
+    return _predictions(ranker)["likeliest"]
 
 
-def classes_to_offer(ranker: Ranker) -> np.ndarray:
+def classes_to_offer(ranker: Ranker) -> Column:
     """Like `likeliest_classes`. A disagreement queue has its own, which favour neither model."""
-    predictions = _predictions(ranker.predictions_file)
+    predictions = _predictions(ranker)
     return predictions.get("choices", predictions["likeliest"])
 
 
 def baseline_classes(ranker: Ranker) -> np.ndarray:
     """Of a disagreement queue: the id of the class that the old version predicts."""
-    return _predictions(ranker.predictions_file)["baseline_class_id"]
+    return _whole(_predictions(ranker)["baseline_class_id"])
 
 
 def predictions_from(revision: Revision, signals: Signals) -> Signals:
     """What a ranker's predictions file holds."""
-    class_ids = np.array(revision.class_ids)
+    class_ids = np.array(revision.class_ids, np.int32)
     if "contenders" in signals:
         likeliest = signals["contenders"][:, :LIKELIEST]
     else:
@@ -53,26 +63,38 @@ def predictions_from(revision: Revision, signals: Signals) -> Signals:
     return {
         "class_id": class_ids[signals["predicted"]],
         "confidence": signals["confidence"],
-        "likeliest": class_ids[likeliest].astype(np.int32),
+        "likeliest": class_ids[likeliest],
     }
 
 
-def scores(ranker: Ranker) -> np.ndarray:
+def order_from(order: np.ndarray, scores: np.ndarray) -> Signals:
+    """What a ranker's order file holds."""
+    ranks = np.empty(len(order), np.int32)
+    ranks[order] = np.arange(1, len(order) + 1, dtype=np.int32)
+    return {"order": order.astype(np.int32), "ranks": ranks, "scores": scores}
+
+
+def scores(ranker: Ranker) -> Column:
     """By entry index, from 0 to 1. They order the pool, and are no calibrated probabilities."""
-    return store.from_bytes(files.read(ranker.order_file))["scores"]
+    return columns.of(ranker.order_file)["scores"]
 
 
-def ranked_order(ranker: Ranker) -> np.ndarray:
+def ranks(ranker: Ranker) -> Column:
+    """By entry index, from 1."""
+    return columns.of(ranker.order_file)["ranks"]
+
+
+def ranked_order(ranker: Ranker) -> Column:
     """Entry indices, likeliest bug first."""
-    return store.from_bytes(files.read(ranker.order_file))["order"]
+    return columns.of(ranker.order_file)["order"]
 
 
-def order_to_serve(ranker: Ranker) -> np.ndarray:
+def order_to_serve(ranker: Ranker) -> Column:
     """The whole order or, of a disagreement queue, the disagreements."""
-    stored = store.from_bytes(files.read(ranker.order_file))
-    return stored["order"][: stored.get("to_serve")]
+    stored = columns.of(ranker.order_file)
+    return stored.get("to_serve", stored["order"])
 
 
 def known_before_draw(ranker: Ranker) -> np.ndarray:
     """Of a disagreement queue: a mask of the entries answered before its order was drawn."""
-    return store.from_bytes(files.read(ranker.order_file))["known_before"]
+    return columns.of(ranker.order_file)["known_before"][:]

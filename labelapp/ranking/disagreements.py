@@ -2,15 +2,13 @@
 
 import numpy as np
 
-from labelapp import files
 from labelapp.classifiers.models import Revision
 from labelapp.classifiers.selectors import loaded_revision
 from labelapp.errors import Conflict
 from labelapp.labeling.selectors import last_answer_id, pool_entries, still_to_ask
 from labelapp.pools.models import Pool
-from labelapp.ranking import arrays, shards
+from labelapp.ranking import arrays, columns, shards
 from labelapp.ranking.models import Queue, Ranker
-from prioritization.signals import store
 
 # Either has the predictions. The first is the default method's, so a later queue reuses it.
 _STAGES = ("sketch", "forward")
@@ -51,12 +49,9 @@ def draw(queue: Queue) -> Ranker | None:
     known[list(answered.values_list("index", flat=True))] = True
     differs = old["class_id"] != new["class_id"]
     shuffled = _chance.permutation(np.flatnonzero(differs))
-    order = {
-        "order": np.concatenate([shuffled, np.flatnonzero(~differs)]),
-        "scores": differs.astype(np.float32),
-        "to_serve": np.array(len(shuffled)),
-        "known_before": known,
-    }
+    order = arrays.order_from(
+        np.concatenate([shuffled, np.flatnonzero(~differs)]), differs.astype(np.float32)
+    ) | {"to_serve": shuffled, "known_before": known}
     predictions = new | {
         "baseline_class_id": old["class_id"],
         "choices": _even_choices(old["likeliest"], new["likeliest"]),
@@ -70,8 +65,8 @@ def draw(queue: Queue) -> Ranker | None:
         fingerprint=fingerprint,
         last_answer=last_answer_id(),
         report={"summary": f"{len(shuffled):,} disagreements, in random order."},
-        predictions_file=files.save(f"queues/{queue.pk}", store.to_bytes(predictions)),
-        order_file=files.save(f"queues/{queue.pk}", store.to_bytes(order)),
+        predictions_file=columns.save(f"queues/{queue.pk}", predictions),
+        order_file=columns.save(f"queues/{queue.pk}", order),
     )
 
 

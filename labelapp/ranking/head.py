@@ -5,6 +5,7 @@ import numpy as np
 from labelapp.labeling.selectors import still_to_ask
 from labelapp.pools.models import Entry
 from labelapp.ranking import arrays
+from labelapp.ranking.columns import Column
 from labelapp.ranking.models import Candidate, Queue
 
 HEAD_SIZE = 500
@@ -28,7 +29,7 @@ def restart_heads(project_id: int) -> None:
     Queue.objects.filter(project_id=project_id).update(head_end=0, head_is_whole=False)
 
 
-def _append(queue: Queue, order: np.ndarray, start: int) -> None:
+def _append(queue: Queue, order: np.ndarray | Column, start: int) -> None:
     added = 0
     while added < HEAD_SIZE and start < len(order):
         ranks = {int(index): start + n for n, index in enumerate(order[start : start + HEAD_SIZE])}

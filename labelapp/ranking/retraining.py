@@ -12,13 +12,12 @@ from labelapp.errors import Conflict
 from labelapp.jobs.worker import Work
 from labelapp.labeling.selectors import last_answer_id
 from labelapp.projects.access import lock
-from labelapp.ranking import arrays, disagreements, reasons
+from labelapp.ranking import arrays, columns, disagreements, reasons
 from labelapp.ranking.head import replace_head
 from labelapp.ranking.inputs import Inputs
 from labelapp.ranking.models import Queue, Ranker
 from prioritization.loop import rank
 from prioritization.methods import get_method
-from prioritization.signals import store
 from prioritization.signals.store import Signals
 
 
@@ -40,7 +39,7 @@ def _try_draw(work: Work, queue: Queue) -> bool:
     ranker = disagreements.draw(queue)
     if ranker is None:
         return True
-    return _publish(work, ranker, arrays.order_to_serve(ranker), replacing=queue.ranker)
+    return _publish(work, ranker, arrays.order_to_serve(ranker)[:], replacing=queue.ranker)
 
 
 def _try_rerank(work: Work, queue: Queue) -> bool:
@@ -75,9 +74,7 @@ def _try_rerank(work: Work, queue: Queue) -> bool:
         report=ranking.report,
         file=files.save(folder, ranking.ranker) if ranking.ranker else "",
         predictions_file=_predictions_file(queue, revision, signals[0]),
-        order_file=files.save(
-            folder, store.to_bytes({"order": ranking.order, "scores": ranking.scores})
-        ),
+        order_file=columns.save(folder, arrays.order_from(ranking.order, ranking.scores)),
         reasons_file=files.save(folder, reasons.to_bytes(ranking.reasons))
         if ranking.reasons
         else "",
@@ -94,14 +91,10 @@ def _fingerprint(inputs: list[object], labels: list[np.ndarray]) -> str:
 
 def _predictions_file(queue: Queue, revision: Revision, signals: Signals) -> str:
     current = queue.ranker
-    if (
-        current
-        and current.revision_id == revision.pk
-        and len(arrays.predicted_classes(current)) == queue.pool.size
-    ):
+    if current and current.revision_id == revision.pk and arrays.scored(current) == queue.pool.size:
         return current.predictions_file
     predictions = arrays.predictions_from(revision, signals)
-    return files.save(f"queues/{queue.pk}", store.to_bytes(predictions))
+    return columns.save(f"queues/{queue.pk}", predictions)
 
 
 def _publish(work: Work, ranker: Ranker, order: np.ndarray, *, replacing: Ranker | None) -> bool:

@@ -80,7 +80,7 @@ def comparison_figures(queue: Queue) -> Figures:
     found = changes(old, new, labels, len(ids))
     table = np.column_stack([getattr(found, change).per_class for change in CHANGES])
     rows = [Counts(name, *row) for name, row in zip(names.values(), table.tolist(), strict=True)]
-    order, known_before = arrays.order_to_serve(ranker), arrays.known_before_draw(ranker)
+    order, known_before = arrays.order_to_serve(ranker)[:], arrays.known_before_draw(ranker)
     return Figures(
         images=len(new),
         cannot_tell=int(cannot_tell.sum()),

@@ -50,7 +50,7 @@ def _refuse_misfits(source: Queue, target: Queue) -> None:
 
 
 def _scored(queue: Queue) -> int:
-    return len(arrays.predicted_classes(queue.ranker)) if queue.ranker else 0
+    return arrays.scored(queue.ranker) if queue.ranker else 0
 
 
 def _settings_to_carry(source: Queue, target: Queue) -> dict[str, object]:

@@ -198,12 +198,13 @@ def predict_otherwise(world, monkeypatch):
     following = dict(zip(ids, ids[1:] + ids[:1], strict=True))
     stored, shifted = arrays._predictions, np.vectorize(following.get)
 
-    def altered(name):
-        real = stored(name)
+    def altered(ranker):
+        real = {name: column[:] for name, column in stored(ranker).items()}
         classes = {key: shifted(real[key]) for key in ("class_id", "likeliest")}
         return real | classes | {"confidence": real["confidence"] / 2}
 
     monkeypatch.setattr(arrays, "_predictions", altered)
+    monkeypatch.setattr(arrays, "_whole", lambda values: values)
     for check in Check.objects.all():
         for sample in check.samples:
             sample["predicted"] = {k: following.get(x) for k, x in sample["predicted"].items()}

@@ -27,7 +27,7 @@ def test_a_queue_serves_its_old_ranking_until_the_new_revision_is_scored(desk):
     assert set(Job.objects.values_list("state", flat=True)) == {"done"}
     assert ranker.revision == revision
     assert (arrays.predicted_classes(ranker) != before).any()
-    assert (arrays.likeliest_classes(ranker)[:, 0] == arrays.predicted_classes(ranker)).all()
+    assert (arrays.likeliest_classes(ranker)[:][:, 0] == arrays.predicted_classes(ranker)).all()
     assert desk.exported_labels() == labels
 
 

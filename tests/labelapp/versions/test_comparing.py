@@ -47,7 +47,7 @@ def test_the_interval_closes_on_the_exact_difference_whatever_else_labels(site, 
     configure(queue, state="open")
     before = old.metrics()
     rauc, picks = before["rauc"]["all"], before["versions"][0]["picks"]
-    stored = arrays.order_to_serve(Queue.objects.get(pk=queue.id).ranker)
+    stored = arrays.order_to_serve(Queue.objects.get(pk=queue.id).ranker)[:]
     order = [f"{index:04}.png" for index in stored]
     assert sorted(order) == sorted(differing) != order
 
