@@ -17,9 +17,11 @@ from labelapp.classifiers.inheriting import specs_to_try
 from labelapp.classifiers.models import ModelVersion, Revision
 from labelapp.classifiers.outputs import classes_of_outputs, missing_class_warnings
 from labelapp.classifiers.revising import put_in_force
+from labelapp.jobs import devices
 from labelapp.jobs.models import Job
 from labelapp.jobs.worker import Work
 from prioritization.classifiers import hub
+from prioritization.classifiers.devices import describe_device
 from prioritization.classifiers.loading import load_classifier
 from prioritization.classifiers.preprocessing import Images
 from prioritization.classifiers.protocol import Classifier
@@ -34,7 +36,9 @@ def classifier_of(revision: Revision, **spec_changes: int) -> Classifier:
 def _open(model: ModelVersion, spec: dict[str, Any]) -> Classifier:
     if model.carries_code:  # The setting or the uploader's role may have changed since.
         require_code_allowed(model.created_by, model.project_id, "a PyTorch program")
-    return _load(model.file, json.dumps(spec), model.carries_code)
+    classifier = _load(model.file, json.dumps(spec), model.carries_code)
+    devices.record(describe_device(classifier.device), "full")
+    return classifier
 
 
 @functools.lru_cache(maxsize=2)  # a worker keeps its model between chunks

@@ -23,6 +23,11 @@ class Created(Started):
     id: int
 
 
+class DeviceOut(Schema):
+    device: str
+    precision: str
+
+
 class JobOut(Schema):
     id: int
     title: str
@@ -31,6 +36,7 @@ class JobOut(Schema):
     total: int
     error: str | None
     warnings: list[str]
+    devices: list[DeviceOut] = Field(description="Where its models ran. Empty if it ran none.")
     stalled: str | None = Field(description="Why it waits, if that is for lack of a worker.")
     created_at: datetime
     ended_at: datetime | None

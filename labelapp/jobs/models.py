@@ -33,6 +33,7 @@ class Job(models.Model):
     total = models.PositiveBigIntegerField(default=0)
     error = models.TextField(blank=True)
     warnings = models.JSONField(default=list)
+    devices = models.JSONField(default=list)  # each device and precision that its models ran in
     arguments = models.JSONField(default=dict)
     # The dotted path of a function that removes what an unfinished job leaves behind.
     cleanup = models.CharField(max_length=200, blank=True)

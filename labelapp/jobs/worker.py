@@ -16,7 +16,7 @@ from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from labelapp import files
-from labelapp.jobs import memory, notes, services
+from labelapp.jobs import devices, memory, notes, services
 from labelapp.jobs.models import Job, Step
 from labelapp.monitoring import logs
 from prioritization.errors import InputError
@@ -150,7 +150,7 @@ def _run(work: Work) -> None:
 
 def _call_handler(work: Work) -> None:
     step = work.step
-    with notes.posted(step):
+    with notes.posted(step), devices.recorded_in(work.job):
         try:
             import_string(step.handler)(work, **work.job.arguments, **step.arguments)
         except Exception as error:

@@ -11,6 +11,7 @@ from torch import nn
 from prioritization.classifiers import configs, folders, hub, libraries
 from prioritization.classifiers.code_files import open_with_code
 from prioritization.classifiers.contradictions import contradictions, mixed_units
+from prioritization.classifiers.devices import choose_device
 from prioritization.classifiers.formats import Format, check_allowed, model_format
 from prioritization.classifiers.onnx_backend import OnnxClassifier
 from prioritization.classifiers.onnx_file import embedded_spec, read_onnx
@@ -55,16 +56,6 @@ def load_classifier(
             f"the model and found {len(classifier.layers)}, so ranking uses the other signals."
         )
     return classifier
-
-
-def choose_device(name: str | None) -> torch.device:
-    if name is None:
-        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-    choices = ["cpu", "cuda", *gpus] if gpus else ["cpu"]
-    if name not in choices:
-        raise InputError(f'There is no device "{name}" here. Use one of: {", ".join(choices)}.')
-    return torch.device(name)
 
 
 def _open(path: Path, spec: Spec, device: torch.device, allow_code: bool = False) -> Classifier:

@@ -50,7 +50,7 @@ def _verify(arguments: argparse.Namespace) -> None:
     started = time.monotonic()
     _check(arguments)
 
-    from prioritization.classifiers.loading import choose_device
+    from prioritization.classifiers.devices import choose_device
     from prioritization.robustness.reading import read_onnx
     from prioritization.robustness.templates import Template
     from prioritization.robustness.verifier import verify
