@@ -6,14 +6,34 @@ import os
 import re
 import uuid
 from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import cast
+from typing import NamedTuple, cast
 
 from django.core.files.base import ContentFile, File
 from django.core.files.storage import FileSystemStorage, default_storage
-from django.db import transaction
+from django.db import models, transaction
 
 from prioritization.errors import InputError
+
+BLOCK_BYTES = 2**20
+# A name ends in a random part and the file's size, so any file can be checked by a listing.
+_OWN_NAME = re.compile(r"[a-z]+(?:/\d+)?/[0-9a-f]{32}(?:-(?P<size>\d+))?(?:/[^/]+)?")
+
+
+class Stored(NamedTuple):
+    name: str
+    size: int
+    written_at: datetime
+
+
+def flush(path: Path) -> None:
+    """A file or a folder."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 class DurableStorage(FileSystemStorage):
@@ -26,12 +46,9 @@ class DurableStorage(FileSystemStorage):
             self.delete(name)
             raise
         path = Path(self.path(name))
-        for target in (path, path.parent):
-            descriptor = os.open(target, os.O_RDONLY)
-            try:
-                os.fsync(descriptor)
-            finally:
-                os.close(descriptor)
+        os.utime(path)  # An upload that was moved here must not look old enough to clean up.
+        flush(path)
+        flush(path.parent)
         return name
 
     def delete(self, name: str) -> None:
@@ -46,6 +63,19 @@ class DurableStorage(FileSystemStorage):
             file.seek(offset)
             return file.read(length)
 
+    def blocks(self, name: str) -> Iterator[bytes]:
+        with self.open(name) as file:
+            yield from file.chunks(BLOCK_BYTES)
+
+    def listing(self) -> Iterator[Stored]:
+        root = Path(self.location)
+        for folder, _, names in os.walk(root):
+            for path in (Path(folder, name) for name in names):
+                with contextlib.suppress(FileNotFoundError):
+                    status = path.stat()
+                    written_at = datetime.fromtimestamp(status.st_mtime, UTC)
+                    yield Stored(path.relative_to(root).as_posix(), status.st_size, written_at)
+
     @contextlib.contextmanager
     def local_path(self, name: str) -> Iterator[Path]:
         yield Path(self.path(name))
@@ -55,7 +85,7 @@ _storage = cast(DurableStorage, default_storage)  # or `s3.BucketStorage`, with 
 
 
 def save(folder: str, data: bytes) -> str:
-    return default_storage.save(f"{folder}/{uuid.uuid4().hex}", ContentFile(data))
+    return default_storage.save(f"{folder}/{uuid.uuid4().hex}-{len(data)}", ContentFile(data))
 
 
 def save_upload(upload: File) -> str:
@@ -63,7 +93,36 @@ def save_upload(upload: File) -> str:
     if not upload.size:
         raise InputError(f"{upload.name} is empty.")
     name = re.sub(r"[^\w.-]|^\.", "_", Path(upload.name or "upload").name[-50:])
-    return default_storage.save(f"uploads/{uuid.uuid4().hex}/{name}", upload)
+    return default_storage.save(f"uploads/{uuid.uuid4().hex}-{upload.size}/{name}", upload)
+
+
+def is_own(name: str) -> bool:
+    """Whether `save` or `save_upload` may have given this name."""
+    return bool(_OWN_NAME.fullmatch(name))
+
+
+def is_whole(name: str, size: int) -> bool:
+    """Whether the file had this size when it was written."""
+    match = _OWN_NAME.fullmatch(name)
+    return not (match and match["size"]) or int(match["size"]) == size
+
+
+def name_fields(kind: type[models.Model]) -> list[str]:
+    """By convention, a column that holds a stored file's name is called `file` or `*_file`."""
+    return [
+        field.name
+        for field in kind._meta.concrete_fields
+        if isinstance(field, models.CharField) and field.name.rpartition("_")[2] == "file"
+    ]
+
+
+def listing() -> Iterator[Stored]:
+    """The app's files, without whatever else the folder or the bucket holds."""
+    return (file for file in _storage.listing() if is_own(file.name))
+
+
+def blocks(name: str) -> Iterator[bytes]:
+    return _storage.blocks(name)
 
 
 def read(name: str, offset: int = 0, length: int = -1) -> bytes:

@@ -11,6 +11,8 @@ from django.conf import settings
 from django.core.files.base import File
 from storages.backends.s3 import S3Storage
 
+from labelapp.files import BLOCK_BYTES, Stored
+
 
 @contextlib.contextmanager
 def _as_os_errors() -> Iterator[None]:
@@ -50,6 +52,17 @@ class BucketStorage(S3Storage):
         last = "" if length < 0 else offset + length - 1
         part = {"Range": f"bytes={offset}-{last}"} if offset or length > 0 else {}
         return self.bucket.Object(self._normalize_name(name)).get(**part)["Body"].read()
+
+    def blocks(self, name: str) -> Iterator[bytes]:
+        with _as_os_errors():
+            body = self.bucket.Object(self._normalize_name(name)).get()["Body"]
+            yield from body.iter_chunks(BLOCK_BYTES)
+
+    def listing(self) -> Iterator[Stored]:
+        prefix = f"{self.location}/" if self.location else ""
+        with _as_os_errors():
+            for each in self.bucket.objects.filter(Prefix=prefix):
+                yield Stored(each.key.removeprefix(prefix), each.size, each.last_modified)
 
     @contextlib.contextmanager
     def local_path(self, name: str) -> Iterator[Path]:

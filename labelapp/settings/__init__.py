@@ -81,6 +81,7 @@ INSTALLED_APPS = [
     "labelapp.suites",
     "labelapp.robustness",
     "labelapp.monitoring",
+    "labelapp.backups",
 ]
 MIDDLEWARE = [
     "labelapp.monitoring.middleware.observe_requests",

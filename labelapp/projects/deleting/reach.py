@@ -8,8 +8,9 @@ from django.db import DEFAULT_DB_ALIAS
 from django.db.models import Model, QuerySet
 from django.db.models.deletion import Collector
 
+from labelapp import files
 from labelapp.jobs.models import Job
-from labelapp.projects.deleting.storage import FOLDERS, file_fields, folders_of
+from labelapp.projects.deleting.storage import FOLDERS, folders_of
 
 BATCH = 900  # under SQLite's least limit on a query's variables
 
@@ -40,7 +41,7 @@ class Reach:
         """The stored files that deleted rows name, and the folders that are named after them."""
         paths: list[str] = []
         for kind in self._kinds():
-            for field in file_fields(kind):
+            for field in files.name_fields(kind):
                 paths += self._values(kind, field)
             for pk in self._values(kind, "pk") if kind in FOLDERS else ():
                 paths += folders_of(kind, pk)

@@ -24,15 +24,6 @@ def folders_of(kind: type[models.Model], pk: int) -> list[str]:
     return [f"{folder}/{pk}" for folder in FOLDERS.get(kind, ())]
 
 
-def file_fields(kind: type[models.Model]) -> list[str]:
-    """By convention, a column that holds a stored file's name is called `file` or `*_file`."""
-    return [
-        field.name
-        for field in kind._meta.concrete_fields
-        if isinstance(field, models.CharField) and field.name.rpartition("_")[2] == "file"
-    ]
-
-
 def remove(paths: Iterable[str]) -> None:
     """Files or whole folders. One that cannot go does not keep the others."""
     for path in paths:

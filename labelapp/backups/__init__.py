@@ -1,0 +1,1 @@
+"""Backups, and keeping stored files and rows in agreement."""
