@@ -99,7 +99,7 @@ def test_a_malformed_upload_is_refused_and_stores_nothing(site, upload_paths):
 def test_any_file_name_is_safe(site, name):
     path = f"/projects/{site.project}/pools"
     started = site.admin.upload(path, npz(random_images(1)), name)
-    assert re.fullmatch(r"uploads/\w+/[^/]+", stored_files()[0])
+    assert re.fullmatch(r"uploads/[\w-]+/[^/]+", stored_files()[0])
     site.admin.finish(started)
 
 

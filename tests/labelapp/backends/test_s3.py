@@ -41,6 +41,12 @@ def test_a_projects_life_in_a_bucket(site, bucket, settings):
     assert np.array_equal(np.squeeze(decoded), pixels)
     assert sent == [images[0].length, sum(image.length for image in images)]
 
+    bucket.put_object(Key="team/notes.txt", Body=b"An operator's")
+    listed = list(files.listing())
+    assert len(listed) == len(list(bucket.objects.all())) - 1
+    assert all(files.is_whole(each.name, len(b"".join(files.blocks(each.name)))) for each in listed)
+    default_storage.delete("notes.txt")
+
     assert {each.key.partition("/")[0] for each in bucket.objects.all()} == {"team"}
     assert stored_files() == list(settings.FILE_UPLOAD_TEMP_DIR.iterdir()) == []
     delete(site.admin.user, Project.objects.get(), "Pets")
@@ -48,6 +54,8 @@ def test_a_projects_life_in_a_bucket(site, bucket, settings):
 
     with pytest.raises(FileNotFoundError):
         files.read("packs/gone")
+    with pytest.raises(FileNotFoundError):
+        list(files.blocks("packs/gone"))
     bucket.delete()
     with pytest.raises(OSError, match="NoSuchBucket"):
         files.save("packs", b"bytes")
