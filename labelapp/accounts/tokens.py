@@ -1,9 +1,11 @@
 import secrets
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.http import Http404
 from django.utils import timezone
 
+from labelapp import prepared
 from labelapp.accounts.models import Token, User, digest_of
 from labelapp.accounts.people import may_manage, record_about
 from labelapp.activity.log import record
@@ -36,8 +38,12 @@ def revoke_token(actor: User, token_id: int) -> User:
 
 
 def user_of_token(secret: str) -> User | None:
-    live = Token.objects.filter(digest=digest_of(secret), user__is_active=True)
-    token, today = live.select_related("user").first(), timezone.now().date()
+    token, today = _live_token(digest_of(secret)), timezone.now().date()
     if token and token.last_used_on != today:  # by the day, so that reading seldom writes
         Token.objects.filter(pk=token.pk).update(last_used_on=today)
     return token.user if token else None
+
+
+@prepared.first
+def _live_token(digest: str) -> QuerySet[Token]:
+    return Token.objects.filter(digest=digest, user__is_active=True).select_related("user")

@@ -1,32 +1,35 @@
 """Stores people's answers. One is kept even if its lease has run out or its queue has closed."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import QuerySet
+from django.db.models.expressions import RawSQL
 
+from labelapp import prepared
 from labelapp.accounts.models import User
 from labelapp.errors import Conflict
 from labelapp.labeling import second_answers, tallies
-from labelapp.labeling.leases import lease_to, live_leases, slot_of
+from labelapp.labeling.leases import lease_to, live_leases, release, slot_of
 from labelapp.labeling.models import (
     VERDICTS,
     Answer,
     Item,
     Label,
-    Lease,
     Outcome,
     Purpose,
     QueueSettings,
     SecondRequest,
 )
+from labelapp.labeling.selectors import afresh
 from labelapp.labeling.settling import settle
 from labelapp.labeling.succession import own_item, serving_settings
 from labelapp.projects.access import lock
 from labelapp.projects.models import Category
 from labelapp.projects.services import class_ids
 from labelapp.ranking import arrays
-from labelapp.ranking.head import restart_heads
+from labelapp.ranking.head import return_to_heads
 from labelapp.ranking.models import Queue
 from labelapp.ranking.services import retrain_if_due
 
@@ -45,13 +48,13 @@ def answer(
     user: User, queue: Queue, item_id: int, outcome: Outcome, *, label: str = "", key: str = ""
 ) -> Feedback:
     lock(queue.project_id)
-    queue = Queue.objects.select_related("ranker").get(pk=queue.pk)
-    if key and (first := queue.answers.exclude(key="").filter(user=user, key=key).first()):
+    queue = afresh(queue)
+    if key and (first := _keyed(queue.pk, user.pk, key)):
         return _feedback(queue, first)
     item = own_item(user, queue, item_id)
     if item.queue_id != queue.pk:  # It counts for the queue that picked it.
         return answer(user, item.queue, item_id, outcome, label=label, key=key)
-    stored = Answer.objects.create(
+    stored = Answer(
         image_id=item.entry.image_id,
         outcome=outcome,
         category_id=class_ids(queue.project_id, [label])[0] if outcome == Outcome.CLASS else None,
@@ -64,8 +67,9 @@ def answer(
         supersedes=_superseded(item, outcome),
         key=key,
     )
+    prepared.insert(stored)
     tallies.follow_answer(stored)
-    Lease.objects.filter(item=item).delete()
+    release([item.pk])
     if item.purpose != Purpose.GOLD and outcome != Outcome.SKIP:
         settle([stored.image_id])
         second_answers.follow_answer(stored.image_id)
@@ -74,21 +78,46 @@ def answer(
         _hand_back(queue, item)
     elif _is_wrong(queue, stored):
         stored.bug_number = tallies.known_bugs(queue) or None
-        stored.save(update_fields=["bug_number"])
+        _number_bug(stored.pk, stored.bug_number)
     return _feedback(queue, stored)
+
+
+@prepared.first
+def _keyed(queue_id: int, user_id: int, key: str) -> QuerySet[Answer]:
+    # With a literal, SQLite sees that the partial index applies without planning again each time.
+    keyed = Answer.objects.exclude(key=RawSQL("''", ()))
+    return keyed.filter(queue=queue_id, user=user_id, key=key)
+
+
+@prepared.update
+def _number_bug(answer_id: int, number: int | None) -> tuple[QuerySet[Answer], dict[str, Any]]:
+    return Answer.objects.filter(pk=answer_id), {"bug_number": number}
+
+
+@prepared.select
+def _standing(image_id: int, user_id: int) -> QuerySet[Answer]:
+    """The newest first."""
+    return Answer.objects.filter(image=image_id, user=user_id, successor=None).order_by("-id")
+
+
+@prepared.first
+def _class_name(class_id: int) -> QuerySet[Category, str]:
+    return Category.objects.filter(pk=class_id).values_list("name", flat=True)
 
 
 def _superseded(item: Item, outcome: Outcome) -> Answer | None:
     if outcome == Outcome.SKIP:
         return None
     image_id = item.entry.image_id
-    own = Answer.objects.filter(image_id=image_id, user_id=item.user_id, successor=None)
+    own = _standing(image_id, item.user_id)
+    of_item = [each for each in own if each.item_id == item.pk]
     if outcome in VERDICTS:
         # Gold answers, reviews and imports stand apart from what the same person said at a desk.
         apart = (Purpose.GOLD, Purpose.REVIEW, Purpose.IMPORT)
-        alike = Q(item=item) if item.purpose == Purpose.GOLD else ~Q(purpose__in=apart)
-        return own.filter(alike, outcome__in=VERDICTS).order_by("id").last()
-    if undone := own.filter(item=item).exclude(outcome=Outcome.UNDO).order_by("id").last():
+        at_desk = [each for each in own if each.purpose not in apart]
+        alike = of_item if item.purpose == Purpose.GOLD else at_desk
+        return next((each for each in alike if each.outcome in VERDICTS), None)
+    if undone := next((each for each in of_item if each.outcome != Outcome.UNDO), None):
         taken = live_leases().filter(image_id=image_id, slot=slot_of(item))
         if undone.outcome == Outcome.SKIP and taken.exclude(user_id=item.user_id).exists():
             raise Conflict("Someone else has taken the image that you skipped.")
@@ -101,7 +130,7 @@ def _hand_back(queue: Queue, item: Item) -> None:
     image_id = item.entry.image_id
     labels = Label.objects.filter(image_id=image_id)
     if is_unanswered := not labels.exclude(state=Label.State.WITHDRAWN).exists():
-        restart_heads(queue.project_id)
+        return_to_heads(image_id)
     if item.purpose == Purpose.SECOND:
         is_wanted = SecondRequest.objects.filter(image_id=image_id).exists()
     else:
@@ -136,7 +165,7 @@ def _feedback(queue: Queue, stored: Answer) -> Feedback:
     assert stored.item
     return Feedback(
         item=stored.item_id,
-        predicted=Category.objects.get(pk=_predicted_class(queue, stored)).name,
+        predicted=_class_name(_predicted_class(queue, stored)),
         wrong=_is_wrong(queue, stored),
         reason=stored.item.reason,
         bug_number=stored.bug_number,

@@ -2,19 +2,20 @@
 
 import random
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
+from labelapp import prepared
 from labelapp.accounts.models import User
-from labelapp.labeling import second_answers, tallies
+from labelapp.labeling import leases, second_answers, tallies
 from labelapp.labeling.cards import Card, cards_of
-from labelapp.labeling.leases import lease_to, live_leases
-from labelapp.labeling.models import Item, Lease, QueueSettings
+from labelapp.labeling.models import Item, QueueSettings
 from labelapp.labeling.picking import Pick, Picker
-from labelapp.labeling.selectors import last_label_id, settings_of
+from labelapp.labeling.selectors import afresh, last_label_id, settings_of
 from labelapp.projects.access import lock
 from labelapp.ranking.models import Queue
 from labelapp.ranking.reasons import reason_of
@@ -37,7 +38,7 @@ class Claim:
 def claim(user: User, queue: Queue, count: int, *, include_skipped: bool = False) -> Claim:
     """The user's leases in this queue, renewed and topped up to `count`, in the order served."""
     lock(queue.project_id)
-    queue = Queue.objects.select_related("ranker", "pool").get(pk=queue.pk)
+    queue = afresh(queue)
     options = settings_of(queue)
     if successor := options.successor:
         served = claim(user, successor, count, include_skipped=include_skipped)
@@ -48,23 +49,24 @@ def claim(user: User, queue: Queue, count: int, *, include_skipped: bool = False
         return Claim(empty_because=_why_unscored(queue))
     second_answers.follow_predictions(queue, options)
     # From the leases, which are few: the user's items are all that they were ever served.
-    held = Lease.objects.filter(queue=queue, user=user).select_related("item__entry__image")
+    held = leases.held_by(user.pk, queue.pk)
     items = sorted((lease.item for lease in held), key=lambda item: item.pk)
     if options.budget is not None:
         unspent = options.budget - tallies.spent(queue)
-        room = max(unspent - live_leases().filter(queue=queue).exclude(user=user).count(), 0)
-        Lease.objects.filter(item__in=items[room:]).delete()
+        others = leases.live_leases().filter(queue=queue).exclude(user=user)
+        room = max(unspent - others.count(), 0)
+        leases.release([item.pk for item in items[room:]])
         if not room:
             return Claim(empty_because="held" if unspent > 0 else "budget")
         count = min(count, room)
     items = items[:count]
-    Lease.objects.filter(item__in=items).update(expires_at=timezone.now() + settings.LEASE)
+    leases.renew([item.pk for item in items], timezone.now() + settings.LEASE)
     picker = Picker(user, queue, options.gold_share, include_skipped, _chance)
     served_before = queue.served
     while len(items) < count and (pick := picker.next()):
         items.append(_serve(user, queue, pick))
     if queue.served > served_before:
-        queue.save(update_fields=["served", "opened_at_label"])
+        _save_served(queue.pk, queue.served, queue.opened_at_label)
     if items:
         return Claim(cards_of(queue, items, show_prediction=options.show_prediction))
     if blocked := picker.what_blocks():
@@ -76,8 +78,19 @@ def claim(user: User, queue: Queue, count: int, *, include_skipped: bool = False
 def _refusal(user: User, options: QueueSettings) -> EmptyReason | None:
     if options.state != QueueSettings.State.OPEN:
         return "paused" if options.state == QueueSettings.State.PAUSED else "closed"
-    assignees = list(options.assignees.values_list("pk", flat=True))
+    assignees = _assignees(options.pk)
     return "not_assigned" if assignees and user.pk not in assignees else None
+
+
+@prepared.select
+def _assignees(queue_id: int) -> QuerySet[Any, int]:
+    chosen = QueueSettings.assignees.through.objects.filter(queuesettings=queue_id)
+    return chosen.values_list("user", flat=True)
+
+
+@prepared.update
+def _save_served(queue_id: int, served: int, label: int) -> tuple[QuerySet[Queue], dict[str, int]]:
+    return Queue.objects.filter(pk=queue_id), {"served": served, "opened_at_label": label}
 
 
 def _why_unscored(queue: Queue) -> EmptyReason:
@@ -88,7 +101,7 @@ def _serve(user: User, queue: Queue, pick: Pick) -> Item:
     assert queue.ranker
     if not queue.served:
         queue.opened_at_label = last_label_id()
-    item = Item.objects.create(
+    item = Item(
         queue=queue,
         entry=pick.entry,
         user=user,
@@ -97,6 +110,7 @@ def _serve(user: User, queue: Queue, pick: Pick) -> Item:
         ranker_version=queue.ranker.version,
         reason=reason_of(queue, pick.entry.index),
     )
+    prepared.insert(item)
     queue.served += 1
-    lease_to(item, queue.pk)
+    leases.lease_to(item, queue.pk)
     return item

@@ -4,6 +4,7 @@ import random
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
+from labelapp import prepared
 from labelapp.accounts.models import User
 from labelapp.labeling.models import Label, Purpose, QueueSettings, SecondRequest
 from labelapp.labeling.selectors import standing_verdicts
@@ -16,11 +17,16 @@ from prioritization.consensus import SecondAnswerPolicy
 
 def follow_answer(image_id: int) -> None:
     """The queue that found the image decides, whichever queue this answer came through."""
-    labels = Label.objects.filter(image_id=image_id)
-    found_by = QueueSettings.objects.filter(queue__in=labels.values("item__queue"))
-    for options in found_by.exclude(second_share=0, second_for_bugs=False):
+    if options := _asking_settings(image_id):
         SecondRequest.objects.filter(image_id=image_id).delete()
-        _ask(options, labels)
+        _ask(options, Label.objects.filter(image_id=image_id))
+
+
+@prepared.first
+def _asking_settings(image_id: int) -> QuerySet[QueueSettings]:
+    found_by = Label.objects.filter(image=image_id).values("item__queue")
+    options = QueueSettings.objects.filter(queue__in=found_by)
+    return options.exclude(second_share=0, second_for_bugs=False)
 
 
 def refill(options: QueueSettings) -> None:

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from django.db.models import Count, Exists, Max, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+from django.http import Http404
 
+from labelapp import prepared
 from labelapp.labeling.models import VERDICTS, Answer, Label, Purpose, QueueSettings
 from labelapp.pools.models import Entry, Pool
 from labelapp.ranking.models import Queue
@@ -14,8 +16,25 @@ from prioritization.labels import NO_CLASS, UNLABELLED
 DRAWN_AT_RANDOM = (Purpose.AUDIT, Purpose.SIGN_OFF)
 
 
+def afresh(queue: Queue) -> Queue:
+    """The queue and its ranker as they are now, for whoever has just taken the lock."""
+    if found := _with_ranker(queue.pk):
+        return found
+    raise Http404(f"Queue {queue.pk} has been deleted.")
+
+
+@prepared.first
+def _with_ranker(queue_id: int) -> QuerySet[Queue]:
+    return Queue.objects.filter(pk=queue_id).select_related("ranker")
+
+
 def settings_of(queue: Queue) -> QueueSettings:
-    return QueueSettings.objects.get_or_create(queue=queue)[0]
+    return _stored_settings(queue.pk) or QueueSettings.objects.get_or_create(queue=queue)[0]
+
+
+@prepared.first
+def _stored_settings(queue_id: int) -> QuerySet[QueueSettings]:
+    return QueueSettings.objects.filter(pk=queue_id)
 
 
 def standing_verdicts() -> QuerySet[Answer]:
@@ -24,11 +43,15 @@ def standing_verdicts() -> QuerySet[Answer]:
 
 
 def last_answer_id() -> int:
-    return Answer.objects.aggregate(last=Max("id"))["last"] or 0
+    return _newest_answer() or 0
 
 
 def last_label_id() -> int:
-    return Label.objects.aggregate(last=Max("id"))["last"] or 0
+    return _newest_label() or 0
+
+
+_newest_answer = prepared.first(lambda: Answer.objects.order_by("-id").values_list("id", flat=True))
+_newest_label = prepared.first(lambda: Label.objects.order_by("-id").values_list("id", flat=True))
 
 
 def still_to_ask(image_field: str) -> Q:

@@ -1,9 +1,13 @@
 """Derives labels from answers. Every write of an answer ends here, under the project's lock."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
+from django.db.models import QuerySet
+
+from labelapp import prepared
 from labelapp.labeling import gold, tallies
+from labelapp.labeling.leases import free_slot
 from labelapp.labeling.models import (
     VERDICTS,
     Answer,
@@ -22,7 +26,7 @@ _STATES = {Unsettled.UNANSWERED: Label.State.WITHDRAWN, Unsettled.DISPUTED: Labe
 
 def settle(image_ids: Collection[int]) -> None:
     histories = defaultdict(list)
-    for answer in Answer.objects.filter(image_id__in=image_ids).order_by("id"):
+    for answer in _answers_to(image_ids):
         if answer.purpose != Purpose.GOLD:
             histories[answer.image_id].append(answer)
     labels, standing = {}, {}
@@ -31,16 +35,29 @@ def settle(image_ids: Collection[int]) -> None:
         if verdicts := [answer for answer in history if answer.outcome in VERDICTS]:
             standing[image] = [answer for answer in verdicts if answer.pk not in superseded]
             labels[image] = _label_of(verdicts, standing[image])
-    before = {label.image_id: label for label in Label.objects.filter(image_id__in=labels)}
-    Label.objects.bulk_create(
-        labels.values(),
-        update_conflicts=True,
-        unique_fields=["image"],
-        update_fields=["state", "category", "item", "purpose"],
-    )
+    before = {label.image_id: label for label in _labels_of(labels)}
+    if len(labels) == 1 and not before:  # what nearly every answer at a desk comes to
+        prepared.insert(*labels.values())
+    else:
+        Label.objects.bulk_create(
+            labels.values(),
+            update_conflicts=True,
+            unique_fields=["image"],
+            update_fields=["state", "category", "item", "purpose"],
+        )
     tallies.follow_labels(before, labels)
     _update_what_is_asked(standing)
     gold.follow_answers(standing)
+
+
+@prepared.select
+def _answers_to(image_ids: Collection[int]) -> QuerySet[Answer]:
+    return Answer.objects.filter(image__in=image_ids).order_by("id")
+
+
+@prepared.select
+def _labels_of(image_ids: Collection[int]) -> QuerySet[Label]:
+    return Label.objects.filter(image__in=image_ids)
 
 
 def _label_of(verdicts: Sequence[Answer], standing: Sequence[Answer]) -> Label:
@@ -75,10 +92,26 @@ def _update_what_is_asked(standing: dict[int, list[Answer]]) -> None:
         for image in answered
         if len(standing[image]) > 1 or standing[image][0].purpose == Purpose.REVIEW
     ]
-    Lease.objects.filter(image_id__in=answered, slot=Lease.FIRST_SLOT).delete()
-    Lease.objects.filter(image_id__in=checked, slot=Lease.SECOND_SLOT).delete()
-    SecondRequest.objects.filter(image_id__in=checked + withdrawn).delete()
+    free_slot(answered, Lease.FIRST_SLOT)
+    free_slot(checked, Lease.SECOND_SLOT)
+    _drop_second_requests(checked + withdrawn)
     for images, is_open in ((answered, False), (withdrawn, True)):
-        entries = Entry.objects.filter(image_id__in=images)
-        Audit.objects.filter(entry__in=entries).update(is_open=is_open)
-        RequestedEntry.objects.filter(entry__in=entries).update(is_open=is_open)
+        _set_audits_open(images, is_open)
+        _set_requests_open(images, is_open)
+
+
+@prepared.delete
+def _drop_second_requests(image_ids: Collection[int]) -> QuerySet[SecondRequest]:
+    return SecondRequest.objects.filter(image__in=image_ids)
+
+
+def _opener(kind: type[Audit | RequestedEntry]) -> Callable[[Collection[int], bool], object]:
+    return prepared.update(
+        lambda images, is_open: (
+            kind.objects.filter(entry__in=Entry.objects.filter(image__in=images)),
+            {"is_open": is_open},
+        )
+    )
+
+
+_set_audits_open, _set_requests_open = _opener(Audit), _opener(RequestedEntry)

@@ -1,11 +1,15 @@
 """Who may see and do what. Outsiders get "not found", so that they learn nothing of a project."""
 
+import functools
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 from django.core.exceptions import PermissionDenied
+from django.db import connection
 from django.db.models import Model, QuerySet
 from django.http import Http404
 
+from labelapp import prepared
 from labelapp.accounts.models import User
 from labelapp.projects import visits
 from labelapp.projects.models import Membership, Project, Role
@@ -16,8 +20,13 @@ Row = TypeVar("Row", bound=Model)
 def role_of(user: User, project_id: int) -> Role | None:
     if user.is_superuser:
         return Role.ADMIN
-    membership = Membership.objects.filter(user=user, project_id=project_id).first()
-    return Role(membership.role) if membership else None
+    role = _stored_role(user.pk, project_id)
+    return Role(role) if role else None
+
+
+@prepared.first
+def _stored_role(user: int, project: int) -> QuerySet[Membership, int]:
+    return Membership.objects.filter(user=user, project=project).values_list("role", flat=True)
 
 
 def visible_projects(user: User) -> QuerySet[Project]:
@@ -49,7 +58,7 @@ def fetch(
 
     A request that writes is refused in an archived project, unless `if_archived` allows it.
     """
-    row: Any = kind._default_manager.filter(pk=pk).first()
+    row: Any = _finder(kind)(pk)
     project_id = row and (row.pk if isinstance(row, Project) else row.project_id)
     held = role_of(user, project_id) if row else None
     if held is None:
@@ -60,6 +69,17 @@ def fetch(
     return row
 
 
+@functools.cache
+def _finder(kind: type[Model]) -> Callable[[int], Model | None]:
+    return prepared.first(lambda pk: kind._default_manager.filter(pk=pk))
+
+
 def lock(project_id: int) -> None:
     """Serialise a project's writers until the transaction ends, as SQLite does on its own."""
-    list(Project.objects.select_for_update(no_key=True).filter(pk=project_id).values_list("pk"))
+    if connection.features.has_select_for_update:
+        _locked(project_id)
+
+
+@prepared.select
+def _locked(project_id: int) -> QuerySet[Project, tuple[int]]:
+    return Project.objects.select_for_update(no_key=True).filter(pk=project_id).values_list("pk")

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
+from labelapp import prepared
 from labelapp.accounts.models import User
 from labelapp.activity.log import record
 from labelapp.errors import Conflict, clean_name
@@ -60,7 +62,12 @@ def clean_class_name(name: str) -> str:
 
 def class_names(project_id: int) -> dict[int, str]:
     """Names by class id, in the project's order."""
-    return dict(Category.objects.filter(project_id=project_id).values_list("id", "name"))
+    return dict(_classes(project_id))
+
+
+@prepared.select
+def _classes(project_id: int) -> QuerySet[Category, tuple[int, str]]:
+    return Category.objects.filter(project_id=project_id).values_list("id", "name")
 
 
 def class_ids(project_id: int, names: Sequence[str]) -> list[int]:

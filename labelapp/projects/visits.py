@@ -8,9 +8,10 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from http import HTTPStatus
 
-from django.db.models import Model
+from django.db.models import Model, QuerySet
 from ninja.errors import HttpError
 
+from labelapp import prepared
 from labelapp.projects.models import Project
 
 
@@ -43,8 +44,13 @@ def current() -> Visit:
 def reach(row: Model, project_id: int, *, if_archived: bool) -> None:
     visit = current()
     is_guarded = visit.writes and not if_archived
-    if is_guarded and Project.objects.filter(pk=project_id, archived_at__isnull=False).exists():
+    if is_guarded and _archived(project_id):
         raise Archived
     visit.project_id = visit.project_id or project_id
     if row not in visit.rows:
         visit.rows.append(row)
+
+
+@prepared.first
+def _archived(project_id: int) -> QuerySet[Project]:
+    return Project.objects.filter(pk=project_id, archived_at__isnull=False)

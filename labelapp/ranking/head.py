@@ -1,14 +1,19 @@
 """The top of a ranking, as rows, so that a claim costs the same whatever the pool's size."""
 
-import numpy as np
+from collections.abc import Collection
 
+import numpy as np
+from django.db.models import QuerySet
+
+from labelapp import prepared
 from labelapp.labeling.selectors import still_to_ask
 from labelapp.pools.models import Entry
 from labelapp.ranking import arrays
 from labelapp.ranking.columns import Column
 from labelapp.ranking.models import Candidate, Queue
 
-HEAD_SIZE = 500
+HEAD_SIZE = 100  # a claim passes over those that have been answered since the last refill
+_MOST_PER_QUERY = 900
 
 
 def replace_head(queue: Queue, order: np.ndarray) -> None:
@@ -24,22 +29,33 @@ def extend_head(queue: Queue) -> None:
     _append(queue, arrays.order_to_serve(queue.ranker), start=queue.head_end)
 
 
-def restart_heads(project_id: int) -> None:
-    """For when a labelled image must be asked again: it may lie before the end of any head."""
-    Queue.objects.filter(project_id=project_id).update(head_end=0, head_is_whole=False)
+def return_to_heads(image_id: int) -> None:
+    """For when a labelled image must be asked again: any head may have gone past it."""
+    for entry in Entry.objects.filter(image=image_id):
+        for queue in Queue.objects.filter(pool=entry.pool_id).select_related("ranker"):
+            if queue.ranker and entry.index < arrays.scored(queue.ranker):
+                rank = int(arrays.ranks(queue.ranker)[entry.index]) - 1
+                if rank < queue.head_end:
+                    queue.head.get_or_create(rank=rank, entry=entry, image_id=image_id)
 
 
 def _append(queue: Queue, order: np.ndarray | Column, start: int) -> None:
-    added = 0
-    while added < HEAD_SIZE and start < len(order):
-        ranks = {int(index): start + n for n, index in enumerate(order[start : start + HEAD_SIZE])}
-        rows = Entry.objects.filter(still_to_ask("image"), pool_id=queue.pool_id, index__in=ranks)
-        candidates = [
+    candidates: list[Candidate] = []
+    step = HEAD_SIZE
+    while len(candidates) < HEAD_SIZE and start < len(order):
+        indices = order[start : start + step].tolist()
+        ranks = {index: start + n for n, index in enumerate(indices)}
+        candidates += (
             Candidate(queue_id=queue.pk, rank=ranks[index], entry_id=entry, image_id=image)
-            for entry, index, image in rows.values_list("id", "index", "image")
-        ]
-        Candidate.objects.bulk_create(candidates, ignore_conflicts=True)
-        added += len(candidates)
-        start += len(ranks)
+            for entry, index, image in _unanswered(queue.pool_id, ranks)
+        )
+        start, step = start + len(ranks), min(2 * step, _MOST_PER_QUERY)
+    Candidate.objects.bulk_create(candidates, ignore_conflicts=True)
     queue.head_end, queue.head_is_whole = start, start >= len(order)
     queue.save(update_fields=["head_end", "head_is_whole"])
+
+
+@prepared.select
+def _unanswered(pool_id: int, indices: Collection[int]) -> QuerySet[Entry, tuple[int, int, int]]:
+    rows = Entry.objects.filter(still_to_ask("image"), pool=pool_id, index__in=indices)
+    return rows.values_list("id", "index", "image")

@@ -2,8 +2,9 @@ from collections.abc import Iterable
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
+from labelapp import prepared
 from labelapp.accounts.models import User
 from labelapp.classifiers.checks import request_check
 from labelapp.classifiers.models import ModelVersion
@@ -168,10 +169,16 @@ def _new_peer_steps(queue: Queue) -> list[Step]:
 
 
 def retrain_if_due(queue: Queue) -> None:
-    new = queue.answers.filter(pk__gt=queue.retrain_asked_at_answer, outcome__in=VERDICTS)
-    new = new.exclude(purpose=Purpose.GOLD)
-    if METHODS[queue.method].learns and new.count() >= settings.RETRAIN_EVERY_LABELS:
-        request_retrain(queue, after_scoring=False)
+    if METHODS[queue.method].learns:
+        new = _verdicts_after(queue.pk, queue.retrain_asked_at_answer)
+        if len(new) >= settings.RETRAIN_EVERY_LABELS:
+            request_retrain(queue, after_scoring=False)
+
+
+@prepared.select
+def _verdicts_after(queue_id: int, answer_id: int) -> QuerySet[Answer, tuple[int]]:
+    new = Answer.objects.filter(queue=queue_id, pk__gt=answer_id, outcome__in=VERDICTS)
+    return new.exclude(purpose=Purpose.GOLD).values_list("id")
 
 
 def retrain_stale_queues(project_id: int | None = None) -> list[Job]:

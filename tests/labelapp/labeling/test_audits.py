@@ -6,16 +6,17 @@ from scipy.stats import chisquare
 from labelapp.labeling import audits
 from labelapp.labeling.models import Item
 from labelapp.pools.models import Pool
+from labelapp.ranking.models import Queue
 from tests.labelapp.helpers import names
 
 
-@pytest.mark.parametrize("guesses", [audits.GUESSES, 0])
-def test_draws_are_uniform_over_the_unlabelled_rest(desk, monkeypatch, guesses):
+@pytest.mark.parametrize(("guesses", "from_head"), [(2, False), (0, False), (0, True)])
+def test_draws_are_uniform_over_the_unlabelled_rest(desk, monkeypatch, guesses, from_head):
     monkeypatch.setattr(audits, "GUESSES", guesses)
     rest = set(desk.logits) - set(desk.label(8))
     desk.claim(2)
-    pool = Pool.objects.get()
-    counts = Counter(audits.draw_audit(pool, pool.size).entry.file_name for _ in range(200))
+    pool, head = Pool.objects.get(), Queue.objects.get().head if from_head else None
+    counts = Counter(audits.draw_audit(pool, pool.size, head).entry.file_name for _ in range(200))
     assert set(counts) == rest
     assert chisquare(list(counts.values())).pvalue > 0.001
 
