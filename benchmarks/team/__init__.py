@@ -1,0 +1,1 @@
+"""Labelling at scale: large pools, many annotators, and the pages that leads watch."""
