@@ -53,9 +53,9 @@ def submit(url, **fields):
 
 
 class Server:
-    def __init__(self, folder, *, demo=False, **environment):
+    def __init__(self, folder, *, demo=False, flags=(), **environment):
         self.data_dir, self.log_file = folder / "data", folder / "server.log"
-        self.port, self.demo = free_port(), demo
+        self.port, self.demo, self.flags = free_port(), demo, flags
         self.url = f"http://127.0.0.1:{self.port}"
         self.environment = {
             **os.environ,
@@ -73,7 +73,7 @@ class Server:
 
     def start(self):
         self._commands = command_process(self.environment)
-        flags = ["--port", str(self.port), *([] if self.demo else ["--no-demo"])]
+        flags = ["--port", str(self.port), *([] if self.demo else ["--no-demo"]), *self.flags]
         with self.log_file.open("w") as log:
             self.process = subprocess.Popen(
                 [sys.executable, ROOT / "manage.py", "serve", *flags],
@@ -108,6 +108,20 @@ class Server:
                 if word in " ".join(child.cmdline()):
                     found += [child, *child.children(recursive=True)]
         return found
+
+    @contextlib.contextmanager
+    def worker(self, lane, *flags):
+        """The process of `manage.py worker`. It writes to `workers.log`, beside the server's."""
+        command = [sys.executable, ROOT / "manage.py", "worker", lane, *flags]
+        with self.log_file.with_name("workers.log").open("a") as log:
+            process = subprocess.Popen(
+                command, env=self.environment, stdout=log, stderr=log, start_new_session=True
+            )
+        try:
+            yield process
+        finally:
+            process.terminate()
+            process.wait(30)
 
     def manage(self, *arguments):
         return self._commands.submit(printed_by, *arguments).result()

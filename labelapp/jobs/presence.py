@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from django.conf import settings
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from labelapp.accounts.models import User
@@ -87,8 +88,15 @@ def sightings(viewer: User) -> list[Sighting]:
 
 def live_workers() -> Counter[str]:
     """How many each lane has."""
-    live = Worker.objects.filter(seen_at__gt=timezone.now() - LOST_AFTER)
-    return Counter(live.values_list("lane", flat=True))
+    return Counter(_live().values_list("lane", flat=True))
+
+
+def live_names(lane: str) -> list[str]:
+    return list(_live().filter(lane=lane).values_list("name", flat=True))
+
+
+def _live() -> QuerySet[Worker]:
+    return Worker.objects.filter(seen_at__gt=timezone.now() - LOST_AFTER)
 
 
 def lane_warnings(*, needed_by: Project | Job | None = None) -> list[str]:

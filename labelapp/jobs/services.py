@@ -5,12 +5,14 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any
 
+from celery.utils.nodenames import worker_direct
 from django.db import transaction
 from django.db.models import F, Min
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from labelapp.celery import app
+from labelapp.jobs import presence
 from labelapp.jobs.models import Job, Step, Worker
 from labelapp.projects import visits
 from labelapp.webhooks.events import announce_ended
@@ -122,16 +124,21 @@ def _log_on_commit(job: Job) -> None:
 
 
 def wake(lane: str) -> None:
+    """Every worker of the lane. A busy one takes messages too, so each is sent its own."""
     try:
-        app.send_task("labelapp.jobs.tasks.work", args=[lane], queue=lane, retry=False)
+        names = presence.live_names(lane)
+        for queue in map(worker_direct, names) if len(names) > 1 else [lane]:
+            app.send_task("labelapp.jobs.tasks.work", args=[lane], queue=queue, retry=False)
     except Exception:
         # The job is safely stored, and the sweeper sends the message again.
         logger.exception("Could not wake the %s workers", lane)
 
 
-def release_held_steps() -> None:
-    """For when every worker is known to have stopped: the next start resumes at once."""
-    Step.objects.exclude(owner=None).update(
-        owner=None, available_at=timezone.now(), attempts=F("attempts") - 1
-    )
-    Worker.objects.all().delete()
+@transaction.atomic
+def release_held_steps(workers: Sequence[str]) -> None:
+    """For workers that are known to have stopped: another, or the next start, resumes at once."""
+    held = Step.objects.filter(worker__in=workers).exclude(owner=None)
+    for lane in set(held.values_list("lane", flat=True)):
+        transaction.on_commit(partial(wake, lane))
+    held.update(owner=None, available_at=timezone.now(), attempts=F("attempts") - 1)
+    Worker.objects.filter(name__in=workers).delete()

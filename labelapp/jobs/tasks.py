@@ -5,6 +5,7 @@ from typing import Any
 
 from celery import Task
 from celery.signals import worker_init, worker_process_init, worker_ready
+from celery.utils.nodenames import worker_direct
 from django.conf import settings
 
 from labelapp.celery import app
@@ -33,6 +34,8 @@ def _start_heartbeat(sender: Any, **_: Any) -> None:
     lanes = [lane for lane in Lane.values if lane in app.amqp.queues.consume_from]
     presence.check_out(sender.hostname)  # an earlier run may have had another device
     repeat(partial(presence.check_in, sender.hostname, lanes), presence.HEARTBEAT_SECONDS)
+    for lane in lanes:  # It joins a job that is under way without waiting for the sweeper.
+        work.apply_async([lane], queue=worker_direct(sender.hostname))
 
 
 @app.task(bind=True)

@@ -1,1 +1,1 @@
-"""Runs the web server, the workers and beat on one machine."""
+"""Runs the web server, the workers and beat."""

@@ -21,6 +21,7 @@ RESTART_AFTER_SECONDS = 2
 class _Child:
     name: str
     arguments: Sequence[str]
+    environment: Mapping[str, str]
     restarts: bool
     process: subprocess.Popen[bytes]
     started: float = field(default_factory=time.monotonic)
@@ -51,12 +52,19 @@ class Supervisor:
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
                 signal.signal(number, lambda *_: self._stopping.set())
 
-    def start(self, name: str, *arguments: str, restarts: bool = True) -> subprocess.Popen[bytes]:
-        """Run `python -m ARGUMENTS`."""
+    def start(
+        self,
+        name: str,
+        *arguments: str,
+        environment: Mapping[str, str] | None = None,
+        restarts: bool = True,
+    ) -> subprocess.Popen[bytes]:
+        """Run `python -m ARGUMENTS`, with `environment` on top of the common one."""
+        environment = {**self._environment, **(environment or {})}
         process = subprocess.Popen(
-            [sys.executable, "-m", *arguments], env=self._environment, stdin=subprocess.DEVNULL
+            [sys.executable, "-m", *arguments], env=environment, stdin=subprocess.DEVNULL
         )
-        self._children[name] = _Child(name, arguments, restarts, process)
+        self._children[name] = _Child(name, arguments, environment, restarts, process)
         return process
 
     def tick(self, seconds: float) -> bool:
@@ -69,7 +77,7 @@ class Supervisor:
             if child.restarts and rested and child.process.poll() is not None:
                 logger.error("The %s ended (%s): restarting", child.name, child.process.returncode)
                 child.kill()
-                self.start(child.name, *child.arguments)
+                self.start(child.name, *child.arguments, environment=child.environment)
         return True
 
     def stop(self) -> None:

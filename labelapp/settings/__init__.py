@@ -157,11 +157,14 @@ WHITENOISE_USE_FINDERS = True  # no collectstatic step
 
 BROKER_FILE = DATA_DIR / "broker.sqlite3"
 CELERY_BROKER_URL, CELERY_BROKER_TRANSPORT_OPTIONS = backends.broker(BROKER_FILE)
+if CELERY_BROKER_URL.startswith("sqlite:"):
+    CELERY_BROKER_TRANSPORT = "labelapp.jobs.file_broker:Transport"
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None  # workers wait for it however long it is away
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_POOL_START_METHOD = "spawn"  # CUDA and OpenMP do not survive fork
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+CELERY_WORKER_DIRECT = True  # a queue for each worker, so that all of a lane can be woken
 CELERY_TASK_DEFAULT_QUEUE = "ranking"
 CELERY_BEAT_SCHEDULE_FILENAME = str(DATA_DIR / "beat-schedule")
 CELERY_BEAT_SCHEDULE = {

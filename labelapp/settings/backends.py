@@ -50,7 +50,7 @@ def broker(sqlite_file: Path) -> tuple[str, dict[str, Any]]:
     """Its URL, and its transport's options."""
     url = _env.str("CELERY_BROKER_URL", "")
     if not url:
-        return f"sqla+sqlite:///{sqlite_file}", {}
+        return f"sqlite:///{sqlite_file}", {}
     if not url.startswith(("redis://", "rediss://")):
         raise ImproperlyConfigured(
             "CELERY_BROKER_URL must begin with redis:// or rediss://. "

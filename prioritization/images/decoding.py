@@ -1,7 +1,6 @@
 """Image files to pixels. The model and the annotator both get their picture from here."""
 
 import io
-import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ import numpy as np
 from PIL import ExifTags, Image, TiffImagePlugin, UnidentifiedImageError
 
 from prioritization.errors import InputError
+from prioritization.images.cores import core_count
 from prioritization.images.limits import DEFAULT_LIMITS, Limits
 from prioritization.images.metadata import bare_jpeg, bare_png, png_bit_depth
 
@@ -58,7 +58,7 @@ def map_decoder(
     decode: Callable[[_Item], _Result], files: Sequence[_Item], total_bytes: int
 ) -> list[_Result]:
     """`decode` of every file, in order, on threads if the files are large enough to gain."""
-    threads = min(len(files), os.cpu_count() or 1, _MAX_THREADS)
+    threads = min(len(files), core_count(), _MAX_THREADS)
     if threads < 2 or total_bytes < _THREADED_FILE_BYTES * len(files):
         return [decode(file) for file in files]
     with ThreadPoolExecutor(threads) as executor:

@@ -1,6 +1,5 @@
 import contextlib
 import ipaddress
-import os
 import socket
 from typing import Any
 
@@ -9,13 +8,11 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 
 from labelapp.accounts.models import User
 from labelapp.jobs.models import Lane
-from labelapp.jobs.services import release_held_steps, wake
 from labelapp.projects.invitations import invite
 from labelapp.projects.models import Project, Role
 from labelapp.serving.database import migrate
-from labelapp.serving.supervisor import Supervisor
-
-CELERY = ("celery", "--quiet", "--app", "labelapp.celery")
+from labelapp.serving.processes import CELERY, Processes, count, supervised
+from prioritization.images.cores import core_count
 
 
 class Command(BaseCommand):
@@ -26,37 +23,34 @@ class Command(BaseCommand):
         parser.add_argument("--port", type=int, default=8000, help="default: %(default)s")
         parser.add_argument("--data-dir", help="the folder for the database and all files")
         parser.add_argument("--no-demo", action="store_true", help="make no demo project")
+        workers = parser.add_mutually_exclusive_group()
+        workers.add_argument(
+            "--inference-workers", type=count, default=1, metavar="N", help="default: %(default)s"
+        )
+        workers.add_argument(
+            "--no-workers", action="store_true", help="start none: `worker` starts each"
+        )
 
     def handle(self, *, host: str, port: int, no_demo: bool, **options: Any) -> None:
         _check_address_is_free(host, port)
         migrate()
-        for lane in Lane.values:
-            wake(lane)  # before the workers start, who would race to make the broker's tables
         wants_demo = not (no_demo or User.objects.exists() or Project.objects.exists())
-        supervisor = Supervisor(_environment(host))
-        try:
-            supervisor.start("web server", "labelapp.serving.web", host, str(port))
-            for lane in Lane.values:
-                supervisor.start(
-                    f"{lane} worker",
-                    *CELERY,
-                    *("worker", "--queues", lane, "--hostname", f"{lane}@%h", "--concurrency=1"),
-                )
-            supervisor.start("scheduler", *CELERY, "beat")
+        with supervised(LABELAPP_ALLOWED_HOSTS=_allowed_hosts(host)) as processes:
+            processes.start("web server", "labelapp.serving.web", host, str(port))
+            if not options["no_workers"]:
+                _start_workers(processes, options["inference_workers"])
+            processes.start("scheduler", *CELERY, "beat")
             if wants_demo:
                 self._say("Making a demo project...")
-                demo = supervisor.start("demo", "labelapp", "demo", restarts=False)
-                while demo.poll() is None and supervisor.tick(0.2):
+                demo = processes.start("demo", "labelapp", "demo", restarts=False)
+                while demo.poll() is None and processes.tick(0.2):
                     pass
-            while supervisor.tick(0.2) and not _is_listening(host, port):
+            while processes.tick(0.2) and not _is_listening(host, port):
                 pass
-            if supervisor.tick(0):
+            if processes.tick(0):
                 self._greet(host, port)
-            while supervisor.tick(1):
+            while processes.tick(1):
                 pass
-        finally:
-            supervisor.stop()
-        release_held_steps()
 
     def _greet(self, host: str, port: int) -> None:
         name = _reachable(host)
@@ -72,24 +66,17 @@ class Command(BaseCommand):
         self.stdout.flush()
 
 
-def _environment(host: str) -> dict[str, str]:
+def _start_workers(processes: Processes, inference_workers: int) -> None:
+    threads = max(1, core_count() // inference_workers) if inference_workers > 1 else None
+    for _ in range(inference_workers):
+        processes.start_worker(Lane.INFERENCE, threads)
+    processes.start_worker(Lane.RANKING)
+    processes.start_worker(Lane.VERIFYING)
+
+
+def _allowed_hosts(host: str) -> str:
     takes_any_name = _reachable(host) != host and not settings.PUBLIC_URL
-    hosts = ["*"] if takes_any_name else [*settings.ALLOWED_HOSTS, host, f"[{host}]"]
-    return {
-        "LABELAPP_ALLOWED_HOSTS": ",".join(hosts),
-        # Celery warns about root because of pickled messages, which these workers refuse.
-        "PYTHONWARNINGS": "ignore:::celery.platforms",
-        # Spinning OpenMP threads slow scoring severalfold when another process needs a core.
-        "OMP_WAIT_POLICY": "PASSIVE",
-        # This command has run Django's checks, which take each worker process seconds.
-        "CELERY_SKIP_CHECKS": "1",
-        **os.environ,
-        "LABELAPP_DATA_DIR": str(settings.DATA_DIR),
-        # `python -m` then finds this copy of the code, from any folder.
-        "PYTHONPATH": os.pathsep.join(
-            filter(None, [str(settings.PACKAGE_DIR.parent), os.environ.get("PYTHONPATH")])
-        ),
-    }
+    return "*" if takes_any_name else ",".join([*settings.ALLOWED_HOSTS, host, f"[{host}]"])
 
 
 def _reachable(host: str) -> str:

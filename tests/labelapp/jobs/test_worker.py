@@ -99,7 +99,9 @@ def test_an_orderly_stop_frees_steps_without_costing_an_attempt(start):
     with pytest.raises(Crash):
         drain()
     assert not worker.available_steps()
-    release_held_steps()
+    release_held_steps(["a worker elsewhere"])
+    assert not worker.available_steps()
+    release_held_steps([Step.objects.get().worker])
     assert worker.available_steps().get().attempts == 0
 
 
