@@ -7,7 +7,22 @@ import numpy as np
 UNLABELLED: Final = -1
 NO_CLASS: Final = -2  # "none of these": every prediction is wrong
 
+MOST_OF_A_KIND = 10_000  # bugs, and right predictions, that a ranker learns from
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+
 
 def is_bug(labels: np.ndarray, predicted: np.ndarray) -> np.ndarray:
     """True where an image has a label and the prediction differs from it."""
     return (labels != UNLABELLED) & (labels != predicted)
+
+
+def rows_to_learn_from(labels: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    """The labelled rows, thinned where there are very many, so that a retrain's cost is bounded.
+
+    A hash of the row decides, so that new labels leave most of the choice as it was.
+    """
+    bugs, chosen = is_bug(labels, predicted), []
+    for kind in (bugs, (labels != UNLABELLED) & ~bugs):
+        rows = np.flatnonzero(kind)
+        chosen.append(rows[np.argsort(rows.astype(np.uint64) * _GOLDEN)[:MOST_OF_A_KIND]])
+    return np.sort(np.concatenate(chosen))

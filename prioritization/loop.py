@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from prioritization.auto.context import with_context
+from prioritization.auto.context import beside, with_context
 from prioritization.auto.method import rank_auto
 from prioritization.baselines import rank_baseline
 from prioritization.labels import UNLABELLED
@@ -54,7 +54,7 @@ def simulate(
     if every < 1:
         raise ValueError("`every` must be at least 1.")
     if method == "auto":
-        signals = with_context(signals)
+        signals, reference = with_context(signals), beside(signals, reference)
     labels = np.full(len(true_labels), UNLABELLED)
     served = np.empty(0, np.int32)
     budget, current = min(budget, len(labels)), None

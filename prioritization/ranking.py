@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
+from prioritization.labels import UNLABELLED, is_bug
 from prioritization.signals.store import Signals
 
 Reference = tuple[Signals, np.ndarray]  # another pool's signals, and its labels
@@ -19,6 +20,14 @@ class Ranking:
     # JSON types: `labels` and `bugs` at hand, the reference set's included, and `summary`.
     report: dict[str, Any]
     reasons: Signals = field(default_factory=dict)  # for `prioritization.reasons.reason_text`
+
+
+def label_counts(sources: list[Reference]) -> dict[str, int]:
+    """For a report."""
+    return {
+        "labels": sum(int((labels != UNLABELLED).sum()) for _, labels in sources),
+        "bugs": sum(int(is_bug(labels, each["predicted"]).sum()) for each, labels in sources),
+    }
 
 
 def ranking_of(

@@ -1,6 +1,7 @@
 """Arithmetic on contests: log-probabilities over an image's contenders, the predicted one first."""
 
 import numpy as np
+from scipy.special import softmax
 
 
 def doubt(contest: np.ndarray) -> np.ndarray:
@@ -14,6 +15,11 @@ def lead(contest: np.ndarray) -> np.ndarray:
     """How far the winner, whichever it is, is ahead of the runner-up."""
     best = np.partition(contest, -2, axis=-1)
     return best[..., -1] - best[..., -2]
+
+
+def entropy(contest: np.ndarray) -> np.ndarray:
+    shares = softmax(contest, axis=1)
+    return -(shares * np.log(shares + 1e-30)).sum(axis=1)
 
 
 def as_contest(log_probabilities: np.ndarray, contenders: np.ndarray, columns: int) -> np.ndarray:

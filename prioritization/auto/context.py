@@ -1,61 +1,75 @@
 """What each image's place in its pool says. It needs no labels, so it is computed once."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from prioritization.signals.store import Signals
+from prioritization.auto.neighbours import Space, unit_rows
+from prioritization.errors import InputError
+from prioritization.ranking import Reference
+from prioritization.signals import disk
+from prioritization.signals.store import Signals, concatenate, select
 
-NEIGHBOURS = 10
-# Neighbours are sought among at most this many images, which keeps the cost linear in the pool.
-_ANCHORS = 10_000
-_BLOCK = 1024
+_BLOCK = 256
 _ALIKE_CORRELATION = 0.99
 
 
 def pool_context(signals: Signals) -> Signals:
     """From the sketch stage: `neighbours`, their `nearness`, and a `look_alike` group number."""
-    vectors = directions(signals, signals)
-    neighbours, nearness = nearest(vectors, vectors, is_same_pool=True)
-    look_alike = _look_alike_groups(signals, neighbours)
-    return {"neighbours": neighbours, "nearness": nearness, "look_alike": look_alike}
+    parts = _by_region(signals)
+    return disk.scatter(parts) if disk.is_on_disk(signals) else _in_order(list(parts))
+
+
+def reference_context(reference: Signals, pool: Signals) -> Signals:
+    """Its neighbours are sought in the pool, so that they mean the same for both."""
+    if "hidden_sketch" not in reference:
+        raise InputError('For auto, the reference set needs the signals of the "sketch" stage.')
+    neighbours, nearness = Space(pool["hidden_sketch"]).around(reference["hidden_sketch"])
+    return {
+        "neighbours_in_pool": neighbours,
+        "nearness_in_pool": nearness.astype(np.float16),
+        "look_alike": pool_context(reference)["look_alike"],
+    }
 
 
 def with_context(signals: Signals) -> Signals:
     return signals if "neighbours" in signals else signals | pool_context(signals)
 
 
-def directions(signals: Signals, pool: Signals) -> np.ndarray:
-    """Hidden activations as unit vectors from the pool's centre: a dot product is a cosine."""
-    centre = pool["hidden_sketch"].mean(axis=0, dtype=np.float32)
-    return unit_rows(signals["hidden_sketch"] - centre)
+def beside(pool: Signals, reference: Reference | None) -> Reference | None:
+    """The reference set with its context."""
+    if reference is None or "neighbours_in_pool" in reference[0]:
+        return reference
+    return reference[0] | reference_context(reference[0], pool), reference[1]
 
 
-def unit_rows(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
+def _by_region(signals: Signals) -> Iterator[tuple[np.ndarray, Signals]]:
+    space, first_group = Space(signals["hidden_sketch"]), 0
+    for rows in space.regions():
+        places, nearness = space.within(rows)
+        groups = _look_alike_groups(signals["predicted"][rows], signals["thumbnail"][rows], places)
+        yield (
+            rows,
+            {
+                "neighbours": rows[places],
+                "nearness": nearness.astype(np.float16),
+                "look_alike": first_group + groups,
+            },
+        )
+        first_group += int(groups.max()) + 1
 
 
-def nearest(
-    vectors: np.ndarray, pool: np.ndarray, *, is_same_pool: bool
-) -> tuple[np.ndarray, np.ndarray]:
-    """Rows of the pool that are nearest to each vector, and their cosines."""
-    anchors = np.sort(np.random.default_rng(0).permutation(len(pool))[:_ANCHORS])
-    count = max(1, min(NEIGHBOURS, len(anchors) - is_same_pool))
-    rows, cosines, targets = [], [], pool[anchors].T
-    for start in range(0, len(vectors), _BLOCK):
-        block = vectors[start : start + _BLOCK] @ targets
-        if is_same_pool:
-            own = np.flatnonzero((anchors >= start) & (anchors < start + _BLOCK))
-            block[anchors[own] - start, own] = -2
-        best = np.argpartition(block, -count, axis=1)[:, -count:]
-        rows.append(anchors[best])
-        cosines.append(np.take_along_axis(block, best, axis=1))
-    return np.concatenate(rows).astype(np.int32), np.concatenate(cosines).astype(np.float16)
+def _in_order(parts: list[tuple[np.ndarray, Signals]]) -> Signals:
+    rows, contexts = zip(*parts, strict=True)
+    return select(concatenate(contexts), np.argsort(np.concatenate(rows)))
 
 
-def _look_alike_groups(signals: Signals, neighbours: np.ndarray) -> np.ndarray:
+def _look_alike_groups(
+    predicted: np.ndarray, thumbnails: np.ndarray, neighbours: np.ndarray
+) -> np.ndarray:
     """Near-duplicates are neighbours with the same prediction and almost the same thumbnail."""
-    predicted, thumbnails = signals["predicted"], signals["thumbnail"]
     alike = predicted[neighbours] == predicted[:, None]
     for start in range(0, len(neighbours), _BLOCK):
         rows = slice(start, start + _BLOCK)

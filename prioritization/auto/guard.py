@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from scipy.stats import rankdata
 
-from prioritization.auto.correction import Correction
+from prioritization.auto.correction import Correction, Features
+from prioritization.auto.evidence import Evidence
 from prioritization.auto.features import FeatureTable
 from prioritization.boosting import pack, unpack
 
@@ -22,7 +23,7 @@ _STANDARD_ERRORS = 2.0
 @dataclass(frozen=True)
 class Validated:
     correction: Correction
-    keys: np.ndarray  # of the labelled rows: see `Evidence.keys`
+    keys: np.ndarray  # of the labelled rows: see `Rows.keys`
     held_out: np.ndarray  # their scores, each from a fit that had not seen it
 
     def to_bytes(self, table: FeatureTable) -> bytes:
@@ -50,44 +51,49 @@ class Verdict:
 
 
 def choose(table: FeatureTable, in_use: Validated | None, seed: int) -> Verdict:
-    known = table.evidence.labelled
+    known = table.rows.known
     # One of each group of near-duplicates, or a held-out image's twin would be trained on.
-    known = known[np.sort(np.unique(table.evidence.places.group[known], return_index=True)[1])]
-    bugs = table.bugs[known]
+    known = known[np.sort(np.unique(table.rows.groups[known], return_index=True)[1])]
+    bugs, keys = table.rows.bugs[known], table.rows.keys(known)
     if min(bugs.sum(), (~bugs).sum()) < _FEWEST_OF_A_KIND:
         return Verdict(None, None)
-    scores = {"prior": table.prior[known], "new": _cross_validated(table, known, seed)}
+    evidence = table.panel.weigh(known)
+    scores = {"prior": evidence.prior, "new": _cross_validated(table, evidence, seed)}
+    features = _knowing(known, table, evidence)
     if in_use:
-        scores["in_use"] = _unseen_scores(in_use, table, known)
+        scores["in_use"] = _unseen_scores(in_use, features, keys)
     wins = {name: _wins(each, bugs) for name, each in scores.items()}
     auc = {name: float(each[bugs].mean()) for name, each in wins.items()}
     is_clear = _is_clear(wins["new"] - wins["prior"], bugs)
     winner = max((name for name in auc if name != "new" or is_clear), key=auc.__getitem__)
     report = {"held_out": len(known), "auc": auc, "winner": winner}
     if winner == "new":
-        correction = Correction.fit(table.features(known, known), bugs, seed)
-        return Verdict(Validated(correction, table.evidence.keys[known], scores["new"]), report)
+        return Verdict(Validated(Correction.fit(features, bugs, seed), keys, scores["new"]), report)
     return Verdict(in_use if winner == "in_use" else None, report)
 
 
-def _cross_validated(table: FeatureTable, known: np.ndarray, seed: int) -> np.ndarray:
-    bugs = table.bugs[known]
+def _knowing(labelled: np.ndarray, table: FeatureTable, evidence: Evidence) -> Features:
+    return table.features(evidence, table.nearby(evidence, table.known_bugs(labelled)))
+
+
+def _cross_validated(table: FeatureTable, evidence: Evidence, seed: int) -> np.ndarray:
+    known = evidence.rows
+    bugs = table.rows.bugs[known]
     # Dealt out in order of class and prior, so that every fold is like every other.
     folds = np.empty(len(known), int)
-    folds[np.lexsort((table.prior[known], bugs))] = np.arange(len(known)) % _FOLDS
+    folds[np.lexsort((evidence.prior, bugs))] = np.arange(len(known)) % _FOLDS
     scores = np.empty(len(known), np.float32)
     for fold in range(_FOLDS):
         out = folds == fold
-        features = table.features(known, known[~out])
+        features = _knowing(known[~out], table, evidence)
         scores[out] = Correction.fit(features.rows(~out), bugs[~out], seed).score(
             features.rows(out)
         )
     return scores
 
 
-def _unseen_scores(in_use: Validated, table: FeatureTable, known: np.ndarray) -> np.ndarray:
-    keys = table.evidence.keys[known]
-    scores = in_use.correction.score(table.features(known, known))
+def _unseen_scores(in_use: Validated, features: Features, keys: np.ndarray) -> np.ndarray:
+    scores = in_use.correction.score(features)
     _, now, then = np.intersect1d(keys, in_use.keys, return_indices=True)
     scores[now] = in_use.held_out[then]
     return scores

@@ -4,17 +4,19 @@ import numpy as np
 from scipy.special import expit
 
 from prioritization.auto import explaining
-from prioritization.auto.context import with_context
-from prioritization.auto.evidence import gather
+from prioritization.auto.context import beside, with_context
+from prioritization.auto.copies import spread_copies
+from prioritization.auto.correction import Correction
+from prioritization.auto.evidence import Evidence
 from prioritization.auto.features import FeatureTable
 from prioritization.auto.groups import GROUPS
 from prioritization.auto.guard import Validated, Verdict, choose
+from prioritization.auto.panel import Panel
+from prioritization.auto.rows import Rows
 from prioritization.labels import UNLABELLED
-from prioritization.ranking import Ranking, Reference
-from prioritization.signals.store import Signals
+from prioritization.ranking import Ranking, Reference, label_counts
+from prioritization.signals.store import Signals, concatenate
 
-_BLOCK = 20_000
-_PLACES_BETWEEN_COPIES = 100
 _EXPLAINED = 1000
 _CALIBRATION = 0.5  # The prior's log-odds are about twice too bold. This changes no order.
 
@@ -30,49 +32,40 @@ def rank_auto(
     if unknown := set(without) - set(GROUPS):
         raise ValueError(f"{sorted(unknown)} are not among the signal groups {list(GROUPS)}.")
     signals = with_context(signals)
-    table = FeatureTable(gather(signals, labels, reference, without), without)
+    rows = Rows(signals, labels, beside(signals, reference))
+    table = FeatureTable(Panel(rows, without), without)
     verdict = choose(table, Validated.from_bytes(current, table) if current else None, seed)
     correction = verdict.chosen.correction if verdict.chosen else None
 
-    size, known = len(labels), table.evidence.labelled
-    log_odds = _CALIBRATION * table.prior[:size]
-    if correction:
-        blocks = np.array_split(np.arange(size), 1 + size // _BLOCK)
-        log_odds = np.concatenate(
-            [correction.score(table.features(rows, known)) for rows in blocks]
-        )
-    order, copies_ahead = _spread_copies(log_odds, signals["look_alike"], labels != UNLABELLED)
-    scores = np.empty(size, np.float32)
+    blocks = table.panel.in_blocks(len(labels))
+    reasons = concatenate([_judged(table, correction, block) for block in blocks])
+    log_odds, is_labelled = reasons.pop("log_odds"), labels != UNLABELLED
+    order, copies_ahead = spread_copies(log_odds, signals["look_alike"], is_labelled)
+    explaining.hold_back(reasons, copies_ahead)
+    scores = np.empty(len(labels), np.float32)
     scores[order] = expit(np.minimum.accumulate(log_odds[order]))
 
-    waiting = order[labels[order] == UNLABELLED]
+    waiting = order[~is_labelled[order]]
     explained = (waiting if len(waiting) else order)[:_EXPLAINED]
-    bugs = int(table.bugs.sum())
+    learnt = f"{len(rows.known):,} labels, {rows.bugs[rows.known].sum():,} of them bugs"
     report = {
-        "labels": len(known),
-        "bugs": bugs,
-        "summary": _summary(table, verdict, f"{len(known):,} labels, {bugs:,} of them bugs"),
+        **label_counts([(signals, labels), *([reference] if reference else [])]),
+        "summary": _summary(table, verdict, learnt),
         "guard": verdict.report,
         "importance": explaining.importance(table, correction, explained),
     }
     ranker = verdict.chosen.to_bytes(table) if verdict.chosen else None
-    return Ranking(order, scores, ranker, report, explaining.reasons(table, log_odds, copies_ahead))
+    return Ranking(order, scores, ranker, report, reasons)
 
 
-def _spread_copies(
-    log_odds: np.ndarray, groups: np.ndarray, is_labelled: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """The order, with each image moved down for each near-duplicate that is labelled or ahead."""
-    size = len(groups)
-    places = np.empty(size, np.int64)
-    places[np.argsort(-log_odds, kind="stable")] = np.arange(size)
-    by_group = np.lexsort((places, ~is_labelled, groups))
-    ahead = np.empty(size, np.int64)
-    ahead[by_group] = np.arange(size) - np.searchsorted(groups[by_group], groups[by_group])
-    # Counted among the unlabelled, or copies would rise again as labelled images pile up on top.
-    waiting = np.sort(places[~is_labelled])
-    turn = np.searchsorted(waiting, places) + _PLACES_BETWEEN_COPIES * ahead * ~is_labelled
-    return np.lexsort((places, turn)).astype(np.int32), ahead * ~is_labelled
+def _judged(table: FeatureTable, correction: Correction | None, evidence: Evidence) -> Signals:
+    nearby = table.nearby(evidence)
+    if correction:
+        log_odds = correction.score(table.features(evidence, nearby))
+    else:
+        log_odds = _CALIBRATION * evidence.prior
+    reasons = explaining.reasons(evidence, table.panel.trust, nearby, log_odds)
+    return reasons | {"log_odds": log_odds}
 
 
 def _summary(table: FeatureTable, verdict: Verdict, labels: str) -> str:
@@ -84,7 +77,7 @@ def _summary(table: FeatureTable, verdict: Verdict, labels: str) -> str:
             "in_use": f"A ranker learnt from {labels}, did not beat the one in use, which stays.",
             "prior": f"No ranker clearly beat the prior on {labels}, so the prior ranks.",
         }[verdict.report["winner"]]
-    trust = table.evidence.trust
+    trust = table.panel.trust
     if trust and trust.suspicion > 0.5:
         text += " Many sure predictions flip under probes, as they do after an attack."
     return text

@@ -33,17 +33,16 @@ class ProbeTrust:
         trust = cls(weights, 0.0)
         return cls(weights, _suspicion(doubt(pool["contest"]), trust.harsh_doubt(pool) > 0))
 
-    def joint_contest(self, signals: Signals) -> np.ndarray:
+    def joint_contest(self, own: np.ndarray, views: np.ndarray) -> np.ndarray:
         """The image's own contest and those of its views, pooled by their weights.
 
         It lies between the geometric mean of their probabilities, which one sure view can carry,
         and the arithmetic mean, which one dissenting view can.
         """
-        own = signals["contest"]
         logs, shares, weight = own.copy(), softmax(own, axis=1), np.ones((len(own), 1), np.float32)
         for place, family in enumerate(_FAMILY):
-            rows = ~np.isnan(signals["probe_contests"][:, place, 0])
-            view = signals["probe_contests"][rows, place].astype(np.float32)
+            rows = ~np.isnan(views[:, place, 0])
+            view = views[rows, place].astype(np.float32)
             logs[rows] += self.weights[family] * view
             shares[rows] += self.weights[family] * softmax(view, axis=1)
             weight[rows] += self.weights[family]

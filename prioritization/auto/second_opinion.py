@@ -5,64 +5,67 @@ often wrong. It is a linear discriminant: that resists wrong targets better than
 and has a closed form, so every retrain can refit it.
 """
 
-import functools
-
 import numpy as np
 from scipy.linalg import solve
 from scipy.sparse import csr_array
 from scipy.special import log_softmax
 
 from prioritization.auto.contests import as_contest
+from prioritization.auto.rows import Rows, numbered_blocks
+from prioritization.signals.store import Signals, sample_rows
 
 _FOLDS = 10
 _SHRINKAGE = 0.1
 _SCALES = np.geomspace(0.002, 1, 28)
 _SAMPLE = 2000
-_BLOCK = 8192
 
 
-def second_opinion(
-    embedding: np.ndarray,
-    targets: np.ndarray,
-    weights: np.ndarray,
-    contenders: np.ndarray,
-    columns: int,
-    groups: np.ndarray,
-) -> np.ndarray:
-    """Each image's contest, as judged by a fit to the other folds' `targets`.
+class SecondOpinion:
+    """Each image is judged by a fit to the other folds' `targets`.
 
-    Near-duplicates share a number in `groups`, and so a fold: none may vouch for another.
+    Near-duplicates share a fold: none may vouch for another.
     """
-    classes = int(max(targets.max(), contenders.max())) + 1
-    centre = embedding.mean(axis=0, dtype=np.float32)
-    fold_of = np.random.default_rng(0).permutation(groups.max() + 1)[groups] % _FOLDS
-    folds = [np.flatnonzero(fold_of == fold) for fold in np.unique(fold_of)]
 
-    def blocks(fold: np.ndarray) -> list[np.ndarray]:
-        return np.array_split(fold, 1 + len(fold) // _BLOCK)
+    def __init__(self, rows: Rows, targets: np.ndarray, weights: np.ndarray, classes: int) -> None:
+        sample = rows.column("embedding", sample_rows(len(rows)))
+        self._centre = sample.mean(axis=0, dtype=np.float32)
+        folds = np.random.default_rng(0).permutation(rows.groups.max() + 1) % _FOLDS
+        self._fold_of = folds.astype(np.uint8)[rows.groups]
+        width = len(self._centre) + 1
+        moments = np.zeros((_FOLDS, classes + width, width))
+        for block in numbered_blocks(len(rows)):
+            embedding = rows.column("embedding", block)
+            for fold in range(_FOLDS):
+                inside = self._fold_of[block] == fold
+                own = block[inside]
+                points = embedding[inside] - self._centre
+                moments[fold] += _moments(points, targets[own], weights[own], classes)
+        total = moments.sum(axis=0)
+        self._fits = [_discriminant(total - own, classes) for own in moments]
 
-    def moments(rows: np.ndarray) -> np.ndarray:
-        points = np.column_stack([embedding[rows] - centre, np.ones(len(rows), np.float32)])
-        members = csr_array(
-            (weights[rows], (targets[rows], np.arange(len(rows)))), (classes, len(rows))
-        )
-        return np.vstack([members @ points, (points.T * weights[rows]) @ points], dtype=np.float64)
+        step = 1 + len(rows) // _SAMPLE
+        few = np.concatenate([np.flatnonzero(self._fold_of == n)[::step] for n in range(_FOLDS)])
+        self._scale = _best_scale(self._logits(few, rows.column("embedding", few)), targets[few])
 
-    by_fold = [functools.reduce(np.add, map(moments, blocks(fold))) for fold in folds]
-    total = functools.reduce(np.add, by_fold)
-    fits = [_discriminant(total - own, classes) for own in by_fold]
+    def contest(self, rows: np.ndarray, signals: Signals) -> np.ndarray:
+        belief = log_softmax(self._scale * self._logits(rows, signals["embedding"]), axis=1)
+        contest = as_contest(belief, signals["contenders"], signals["contest"].shape[1])
+        return contest.astype(np.float32)
 
-    def logits(rows: np.ndarray, fit: np.ndarray) -> np.ndarray:
-        return (embedding[rows] - centre) @ fit[:-1] + fit[-1]
+    def _logits(self, rows: np.ndarray, embedding: np.ndarray) -> np.ndarray:
+        logits = np.empty((len(rows), self._fits[0].shape[1]), np.float32)
+        for fold, fit in enumerate(self._fits):
+            inside = self._fold_of[rows] == fold
+            logits[inside] = (embedding[inside] - self._centre) @ fit[:-1] + fit[-1]
+        return logits
 
-    sample = [fold[:: 1 + len(targets) // _SAMPLE] for fold in folds]
-    scale = _best_scale(np.vstack(list(map(logits, sample, fits))), targets[np.concatenate(sample)])
-    contest = np.empty((len(targets), columns), np.float32)
-    for fold, fit in zip(folds, fits, strict=True):
-        for rows in blocks(fold):
-            belief = log_softmax(scale * logits(rows, fit), axis=1)
-            contest[rows] = as_contest(belief, contenders[rows], columns)
-    return contest
+
+def _moments(
+    points: np.ndarray, targets: np.ndarray, weights: np.ndarray, classes: int
+) -> np.ndarray:
+    points = np.column_stack([points, np.ones(len(points), np.float32)])
+    members = csr_array((weights, (targets, np.arange(len(points)))), (classes, len(points)))
+    return np.vstack([members @ points, (points.T * weights) @ points])
 
 
 def _discriminant(moments: np.ndarray, classes: int) -> np.ndarray:

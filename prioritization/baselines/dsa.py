@@ -3,6 +3,8 @@
 import numpy as np
 from sklearn.metrics import pairwise_distances_argmin_min
 
+from prioritization.signals.store import blocks
+
 _TINY = 1e-12
 
 
@@ -17,8 +19,9 @@ def surprise(
     result = np.full(len(hidden), np.inf)
     known = known.astype(np.float64)
     for name in np.intersect1d(predicted, known_classes):
-        rows, same = predicted == name, known[known_classes == name]
-        nearest, near = pairwise_distances_argmin_min(hidden[rows].astype(np.float64), same)
+        members, same = np.flatnonzero(predicted == name), known[known_classes == name]
         _, across = pairwise_distances_argmin_min(same, known[known_classes != name])
-        result[rows] = np.maximum(near, _TINY) / np.maximum(across[nearest], _TINY)
+        for rows in (members[block] for block in blocks(len(members))):
+            nearest, near = pairwise_distances_argmin_min(hidden[rows].astype(np.float64), same)
+            result[rows] = np.maximum(near, _TINY) / np.maximum(across[nearest], _TINY)
     return result

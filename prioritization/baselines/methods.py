@@ -10,8 +10,8 @@ from scipy.special import logit
 from prioritization.baselines.dsa import surprise
 from prioritization.baselines.mcp import mcp_places
 from prioritization.baselines.paper_ranker import FEATURES, PaperRanker, TreeSettings
-from prioritization.labels import UNLABELLED, is_bug
-from prioritization.ranking import Ranking, Reference, ranking_of
+from prioritization.labels import is_bug, rows_to_learn_from
+from prioritization.ranking import Ranking, Reference, label_counts, ranking_of
 from prioritization.signals.confidence import deepgini_log_odds
 from prioritization.signals.store import Signals
 
@@ -22,13 +22,13 @@ _LEARNERS = {"actgraph": "ActGraph", "act": "Act", "prima": "PRIMA"}
 class _Task:
     method: str
     signals: Signals
-    sources: list[Reference]  # the pool, then the reference set
-    bugs: np.ndarray  # of their labelled images
+    sources: list[tuple[Signals, np.ndarray]]  # the pool and the reference set, with rows to learn
+    bugs: np.ndarray  # of those rows
     settings: TreeSettings
     seed: int
 
     def labelled(self, name: str) -> np.ndarray:
-        return np.concatenate([each[name][labels != UNLABELLED] for each, labels in self.sources])
+        return np.concatenate([each[name][rows] for each, rows in self.sources])
 
 
 class _Outcome(NamedTuple):
@@ -52,13 +52,15 @@ def rank_baseline(
     method lacks what it needs, DeepGini stands in and the report's summary says so.
     """
     sources = [(signals, labels), *([reference] if reference else [])]
-    bugs = np.concatenate(
-        [is_bug(given, each["predicted"])[given != UNLABELLED] for each, given in sources]
-    )
-    task = _Task(method, signals, sources, bugs, settings or TreeSettings(), seed)
+    examples, bugs = [], []
+    for each, given in sources:
+        rows = rows_to_learn_from(given, each["predicted"])
+        examples.append((each, rows))
+        bugs.append(is_bug(given[rows], each["predicted"][rows]))
+    task = _Task(method, signals, examples, np.concatenate(bugs), settings or TreeSettings(), seed)
     summary, log_odds, ranker = _METHODS[method](task)
     gini = deepgini_log_odds(signals["logits"])
-    report = {"labels": len(bugs), "bugs": int(bugs.sum()), "summary": summary}
+    report = {**label_counts(sources), "summary": summary}
     return ranking_of(gini if log_odds is None else log_odds, gini, ranker=ranker, report=report)
 
 

@@ -8,11 +8,10 @@ from scipy.special import softmax
 
 from prioritization.boosting import boost, pack, unpack
 from prioritization.errors import InputError
-from prioritization.signals.store import Signals, select
+from prioritization.signals.store import Signals, in_blocks
 
 # The signals that each method's trees read.
 FEATURES = {"actgraph": ("actgraph",), "act": ("logits", "hidden"), "prima": ("mutants",)}
-_SCORING_BLOCK = 50_000
 
 
 @dataclass(frozen=True)
@@ -43,9 +42,8 @@ class PaperRanker:
 
     def score(self, signals: Signals) -> np.ndarray:
         """Log-odds of a bug. In blocks, so that a large pool's features are never copied whole."""
-        starts = range(0, max(1, len(signals["predicted"])), _SCORING_BLOCK)
-        blocks = (select(signals, slice(start, start + _SCORING_BLOCK)) for start in starts)
-        features = (_features(self.method, block) for block in blocks)
+        needed = {name: signals[name] for name in FEATURES[self.method]}
+        features = (_features(self.method, block) for block in in_blocks(needed))
         return np.concatenate(
             [self.trees.inplace_predict(block, predict_type="margin") for block in features]
         )

@@ -1,16 +1,22 @@
 """Signals as named arrays whose first axis is the image, and their stored form."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import IO
 
 import numpy as np
 
 from prioritization.errors import InputError
 
+# An array of several numbers an image may be a `disk.DiskArray`: take rows before computing.
 Signals = dict[str, np.ndarray]
 
 FORMAT_VERSION = 1
 _VERSION_KEY = "format_version"
+
+BLOCK = 8192  # the rows that are worked on at once
+SAMPLE = 10_000  # the rows that stand for a pool in its statistics
+_LENGTH_BYTES = 8
 
 
 def concatenate(parts: Sequence[Signals]) -> Signals:
@@ -19,6 +25,22 @@ def concatenate(parts: Sequence[Signals]) -> Signals:
 
 def select(signals: Signals, rows: np.ndarray | slice) -> Signals:
     return {name: values[rows] for name, values in signals.items()}
+
+
+def blocks(size: int) -> Iterator[slice]:
+    """At least one, so that an empty pool's results still have their shapes."""
+    return (slice(start, min(start + BLOCK, size)) for start in range(0, max(1, size), BLOCK))
+
+
+def in_blocks(signals: Signals) -> Iterator[Signals]:
+    return (select(signals, rows) for rows in blocks(len(next(iter(signals.values())))))
+
+
+def sample_rows(size: int) -> np.ndarray:
+    """All of a small pool. Not every nth row, since a pool may take its classes in turn."""
+    if size <= SAMPLE:
+        return np.arange(size)
+    return np.sort(np.random.default_rng(0).choice(size, SAMPLE, replace=False))
 
 
 def to_bytes(signals: Signals) -> bytes:
@@ -34,3 +56,14 @@ def from_bytes(data: bytes) -> Signals:
                 f"These signals have format {version}, from a newer release. Upgrade to read them."
             )
         return {name: stored[name] for name in stored.files if name != _VERSION_KEY}
+
+
+def write_parts(parts: Iterable[Signals], file: IO[bytes]) -> None:
+    """For more than should be in memory at once: each part's length, then its stored form."""
+    for data in map(to_bytes, parts):
+        file.write(len(data).to_bytes(_LENGTH_BYTES, "little") + data)
+
+
+def read_parts(file: IO[bytes]) -> Iterator[Signals]:
+    while length := file.read(_LENGTH_BYTES):
+        yield from_bytes(file.read(int.from_bytes(length, "little")))
