@@ -129,6 +129,13 @@ def read(name: str, offset: int = 0, length: int = -1) -> bytes:
     return _storage.read(name, offset, length)
 
 
+def save_written(folder: str, file: io.BufferedIOBase) -> str:
+    """For more than should be in memory at once."""
+    size = file.seek(0, os.SEEK_END)
+    file.seek(0)
+    return default_storage.save(f"{folder}/{uuid.uuid4().hex}-{size}", File(file))
+
+
 def read_parts(name: str, parts: Iterable[tuple[int, int]]) -> Iterator[bytes]:
     """By offset and length. Those that lie end to end take one read, as each may be a request."""
     runs: list[list[tuple[int, int]]] = []

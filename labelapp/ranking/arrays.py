@@ -8,7 +8,8 @@ from labelapp.classifiers.models import Revision
 from labelapp.ranking import columns
 from labelapp.ranking.columns import Column
 from labelapp.ranking.models import Ranker
-from prioritization.signals.store import Signals
+from prioritization.signals.disk import spill
+from prioritization.signals.store import Signals, in_blocks
 
 LIKELIEST = 9
 
@@ -56,15 +57,20 @@ def baseline_classes(ranker: Ranker) -> np.ndarray:
 def predictions_from(revision: Revision, signals: Signals) -> Signals:
     """What a ranker's predictions file holds."""
     class_ids = np.array(revision.class_ids, np.int32)
-    if "contenders" in signals:
-        likeliest = signals["contenders"][:, :LIKELIEST]
-    else:
-        likeliest = np.argsort(-signals["logits"], axis=1, kind="stable")[:, :LIKELIEST]
-    return {
-        "class_id": class_ids[signals["predicted"]],
-        "confidence": signals["confidence"],
-        "likeliest": class_ids[likeliest],
-    }
+    source = "contenders" if "contenders" in signals else "logits"
+
+    def of_block(block: Signals) -> Signals:
+        likeliest = block[source]
+        if source == "logits":
+            likeliest = np.argsort(-likeliest, axis=1, kind="stable")
+        return {
+            "class_id": class_ids[block["predicted"]],
+            "confidence": block["confidence"],
+            "likeliest": class_ids[likeliest[:, :LIKELIEST]],
+        }
+
+    needed = {name: signals[name] for name in ("predicted", "confidence", source)}
+    return spill(map(of_block, in_blocks(needed)))
 
 
 def order_from(order: np.ndarray, scores: np.ndarray) -> Signals:

@@ -1,4 +1,4 @@
-"""Keeps a ranking worker's latest arrays in memory, so that a retrain reads only what is new."""
+"""Keeps a ranking worker's latest arrays at hand, so that a retrain reads only what is new."""
 
 from collections.abc import Callable, Hashable
 
@@ -7,6 +7,7 @@ from django.conf import settings
 from prioritization.signals.store import Signals
 
 _kept: dict[Hashable, Signals] = {}  # the least recently used first
+_MOST_KEPT = 24  # each holds a few scratch files open
 
 
 def cached(key: Hashable, load: Callable[[], Signals]) -> Signals:
@@ -14,7 +15,7 @@ def cached(key: Hashable, load: Callable[[], Signals]) -> Signals:
     signals = _kept.pop(key) if key in _kept else load()
     if _size(signals) <= settings.SIGNAL_CACHE_BYTES:
         _kept[key] = signals
-    while sum(map(_size, _kept.values())) > settings.SIGNAL_CACHE_BYTES:
+    while len(_kept) > _MOST_KEPT or sum(map(_size, _kept.values())) > settings.SIGNAL_CACHE_BYTES:
         del _kept[next(iter(_kept))]
     return signals
 

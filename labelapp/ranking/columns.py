@@ -1,4 +1,4 @@
-"""A ranker's files: named arrays in the safetensors layout, so that a few rows can be read alone.
+"""Files of named arrays in the safetensors layout, so that a few rows can be read alone.
 
 Files never change, so what has been read is cached by name.
 """
@@ -6,14 +6,15 @@ Files never change, so what has been read is cached by name.
 import functools
 import json
 import math
+import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-import safetensors.numpy
 
 from labelapp import files
 from prioritization.errors import InputError
+from prioritization.signals.store import blocks
 
 FORMAT_VERSION = 1
 BLOCK_ROWS = 4096
@@ -55,10 +56,27 @@ class Column:
 
 
 def save(folder: str, arrays: Mapping[str, np.ndarray]) -> str:
-    tensors = {name: np.ascontiguousarray(values) for name, values in arrays.items()}
-    metadata = {name: values.dtype.str for name, values in tensors.items()}
-    metadata["format_version"] = str(FORMAT_VERSION)
-    return files.save(folder, safetensors.numpy.save(tensors, metadata))
+    """A block at a time, which the safetensors package cannot do."""
+    # The widest type first, so that every array is aligned.
+    ordered = dict(sorted(arrays.items(), key=lambda each: -each[1].dtype.itemsize))
+    header = _header(ordered)
+    with tempfile.TemporaryFile() as file:
+        file.write(len(header).to_bytes(_LENGTH_BYTES, "little") + header)
+        for values in ordered.values():
+            file.writelines(values[rows].tobytes() for rows in blocks(len(values)))
+        return files.save_written(folder, file)
+
+
+def _header(arrays: Mapping[str, np.ndarray]) -> bytes:
+    types = {name: values.dtype.str for name, values in arrays.items()}
+    header: dict[str, object] = {"__metadata__": types | {"format_version": str(FORMAT_VERSION)}}
+    end = 0
+    for name, values in arrays.items():
+        kind, start, end = values.dtype.kind, end, end + values.nbytes
+        dtype = "BOOL" if kind == "b" else f"{kind.upper()}{8 * values.dtype.itemsize}"
+        header[name] = {"dtype": dtype, "shape": values.shape, "data_offsets": [start, end]}
+    text = json.dumps(header).encode()
+    return text + b" " * (-len(text) % _LENGTH_BYTES)
 
 
 @functools.lru_cache(maxsize=256)

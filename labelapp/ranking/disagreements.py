@@ -9,6 +9,8 @@ from labelapp.labeling.selectors import last_answer_id, pool_entries, still_to_a
 from labelapp.pools.models import Pool
 from labelapp.ranking import arrays, columns, shards
 from labelapp.ranking.models import Queue, Ranker
+from prioritization.signals.disk import spill
+from prioritization.signals.store import blocks
 
 # Either has the predictions. The first is the default method's, so a later queue reuses it.
 _STAGES = ("sketch", "forward")
@@ -52,10 +54,11 @@ def draw(queue: Queue) -> Ranker | None:
     order = arrays.order_from(
         np.concatenate([shuffled, np.flatnonzero(~differs)]), differs.astype(np.float32)
     ) | {"to_serve": shuffled, "known_before": known}
-    predictions = new | {
-        "baseline_class_id": old["class_id"],
-        "choices": _even_choices(old["likeliest"], new["likeliest"]),
-    }
+    choices = spill(
+        {"choices": _even_choices(old["likeliest"][rows], new["likeliest"][rows])}
+        for rows in blocks(pool.size)
+    )
+    predictions = new | choices | {"baseline_class_id": old["class_id"]}
     return Ranker(
         queue=queue,
         version=current.version + 1 if current else 1,

@@ -1,24 +1,26 @@
 """What a queue can be ranked by at this moment, in ranking workers only."""
 
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
+from django.db import transaction
 
 from labelapp import files
 from labelapp.classifiers.models import Revision
 from labelapp.errors import Conflict
 from labelapp.labeling.selectors import label_array, labelled_entries
 from labelapp.pools.models import Pool
-from labelapp.ranking import shards
+from labelapp.ranking import columns, shards
 from labelapp.ranking.cache import cached
 from labelapp.ranking.models import PoolContext, Queue
 from labelapp.ranking.peers import Peer, peer_predictions, scored_peers
 from labelapp.ranking.second_opinion import entries_to_embed, pool_embeddings
 from labelapp.ranking.stages import stages_of
-from prioritization.auto.context import pool_context
+from prioritization.auto.context import pool_context, reference_context
 from prioritization.labels import UNLABELLED
-from prioritization.signals import store
-from prioritization.signals.store import Signals
+from prioritization.signals.disk import spill
+from prioritization.signals.store import Signals, in_blocks
 
 
 @dataclass(frozen=True)
@@ -50,15 +52,16 @@ class Inputs:
 
     def labels(self) -> list[np.ndarray]:
         """Only an image's first entry counts, or the guard would test on what it trained on."""
-        labels, seen = [], set()
+        labels, seen = [], np.empty(0, np.int64)
         for pool in self.pools:
             given = label_array(pool, self.revision.class_ids)
-            entries = labelled_entries(pool).order_by("index")
-            for index, image in entries.values_list("index", "image"):
-                if image in seen:
-                    given[index] = UNLABELLED
-                seen.add(image)
+            entries = labelled_entries(pool).order_by("index").values_list("index", "image")
+            indices, images = np.fromiter(entries.iterator(), (np.int64, 2)).T
+            is_first = np.zeros(len(images), bool)
+            is_first[np.unique(images, return_index=True)[1]] = True
+            given[indices[~is_first | np.isin(images, seen)]] = UNLABELLED
             labels.append(given)
+            seen = np.concatenate([seen, images])
         return labels
 
     def signals(self) -> list[Signals]:
@@ -66,6 +69,10 @@ class Inputs:
         own, *others = map(self._signals_of, self.pools)
         if "sketch" in self.stages:
             own |= _context(self.revision, self.pools[0], own)
+            if others:
+                pools = [(pool.pk, pool.created_at, pool.size) for pool in self.pools]
+                key = (self.revision.pk, *pools)
+                others[0] |= cached(key, lambda: reference_context(others[0], own))
         return [own, *others]
 
     def _signals_of(self, pool: Pool) -> Signals:
@@ -83,8 +90,19 @@ def _context(revision: Revision, pool: Pool, signals: Signals) -> Signals:
     key = {"revision": revision, "pool": pool, "size": pool.size}
     stored = PoolContext.objects.filter(**key).first()
     if stored is None:
-        file = files.save(f"signals/{revision.pk}", store.to_bytes(pool_context(signals)))
+        file = columns.save(f"signals/{revision.pk}", pool_context(signals))
         stored, created = PoolContext.objects.get_or_create(**key, defaults={"file": file})
         if not created:
             files.delete_on_commit(file)
-    return cached(stored.file, lambda: store.from_bytes(files.read(stored.file)))
+        _drop_outgrown_contexts(stored)
+    file = stored.file
+    return cached(file, lambda: spill(in_blocks(cast(Signals, columns.of(file)))))
+
+
+@transaction.atomic
+def _drop_outgrown_contexts(current: PoolContext) -> None:
+    outgrown = PoolContext.objects.filter(
+        revision=current.revision, pool=current.pool, size__lt=current.size
+    )
+    files.delete_on_commit(*outgrown.values_list("file", flat=True))
+    outgrown.delete()

@@ -1,9 +1,10 @@
 """Which embeddings are stored, and how long the missing ones would take."""
 
 import os
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
+from operator import itemgetter
 
 import numpy as np
 from django.conf import settings
@@ -15,6 +16,7 @@ from labelapp.pools.models import Entry, Pool
 from labelapp.ranking.cache import cached
 from labelapp.ranking.models import Embedding, EmbeddingPack
 from prioritization.signals import encoder_options, store
+from prioritization.signals.disk import scatter
 from prioritization.signals.store import Signals
 
 _PACKS_TIMED = 20
@@ -53,19 +55,14 @@ def _not_embedded(encoder: str) -> QuerySet[Entry]:
 def pool_embeddings(encoder: str, pool: Pool) -> Signals:
     """`embedding`, by entry index. Every entry must have one."""
     key = encoder, pool.pk, pool.created_at, pool.size
-    return cached(key, lambda: {"embedding": _gather(encoder, pool)})
+    return cached(key, lambda: scatter(_by_pack(encoder, pool)))
 
 
-def _gather(encoder: str, pool: Pool) -> np.ndarray:
-    places = defaultdict(list)
+def _by_pack(encoder: str, pool: Pool) -> Iterator[tuple[np.ndarray, Signals]]:
     stored = Embedding.objects.filter(
         encoder=encoder, image__entries__pool=pool, image__entries__index__lt=pool.size
     )
-    for pk, index, row in stored.values_list("pack", "image__entries__index", "row"):
-        places[pk].append((index, row))
-    packs = EmbeddingPack.objects.in_bulk(places)
-    embeddings = np.zeros((pool.size, next(iter(packs.values())).width), np.float16)
-    for pk, pack in packs.items():
-        indices, rows = np.array(places[pk]).T
-        embeddings[indices] = store.from_bytes(files.read(pack.file))["embedding"][rows]
-    return embeddings
+    places = stored.order_by("pack").values_list("pack__file", "image__entries__index", "row")
+    for file, members in groupby(places.iterator(), itemgetter(0)):
+        indices, rows = np.array([member[1:] for member in members]).T
+        yield indices, {"embedding": store.from_bytes(files.read(file))["embedding"][rows]}

@@ -1,4 +1,4 @@
-"""Reads a pool's signals from their shards."""
+"""Reads a pool's signals from their shards into scratch files."""
 
 from collections.abc import Sequence
 
@@ -10,6 +10,7 @@ from labelapp.classifiers.models import Revision
 from labelapp.pools.models import Pool
 from labelapp.ranking.cache import cached
 from prioritization.signals import store
+from prioritization.signals.disk import spill
 from prioritization.signals.store import Signals
 
 
@@ -38,6 +39,6 @@ def _shard_files(revision: Revision, pool: Pool, stage: str) -> tuple[str, ...]:
 def _joined(names: tuple[str, ...], only: str | None = None) -> Signals:
     def load() -> Signals:
         parts = (store.from_bytes(files.read(name)) for name in names)
-        return store.concatenate([{only: part[only]} if only else part for part in parts])
+        return spill({only: part[only]} if only else part for part in parts)
 
     return cached((names, only), load)

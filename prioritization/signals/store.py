@@ -1,8 +1,7 @@
 """Signals as named arrays whose first axis is the image, and their stored form."""
 
 import io
-from collections.abc import Iterable, Iterator, Sequence
-from typing import IO
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -16,7 +15,6 @@ _VERSION_KEY = "format_version"
 
 BLOCK = 8192  # the rows that are worked on at once
 SAMPLE = 10_000  # the rows that stand for a pool in its statistics
-_LENGTH_BYTES = 8
 
 
 def concatenate(parts: Sequence[Signals]) -> Signals:
@@ -56,14 +54,3 @@ def from_bytes(data: bytes) -> Signals:
                 f"These signals have format {version}, from a newer release. Upgrade to read them."
             )
         return {name: stored[name] for name in stored.files if name != _VERSION_KEY}
-
-
-def write_parts(parts: Iterable[Signals], file: IO[bytes]) -> None:
-    """For more than should be in memory at once: each part's length, then its stored form."""
-    for data in map(to_bytes, parts):
-        file.write(len(data).to_bytes(_LENGTH_BYTES, "little") + data)
-
-
-def read_parts(file: IO[bytes]) -> Iterator[Signals]:
-    while length := file.read(_LENGTH_BYTES):
-        yield from_bytes(file.read(int.from_bytes(length, "little")))

@@ -92,7 +92,7 @@ def test_a_retrain_reads_no_shard_again_and_keeps_the_pools_context(desk, monkey
         desk.label(2)
         reads.clear()
         desk.retrain()
-        return sum(name.startswith("signals/") for name, *_ in reads)
+        return len({name for name, *_ in reads if name.startswith("signals/")})
 
     assert shards_read() == 0
     settings.SIGNAL_CACHE_BYTES = 0

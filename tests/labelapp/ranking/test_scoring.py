@@ -18,7 +18,7 @@ def signals_of(desk):
 
 def assert_rows_match_the_model(signals, desk):
     top = np.max(list(desk.logits.values()), axis=1)
-    np.testing.assert_allclose(signals["logit_level"][:, 0], top, atol=1e-4)
+    np.testing.assert_allclose(signals["logit_level"][:][:, 0], top, atol=1e-4)
 
 
 def test_chunks_and_batches_line_up_with_the_pool(site, monkeypatch):
@@ -79,7 +79,7 @@ def test_primas_counts_have_shards_of_their_own(site, desk):
         started = site.add_queue(model=desk.model, pool=desk.pool, method="prima", **counts)
         queue = Queue.objects.get(pk=started.id)
         signals = shards.pool_signals(queue.model.revision, queue.pool, queue.ranker.stages)
-        histograms = signals["mutants"][0].reshape(9, -1)[:, 4:14]
+        histograms = signals["mutants"][:1].reshape(9, -1)[:, 4:14]
         return histograms.sum(axis=1)[[0, -1]].tolist()
 
     assert mutants_counted(input_mutants=2, model_mutants=3) == [2, 3]
