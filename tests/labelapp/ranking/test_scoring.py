@@ -13,12 +13,13 @@ from tests.models import random_images
 
 def signals_of(desk):
     queue = Queue.objects.get(pk=desk.id)
-    return shards.pool_signals(queue.model.revision, queue.pool, ["sketch", "probes"])
+    signals = shards.pool_signals(queue.model.revision, queue.pool, ["sketch", "probes"])
+    return {name: values[:] for name, values in signals.items()}
 
 
 def assert_rows_match_the_model(signals, desk):
     top = np.max(list(desk.logits.values()), axis=1)
-    np.testing.assert_allclose(signals["logit_level"][:][:, 0], top, atol=1e-4)
+    np.testing.assert_allclose(signals["logit_level"][:, 0], top, atol=1e-4)
 
 
 def test_chunks_and_batches_line_up_with_the_pool(site, monkeypatch):

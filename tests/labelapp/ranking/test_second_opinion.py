@@ -32,7 +32,7 @@ def test_each_image_is_embedded_once_for_all_models_and_pools(site, settings, ra
     assert embedded() == 30
     expected = encoder.Encoder(settings.ENCODER).embed(IMAGES)
     np.testing.assert_allclose(ranked_with["pool"]["embedding"][:], expected[rows], atol=1e-3)
-    np.testing.assert_allclose(ranked_with["reference"]["embedding"], expected[25:], atol=1e-3)
+    np.testing.assert_allclose(ranked_with["reference"]["embedding"][:], expected[25:], atol=1e-3)
     assert desk.get("/rankers")[-1]["second_opinion"]
     assert desk.get()["notices"] == []
 

@@ -1,0 +1,101 @@
+"""Ranking as the pool grows: time, peak memory, and how much the neighbour index finds."""
+
+import argparse
+import multiprocessing
+import resource
+import sys
+import time
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+
+import numpy as np
+
+from benchmarks.data import classifier, load_half
+from benchmarks.tables import table
+from prioritization.labels import UNLABELLED
+from prioritization.signals import store
+from prioritization.signals.disk import spill
+from prioritization.signals.store import Signals
+
+_SOURCE_IMAGES, _LABELS, _CHECKED = 5000, 5000, 500
+_COPY_EVERY = 100  # such a row repeats the one before it
+
+
+def _source() -> tuple[Signals, np.ndarray]:
+    from prioritization.signals.stages import run_stage
+
+    images, truth = (each[:_SOURCE_IMAGES] for each in load_half("cifar10", "validation"))
+    model = classifier("cifar10_resnet20")
+    signals = run_stage("sketch", model, images)
+    return signals | run_stage("probes", model, images, signals), truth
+
+
+def _blends(source: Signals, truth: np.ndarray, size: int) -> Iterator[Signals]:
+    rng, predicted = np.random.default_rng(0), source["predicted"]
+    by_class, counts = np.argsort(predicted), np.bincount(predicted)
+    for block in store.blocks(size):
+        rows = np.arange(block.start, block.stop)
+        first = rng.integers(len(truth), size=len(rows))
+        classes = predicted[first]
+        second = by_class[(counts.cumsum() - counts)[classes] + rng.integers(counts[classes])]
+        part = store.select(source, first) | {"truth": truth[first].astype(np.int32)}
+        share = rng.uniform(0.2, 0.5, (len(rows), 1))
+        for name in ("hidden_sketch", "actgraph_sketch", "thumbnail"):
+            blend = (1 - share) * part[name] + share * source[name][second]
+            part[name] = blend.astype(part[name].dtype)
+        is_copy = rows % _COPY_EVERY == 1
+        yield store.select(part, np.arange(len(rows)) - is_copy)
+
+
+def _measure(source: Signals, truth: np.ndarray, size: int) -> list[float]:
+    from prioritization.auto.context import with_context
+    from prioritization.loop import rank
+
+    signals = spill(_blends(source, truth, size))
+    labels, answers = np.full(size, UNLABELLED, np.int32), signals.pop("truth")
+    picks = np.random.default_rng(0).choice(size, _LABELS, replace=False)
+    labels[picks] = answers[picks]
+    start = time.perf_counter()
+    signals = with_context(signals)
+    middle = time.perf_counter()
+    rank("auto", signals, labels)
+    seconds = [middle - start, time.perf_counter() - middle]
+    unit = 1 if sys.platform == "darwin" else 1024
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
+    groups = signals["look_alike"]
+    copies = (groups[::_COPY_EVERY] == groups[1::_COPY_EVERY]).mean()
+    return [*seconds, peak, _recall(signals, picks[:_CHECKED]), copies]
+
+
+def _recall(signals: Signals, rows: np.ndarray) -> float:
+    """The share of the neighbours found that are as near as the true tenth nearest."""
+    from prioritization.auto.neighbours import NEIGHBOURS, Space
+
+    hidden = signals["hidden_sketch"]
+    space = Space(hidden)
+    queries, best = space.directions(hidden[rows]), np.empty((len(rows), 0), np.float32)
+    for block in store.blocks(len(hidden)):
+        cosines = np.hstack([best, queries @ space.directions(hidden[block]).T])
+        best = np.partition(cosines, -NEIGHBOURS - 1)[:, -NEIGHBOURS - 1 :]  # with the row itself
+    found = space.directions(hidden[signals["neighbours"][rows].ravel()])
+    cosines = np.einsum("qnd,qd->qn", found.reshape(len(rows), NEIGHBOURS, -1), queries)
+    return float((cosines >= best.min(axis=1, keepdims=True) - 1e-6).mean())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--sizes", type=int, nargs="+", default=[10_000, 100_000, 1_000_000])
+    sizes, rows = parser.parse_args().sizes, []
+    spawn = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(1, spawn, max_tasks_per_child=1) as fresh:
+        source = fresh.submit(_source).result()
+        for size in sizes:
+            context, retrain, peak, recall, copies = fresh.submit(_measure, *source, size).result()
+            costs = [f"{context:.1f} s", f"{retrain:.1f} s", f"{peak / 2**20:.0f} MiB"]
+            rows.append([f"{size:,}", *costs, f"{recall:.1%}", f"{copies:.1%}"])
+    heads = ["Neighbours, once", "A retrain", "Peak memory", "True neighbours found", "Copies found"]
+    print(table(["Images", *heads], rows))
+
+
+if __name__ == "__main__":
+    main()
