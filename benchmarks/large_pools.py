@@ -10,8 +10,8 @@ from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 
-from benchmarks.data import classifier, load_half
-from benchmarks.tables import table
+from benchmarks.common.data import classifier, load_half
+from benchmarks.common.tables import table
 from prioritization.labels import UNLABELLED
 from prioritization.signals import store
 from prioritization.signals.disk import spill
@@ -93,7 +93,13 @@ def main() -> None:
             context, retrain, peak, recall, copies = fresh.submit(_measure, *source, size).result()
             costs = [f"{context:.1f} s", f"{retrain:.1f} s", f"{peak / 2**20:.0f} MiB"]
             rows.append([f"{size:,}", *costs, f"{recall:.1%}", f"{copies:.1%}"])
-    heads = ["Neighbours, once", "A retrain", "Peak memory", "True neighbours found", "Copies found"]
+    heads = [
+        "Neighbours, once",
+        "A retrain",
+        "Peak memory",
+        "True neighbours found",
+        "Copies found",
+    ]
     print(table(["Images", *heads], rows))
 
 

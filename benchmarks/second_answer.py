@@ -10,7 +10,7 @@ from collections import Counter
 
 import numpy as np
 
-from benchmarks.ranking.data import classifier, data_folder, load_half
+from benchmarks.common.data import classifier, data_folder, load_half
 from prioritization.consensus import SecondAnswerPolicy, Unsettled, consensus
 from prioritization.labels import UNLABELLED
 from prioritization.loop import rank

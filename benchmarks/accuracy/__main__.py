@@ -6,9 +6,9 @@ from pathlib import Path
 from benchmarks.accuracy import audits, samples, stopping
 from benchmarks.accuracy.queues import generated_pool
 from benchmarks.accuracy.resnet import resnet_pool
-from benchmarks.ranking.data import HALVES
-from benchmarks.ranking.page import with_part
-from benchmarks.ranking.tables import table
+from benchmarks.common.data import HALVES
+from benchmarks.common.page import with_part
+from benchmarks.common.tables import table
 
 PAGE = Path(__file__).resolve().parents[2] / "docs" / "dashboard.md"
 RUNS = 500

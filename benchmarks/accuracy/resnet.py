@@ -5,9 +5,9 @@ from functools import cache, partial
 import numpy as np
 
 from benchmarks.accuracy.queues import Pool
-from benchmarks.ranking.cache import cached
+from benchmarks.common.cache import cached
+from benchmarks.common.data import load_half, model_digest
 from benchmarks.ranking.child import with_torch
-from benchmarks.ranking.data import load_half, model_digest
 from benchmarks.ranking.scoring import FEW_MUTANTS, score, stage_source
 from prioritization.auto.context import with_context
 from prioritization.labels import UNLABELLED, is_bug

@@ -8,9 +8,10 @@ import os
 import sys
 from pathlib import Path
 
-from benchmarks.ranking import cache, cold_start, paper, sensitivity, targets, timing
-from benchmarks.ranking.data import DATA_VARIABLE, HALVES, SUBJECTS, data_folder
-from benchmarks.ranking.page import with_part
+from benchmarks.common import cache
+from benchmarks.common.data import DATA_VARIABLE, HALVES, SUBJECTS, data_folder
+from benchmarks.common.page import with_part
+from benchmarks.ranking import cold_start, paper, sensitivity, targets, timing
 from benchmarks.ranking.plan import SEEDS, Plan
 from benchmarks.ranking.scoring import FEW_MUTANTS, Mutants
 from prioritization.errors import InputError

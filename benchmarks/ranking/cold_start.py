@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.common.data import SUBJECTS
+from benchmarks.common.tables import cell_title, compared, mean_of, spread, table
 from benchmarks.ranking import plots
-from benchmarks.ranking.data import SUBJECTS
 from benchmarks.ranking.plan import PAPER_SCENARIOS, Plan
 from benchmarks.ranking.runs import BUDGET, cold, trained
-from benchmarks.ranking.tables import cell_title, compared, mean_of, spread, table
 from prioritization.auto.groups import GROUPS
 from prioritization.methods import METHODS
 from prioritization.scenarios import SCENARIOS

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.common.tables import cell_title, compared, folded, mean_of, table
 from benchmarks.ranking import plots
 from benchmarks.ranking.plan import PAPER_SCENARIOS, Plan
 from benchmarks.ranking.published import published
 from benchmarks.ranking.runs import CUTS, trained
-from benchmarks.ranking.tables import cell_title, compared, folded, mean_of, table
 from prioritization.methods import METHODS
 from prioritization.scenarios import SCENARIOS
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from benchmarks.ranking.data import SUBJECTS
+from benchmarks.common.data import SUBJECTS
 from benchmarks.ranking.scoring import FEW_MUTANTS, Mutants
 from prioritization.methods import METHODS
 

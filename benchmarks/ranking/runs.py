@@ -5,10 +5,10 @@ from functools import cache, partial
 
 import numpy as np
 
-from benchmarks.ranking.cache import Arrays, cached, digest
+from benchmarks.common.cache import Arrays, cached, digest
+from benchmarks.common.data import SUBJECTS, data_folder
+from benchmarks.common.fingerprints import fingerprint
 from benchmarks.ranking.child import with_torch
-from benchmarks.ranking.data import SUBJECTS, data_folder
-from benchmarks.ranking.fingerprints import fingerprint
 from benchmarks.ranking.plan import Plan
 from benchmarks.ranking.scoring import bank_signals
 from benchmarks.ranking.subjects import bank, cell_rows, reference_rows

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.ranking.cache import cached
+from benchmarks.common.cache import cached
+from benchmarks.common.data import classifier, model_digest
+from benchmarks.common.fingerprints import fingerprint
 from benchmarks.ranking.child import with_torch
-from benchmarks.ranking.data import classifier, model_digest
-from benchmarks.ranking.fingerprints import fingerprint
 from benchmarks.ranking.subjects import bank
 from prioritization.signals.store import Signals, concatenate, select
 

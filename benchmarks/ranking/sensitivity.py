@@ -4,11 +4,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from benchmarks.common.data import SUBJECTS
+from benchmarks.common.tables import compared, mean_of, spread, table
 from benchmarks.ranking import plots
-from benchmarks.ranking.data import SUBJECTS
 from benchmarks.ranking.plan import Plan
 from benchmarks.ranking.runs import trained
-from benchmarks.ranking.tables import compared, mean_of, spread, table
 from prioritization.baselines import TreeSettings
 from prioritization.methods import METHODS
 

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.ranking.cache import Arrays, cached
+from benchmarks.common.cache import Arrays, cached
+from benchmarks.common.data import SUBJECTS, classifier, load_half, model_digest
+from benchmarks.common.fingerprints import fingerprint
 from benchmarks.ranking.child import with_torch
-from benchmarks.ranking.data import SUBJECTS, classifier, load_half, model_digest
-from benchmarks.ranking.fingerprints import fingerprint
 from prioritization.scenarios import SCENARIOS
 
 MADE = ("rotate", "jsma", "cw")
@@ -22,7 +22,7 @@ _CELL_FAILURES = 560  # VGG-19 gets too few images right for more
 _FEWEST_FAILURES = 520  # keeps an ideal RAUC-500 from running out of bugs
 _CORRECT_PER_FAILURE = 4
 # The model's files stand for the back ends' code, and the scenarios' titles change no image.
-_NOT_MAKING = ("prioritization.classifiers", "prioritization.scenarios:", "benchmarks.ranking.data")
+_NOT_MAKING = ("prioritization.classifiers", "prioritization.scenarios:", "benchmarks.common.data")
 
 
 class Bank(NamedTuple):

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from benchmarks.common.tables import cell_title, mean_of, spread, table
 from benchmarks.ranking.cold_start import STRESSED, mean_cold, photo_subjects
 from benchmarks.ranking.paper import same_kind
 from benchmarks.ranking.plan import Plan
 from benchmarks.ranking.runs import BUDGET, cold
-from benchmarks.ranking.tables import cell_title, mean_of, spread, table
 from benchmarks.ranking.timing import COST_SUBJECT, cost_ratios
 from prioritization.methods import METHODS
 from prioritization.scenarios import SCENARIOS

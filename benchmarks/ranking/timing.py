@@ -9,16 +9,16 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from benchmarks.ranking.cache import Arrays, cached
+from benchmarks.common.cache import Arrays, cached
+from benchmarks.common.data import SUBJECTS, classifier, model_digest
+from benchmarks.common.fingerprints import fingerprint
+from benchmarks.common.tables import table
 from benchmarks.ranking.child import with_torch
-from benchmarks.ranking.data import SUBJECTS, classifier, model_digest
-from benchmarks.ranking.fingerprints import fingerprint
 from benchmarks.ranking.plan import Plan
 from benchmarks.ranking.published import published
 from benchmarks.ranking.runs import REFERENCE_SIZE, context, method_source
 from benchmarks.ranking.scoring import Mutants, bank_signals, score, stage_source
 from benchmarks.ranking.subjects import bank, reference_rows
-from benchmarks.ranking.tables import table
 from prioritization import loop
 from prioritization.labels import UNLABELLED
 from prioritization.methods import METHODS

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import torch
 
-from benchmarks.ranking.data import DATA_VARIABLE
+from benchmarks.common.data import DATA_VARIABLE
 from benchmarks.verification import competition, incremental, runs
 from benchmarks.verification.instances import GROUPS, instances
 

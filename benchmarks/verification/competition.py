@@ -2,7 +2,7 @@
 
 import statistics
 
-from benchmarks.ranking.tables import table
+from benchmarks.common.tables import table
 from benchmarks.verification import runs
 from benchmarks.verification.instances import GROUPS, L2, Instance
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from statistics import geometric_mean
 
-from benchmarks.ranking.tables import table
+from benchmarks.common.tables import table
 from benchmarks.verification import runs
 from benchmarks.verification.instances import GROUPS, INT8, Instance
 from prioritization.robustness.verdicts import Order

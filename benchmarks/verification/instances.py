@@ -4,7 +4,7 @@ import csv
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks.ranking.data import data_folder
+from benchmarks.common.data import data_folder
 
 INT8 = "int8"
 

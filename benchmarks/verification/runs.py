@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 import onnx
 
-from benchmarks.ranking.cache import Arrays, cached
-from benchmarks.ranking.fingerprints import fingerprint
+from benchmarks.common.cache import Arrays, cached
+from benchmarks.common.fingerprints import fingerprint
 from benchmarks.verification.instances import INT8, Instance
 from prioritization.compression import prune_onnx, quantise_onnx
 from prioritization.robustness.reading import read_onnx

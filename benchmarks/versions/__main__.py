@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.ranking.data import HALVES
-from benchmarks.ranking.page import with_part
-from benchmarks.ranking.tables import spread, table
+from benchmarks.common.data import HALVES
+from benchmarks.common.page import with_part
+from benchmarks.common.tables import spread, table
 from benchmarks.versions.inheriting import first_picks
 from benchmarks.versions.lineage import (
     RANKED_RECIPES,

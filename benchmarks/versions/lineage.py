@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.ranking.cache import cached
+from benchmarks.common.cache import cached
+from benchmarks.common.data import load_half, model_digest, model_files
+from benchmarks.common.fingerprints import fingerprint
 from benchmarks.ranking.child import with_torch
-from benchmarks.ranking.data import load_half, model_digest, model_files
-from benchmarks.ranking.fingerprints import fingerprint
 from benchmarks.ranking.scoring import stage_source
 from prioritization.compression.recipe import Recipe
 from prioritization.methods import METHODS

@@ -4,8 +4,8 @@ from functools import partial
 
 import numpy as np
 
-from benchmarks.ranking.cache import Arrays, cached
-from benchmarks.ranking.fingerprints import fingerprint
+from benchmarks.common.cache import Arrays, cached
+from benchmarks.common.fingerprints import fingerprint
 from prioritization.comparing import accuracy_difference
 from prioritization.labels import UNLABELLED
 

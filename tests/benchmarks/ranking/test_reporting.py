@@ -3,12 +3,12 @@ from itertools import product
 import numpy as np
 import pytest
 
+from benchmarks.common.data import SUBJECTS
+from benchmarks.common.page import with_part
+from benchmarks.common.tables import compared
 from benchmarks.ranking.__main__ import PAGE, PARTS
-from benchmarks.ranking.data import SUBJECTS
-from benchmarks.ranking.page import with_part
 from benchmarks.ranking.plan import PAPER_SCENARIOS
 from benchmarks.ranking.published import published
-from benchmarks.ranking.tables import compared
 from benchmarks.ranking.targets import record
 
 

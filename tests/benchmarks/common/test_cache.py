@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from benchmarks.ranking import cache
+from benchmarks.common import cache
 
 
 @pytest.fixture(autouse=True)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from benchmarks.ranking.cache import digest
+from benchmarks.common.cache import digest
 
 if TYPE_CHECKING:
     from prioritization.classifiers.protocol import Classifier

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from benchmarks.ranking.data import SUBJECTS
+from benchmarks.common.data import SUBJECTS
 from prioritization.scenarios import SCENARIOS
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from benchmarks.ranking.fingerprints import fingerprint
+from benchmarks.common.fingerprints import fingerprint
 
 FILES = {
     "stages.py": '''
