@@ -1,16 +1,11 @@
 """Smaller versions of a model: magnitude pruning, and int8 weights."""
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from prioritization.lazy import on_demand
 
 if TYPE_CHECKING:
     from prioritization.compression.onnx_models import prune_onnx, quantise_onnx
 
 __all__ = ["prune_onnx", "quantise_onnx"]
-
-
-def __getattr__(name: str) -> Any:
-    # On demand, because the web process imports `recipe` and must not load onnx.
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.onnx_models"), name)
+__getattr__ = on_demand(__name__, prune_onnx="onnx_models", quantise_onnx="onnx_models")
