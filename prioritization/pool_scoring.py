@@ -7,18 +7,20 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 from tqdm import tqdm
 
+from prioritization.classifiers.precision import FULL
 from prioritization.classifiers.spec import Spec
 from prioritization.errors import InputError
 from prioritization.images.decoding import decode_images
 from prioritization.images.pools import PoolImage, PoolReader, Rejected, open_pool
 from prioritization.images.references import ReferenceReader
-from prioritization.signals.store import Signals, concatenate
+from prioritization.signals.store import Signals
 
 if TYPE_CHECKING:
     from prioritization.classifiers.protocol import Classifier
@@ -33,6 +35,8 @@ class Model:
     source: Path | str  # A str is a Hub name.
     spec: Spec
     allow_code: bool
+    device: str | None = None
+    precision: str = FULL
 
 
 @dataclass(frozen=True)
@@ -47,7 +51,9 @@ def open_model(model: Model) -> tuple["Classifier", Sequence[str]]:
     """With its class names, which are indices where it has none."""
     from prioritization.classifiers.loading import load_classifier
 
-    classifier = load_classifier(model.source, model.spec, allow_code=model.allow_code)
+    classifier = load_classifier(
+        model.source, model.spec, device=model.device, allow_code=model.allow_code
+    )
     for warning in classifier.warnings:
         note(f"Warning: {warning}")
     indices = [str(index) for index in range(classifier.class_count)]
@@ -73,8 +79,15 @@ def score_pool(
     encoder_name: str | None = None,
 ) -> ScoredPool:
     """Progress, warnings and rejected files go to standard error."""
+    from prioritization.classifiers.devices import describe_device
+    from prioritization.signals.stages import precision_of
+
     classifier, classes = open_model(model)
-    encoder = _load_encoder(encoder_name) if encoder_name else None
+    precision = precision_of(classifier, model.precision)
+    if classifier.device.type != "cpu" or precision != model.precision:
+        note(f"Scoring on {describe_device(classifier.device)}, in {precision} precision.")
+    encoder = _load_encoder(encoder_name, model.device) if encoder_name else None
+    score = partial(_score, classifier, stages, precision, encoder)
 
     examples = None
     if reference:  # First, because its labels are the likelier to need correcting.
@@ -82,20 +95,20 @@ def score_pool(
             labelled = ReferenceReader(reader, classes)
             for problem in labelled.problems:
                 note(f"Reference labels: {problem}")
-            _, labels, signals = _score(classifier, stages, encoder, labelled, "Reference set")
+            _, labels, signals = score(labelled, "Reference set")
             examples = signals, np.array(labels)
     with naming("Pool", pool), open_pool(pool) as reader:
-        file_names, _, signals = _score(classifier, stages, encoder, reader, "Pool")
+        file_names, _, signals = score(reader, "Pool")
     if warning := collapse_warning(signals["predicted"], classes):
         note(f"{warning} The check command compares the presets.")
     return ScoredPool(classes, file_names, signals, examples)
 
 
-def _load_encoder(name: str) -> "Encoder | None":
+def _load_encoder(name: str, device: str | None) -> "Encoder | None":
     from prioritization.signals.encoder import Encoder
 
     try:
-        return Encoder(name)
+        return Encoder(name, device=device)
     except InputError as error:
         note(f"Warning: Ranking without the second opinion. {error}")
         return None
@@ -104,26 +117,33 @@ def _load_encoder(name: str) -> "Encoder | None":
 def _score(
     classifier: "Classifier",
     stages: Sequence[str],
+    precision: str,
     encoder: "Encoder | None",
     reader: PoolReader,
     title: str,
 ) -> tuple[list[str], list[int | str | None], Signals]:
-    from prioritization.signals.stages import run_stage
+    from prioritization.signals.stages import run_stages
 
-    file_names, labels, parts = [], [], []
+    file_names: list[str] = []
+    labels: list[int | str | None] = []
+    embeddings = []
+
+    def groups(entries: Iterable[PoolImage | Rejected]) -> Iterator[list[bytes] | list[np.ndarray]]:
+        for chunk in chunks(entries):
+            file_names.extend(image.file_name for image in chunk)
+            labels.extend(image.label for image in chunk)
+            files = [image.data for image in chunk]
+            if encoder:
+                images = decode_images(files)
+                embeddings.append(encoder.embed(images))
+            yield images if encoder else files
+
     refresh = 0.1 if sys.stderr.isatty() else 10  # A log needs few lines.
     with tqdm(reader, title, reader.total, unit=" files", mininterval=refresh) as entries:
-        for chunk in chunks(entries):
-            images = decode_images([image.data for image in chunk])
-            signals: Signals = {}
-            for stage in stages:
-                signals |= run_stage(stage, classifier, images, signals)
-            if encoder:
-                signals["embedding"] = encoder.embed(images)
-            parts.append(signals)
-            file_names += [image.file_name for image in chunk]
-            labels += [image.label for image in chunk]
-    return file_names, labels, concatenate(parts)
+        signals = run_stages(stages, classifier, groups(entries), precision=precision)
+    if encoder:
+        signals["embedding"] = np.concatenate(embeddings)
+    return file_names, labels, signals
 
 
 def chunks(entries: Iterable[PoolImage | Rejected]) -> Iterator[list[PoolImage]]:

@@ -23,21 +23,26 @@ from labelapp.jobs.worker import Work
 from prioritization.classifiers import hub
 from prioritization.classifiers.devices import describe_device
 from prioritization.classifiers.loading import load_classifier
+from prioritization.classifiers.onnx_backend import BESIDE_A_GPU
+from prioritization.classifiers.precision import FULL
 from prioritization.classifiers.preprocessing import Images
 from prioritization.classifiers.protocol import Classifier
 from prioritization.classifiers.spec import Spec
 from prioritization.errors import InputError
+from prioritization.signals.stages import precision_of, run_stages
 
 
-def classifier_of(revision: Revision, **spec_changes: int) -> Classifier:
-    return _open(revision.model, revision.spec | spec_changes)
+def classifier_of(revision: Revision, *, precision: str = FULL, **spec_changes: int) -> Classifier:
+    """The job records its device, with the `precision` that the caller will score in."""
+    return _open(revision.model, revision.spec | spec_changes, precision)
 
 
-def _open(model: ModelVersion, spec: dict[str, Any]) -> Classifier:
+def _open(model: ModelVersion, spec: dict[str, Any], precision: str = FULL) -> Classifier:
     if model.carries_code:  # The setting or the uploader's role may have changed since.
         require_code_allowed(model.created_by, model.project_id, "a PyTorch program")
     classifier = _load(model.file, json.dumps(spec), model.carries_code)
-    devices.record(describe_device(classifier.device), "full")
+    warning = BESIDE_A_GPU if BESIDE_A_GPU in classifier.warnings else None
+    devices.record(describe_device(classifier.device), precision_of(classifier, precision), warning)
     return classifier
 
 
@@ -50,17 +55,8 @@ def _load(file: str, spec: str, allow_code: bool) -> Classifier:
 
 
 def predict(classifier: Classifier, images: Images, name: str = "The model") -> np.ndarray:
-    """The predicted output for each image, from the bare forward pass."""
-    size = classifier.batch_size
-    batches = (classifier.preprocess(images[at : at + size]) for at in range(0, len(images), size))
-    logits = np.concatenate([classifier.logits(pixels).cpu().numpy() for pixels in batches])
-    # The argmax of NaNs is the first class, which would count as right on that class's images.
-    if not np.isfinite(logits).all():
-        raise InputError(
-            f"{name} gives NaN or infinite outputs on some images. Check "
-            '"scale", "mean" and "std" in its spec, or export it in float32.'
-        )
-    return logits.argmax(axis=1).astype(np.int32)
+    """The predicted output for each image, in full precision."""
+    return run_stages(["predicted"], classifier, [images], name=name)["predicted"]
 
 
 def check_model(work: Work, *, spec: dict[str, Any]) -> None:

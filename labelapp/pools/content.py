@@ -13,6 +13,8 @@ from prioritization.images.decoding import decode_images
 
 PIXELS_PER_BATCH = 100_000_000  # bounds memory when a chunk holds large photographs
 
+_Place = tuple[str, int, int]  # a pack, an offset and a length
+
 
 def image_bytes(image: Image) -> bytes:
     return files.read(image.pack.file, image.offset, image.length)
@@ -27,16 +29,26 @@ def images_between(pool_id: int, start: int, stop: int) -> QuerySet[Image]:
 
 def decoded_batches(images: QuerySet[Image]) -> Iterator[list[np.ndarray]]:
     """The pixels of these images, in order."""
-    rows = images.values_list("pack__file", "offset", "length", "width", "height")
-    batch: list[bytes] = []
+    return (decode_images(batch, settings.POOL_LIMITS) for batch in file_batches(images))
+
+
+def file_batches(images: QuerySet[Image]) -> Iterator[list[bytes]]:
+    """The files of these images, in order, as many at a time as may be decoded together."""
+    batch: list[_Place] = []
     pixels = 0
-    for pack, group in groupby(list(rows), key=lambda row: row[0]):
-        run = list(group)
-        contents = files.read_parts(pack, [row[1:3] for row in run])
-        for (*_, width, height), content in zip(run, contents, strict=True):
-            if batch and pixels + width * height > PIXELS_PER_BATCH:
-                yield decode_images(batch, settings.POOL_LIMITS)
-                batch, pixels = [], 0
-            batch.append(content)
-            pixels += width * height
-    yield decode_images(batch, settings.POOL_LIMITS)
+    rows = images.values_list("pack__file", "offset", "length", "width", "height")
+    for pack, offset, length, width, height in list(rows):
+        if batch and pixels + width * height > PIXELS_PER_BATCH:
+            yield _read(batch)
+            batch, pixels = [], 0
+        batch.append((pack, offset, length))
+        pixels += width * height
+    yield _read(batch)
+
+
+def _read(places: list[_Place]) -> list[bytes]:
+    return [
+        content
+        for pack, run in groupby(places, key=lambda place: place[0])
+        for content in files.read_parts(pack, [place[1:] for place in run])
+    ]

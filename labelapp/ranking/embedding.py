@@ -7,11 +7,14 @@ import numpy as np
 from django.conf import settings
 
 from labelapp import files
+from labelapp.jobs import devices
 from labelapp.jobs.worker import Work
 from labelapp.pools.content import decoded_batches
 from labelapp.pools.models import Image, Pool
 from labelapp.ranking.models import Embedding, EmbeddingPack
 from labelapp.ranking.second_opinion import entries_to_embed
+from prioritization.classifiers.devices import describe_device
+from prioritization.classifiers.precision import FULL
 from prioritization.errors import InputError
 from prioritization.signals import store
 from prioritization.signals.encoder import Encoder
@@ -28,10 +31,11 @@ def embed_chunk(work: Work, *, encoder: str, pool_id: int, start: int, stop: int
     ids = sorted(set(entries.values_list("image", flat=True)))
     if not ids:
         return
-    embed = _load(encoder).embed
+    model = _load(encoder)
+    devices.record(describe_device(model.device), FULL)
     began = time.perf_counter()
     batches = decoded_batches(Image.objects.filter(pk__in=ids).order_by("id"))
-    vectors = np.concatenate([embed(images) for images in batches])
+    vectors = np.concatenate([model.embed(images) for images in batches])
     seconds = time.perf_counter() - began
     _check(vectors, encoder, pool.project_id)
     with files.deleted_on_error() as written:

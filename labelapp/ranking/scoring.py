@@ -1,16 +1,18 @@
 """Computes one shard of signals, in inference workers only."""
 
+from django.conf import settings
+
 from labelapp import files
-from labelapp.classifiers.checking import classifier_of, predict
+from labelapp.classifiers.checking import classifier_of
 from labelapp.classifiers.models import Revision
 from labelapp.jobs.worker import Work
-from labelapp.pools.content import decoded_batches, images_between
+from labelapp.pools.content import file_batches, images_between
 from labelapp.pools.models import Segment
 from labelapp.ranking.models import Shard
-from labelapp.ranking.stages import PREDICTED, split_stage
+from labelapp.ranking.stages import split_stage
 from prioritization.methods import BUILDS_ON
 from prioritization.signals import store
-from prioritization.signals.stages import run_stage
+from prioritization.signals.stages import run_stages
 
 
 def score_chunk(
@@ -22,17 +24,18 @@ def score_chunk(
         return
     name, options = split_stage(stage)
     earlier = store.from_bytes(files.read(shards[BUILDS_ON[name]])) if name in BUILDS_ON else {}
-    classifier = classifier_of(Revision.objects.get(pk=revision_id), **options)
+    revision = Revision.objects.get(pk=revision_id)
+    classifier = classifier_of(revision, precision=settings.PRECISION, **options)
     pool_id = Segment.objects.get(pk=segment_id).pool_id
-    parts, offset = [], 0
-    for images in decoded_batches(images_between(pool_id, start, stop)):
-        rows = slice(offset, offset + len(images))
-        if name == PREDICTED:
-            parts.append({"predicted": predict(classifier, images)})
-        else:
-            parts.append(run_stage(name, classifier, images, store.select(earlier, rows) or None))
-        offset = rows.stop
-    file = files.save(f"signals/{revision_id}", store.to_bytes(store.concatenate(parts)))
+    signals = run_stages(
+        [name],
+        classifier,
+        file_batches(images_between(pool_id, start, stop)),
+        earlier,
+        precision=settings.PRECISION,
+        limits=settings.POOL_LIMITS,
+    )
+    file = files.save(f"signals/{revision_id}", store.to_bytes(signals))
     with work.atomic():
         _, created = Shard.objects.get_or_create(
             **chunk, stage=stage, defaults={"file": file, "device": str(classifier.device)}

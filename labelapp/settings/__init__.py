@@ -5,6 +5,7 @@ from datetime import timedelta
 from pathlib import Path
 
 import environ
+from django.core.exceptions import ImproperlyConfigured
 
 from labelapp import datadir
 from labelapp.settings import backends
@@ -13,6 +14,7 @@ from labelapp.settings.https import *  # noqa: F403
 from labelapp.settings.limits import *  # noqa: F403
 from labelapp.settings.logs import *  # noqa: F403
 from labelapp.settings.single_sign_on import *  # noqa: F403
+from prioritization.classifiers.precision import FULL, PRECISIONS
 from prioritization.images.limits import Limits
 from prioritization.signals.encoder_options import DEFAULT_ENCODER
 
@@ -32,6 +34,9 @@ LEASE = timedelta(seconds=env.int("LABELAPP_LEASE_SECONDS", 300))
 JOB_LEASE = timedelta(seconds=env.int("LABELAPP_JOB_LEASE_SECONDS", 30))
 CHUNK_IMAGES = env.int("LABELAPP_CHUNK_IMAGES", 1024)
 DEVICE = env.str("LABELAPP_DEVICE", "") or None
+PRECISION = env.str("LABELAPP_PRECISION", "") or FULL
+if PRECISION not in PRECISIONS:
+    raise ImproperlyConfigured(f"LABELAPP_PRECISION must be full or half, not {PRECISION!r}.")
 ALLOW_MODEL_CODE = env.bool("LABELAPP_ALLOW_MODEL_CODE", False)
 ENCODER = env.str("LABELAPP_ENCODER", "") or DEFAULT_ENCODER
 SIGNAL_CACHE_BYTES = env.int("LABELAPP_SIGNAL_CACHE_BYTES", 2**33)

@@ -8,6 +8,7 @@ import onnx
 import torch
 
 from prioritization.classifiers import one_output
+from prioritization.classifiers.batches import in_batches, tuned_batch_size
 from prioritization.classifiers.layers import Chain
 from prioritization.classifiers.neurons import Edit
 from prioritization.classifiers.onnx_edits import with_activations, with_free_batch, with_outputs
@@ -16,11 +17,15 @@ from prioritization.classifiers.onnx_input import read_input
 from prioritization.classifiers.onnx_session import Session, cuda_provider_installed
 from prioritization.classifiers.onnx_weights import with_edited_weights
 from prioritization.classifiers.preprocessing import trial_pixels
-from prioritization.classifiers.protocol import Classifier, Outputs, tuned_batch_size
+from prioritization.classifiers.protocol import Classifier, Outputs
 from prioritization.classifiers.spec import Spec
 from prioritization.errors import InputError
 
 _TRIAL_IMAGES = 3
+BESIDE_A_GPU = (
+    "This machine has a GPU, but ONNX Runtime runs the model on the CPU. Install "
+    "onnxruntime-gpu instead of onnxruntime, for the CUDA version that torch uses."
+)
 
 
 class OnnxClassifier(Classifier):
@@ -45,7 +50,7 @@ class OnnxClassifier(Classifier):
 
         # First run the model at its own batch size, to have results to check larger ones against.
         wanted = device if cuda_provider_installed() else torch.device("cpu")
-        self.batch_size, self._pads_batches = own_batch, True
+        self.batch_size = self._fixed_batch = own_batch
         self._tapped = Session(with_activations(model, logits, self.layers[:-1]), wanted)
         self.device = self._tapped.device
         trial = trial_pixels(self.input_shape, _TRIAL_IMAGES)
@@ -59,7 +64,7 @@ class OnnxClassifier(Classifier):
 
         free = with_free_batch(model, graph.shapes) if self.input.fixed_batch else model
         if session := self._batched_session(free, logits, trial, expected):
-            model, self._tapped, self._pads_batches = free, session, False
+            model, self._tapped, self._fixed_batch = free, session, 0
             largest = max(map(math.prod, graph.shapes.values())) // own_batch
             self.batch_size = tuned_batch_size(largest, self.device)
         # A session runs its whole graph, so the bare pass has its own, without the pooling.
@@ -67,10 +72,7 @@ class OnnxClassifier(Classifier):
         self._bare = Session(self.bare_model, self.device)
 
         if device.type == "cuda" and self.device.type != "cuda":
-            self.warnings.append(
-                "This machine has a GPU, but ONNX Runtime runs the model on the CPU. Install "
-                "onnxruntime-gpu instead of onnxruntime, for the CUDA version that torch uses."
-            )
+            self.warnings.append(BESIDE_A_GPU)
 
     def logits(self, pixels: torch.Tensor) -> torch.Tensor:
         return self._outputs(self._bare, pixels).logits
@@ -95,17 +97,15 @@ class OnnxClassifier(Classifier):
         )
 
     def _run(self, session: Session, pixels: np.ndarray) -> list[np.ndarray]:
-        results = []
-        for start in range(0, len(pixels), self.batch_size):
-            batch = pixels[start : start + self.batch_size]
-            if self._pads_batches and len(batch) < self.batch_size:
-                batch = np.resize(batch, (self.batch_size, *batch.shape[1:]))
+        def run(rows: slice) -> list[np.ndarray]:
+            batch = pixels[rows]
+            if self._fixed_batch and len(batch) < self._fixed_batch:
+                batch = np.resize(batch, (self._fixed_batch, *batch.shape[1:]))
             outputs = session.run(self.input.feed(batch))
-            results.append([values.reshape(len(batch), -1) for values in outputs])
-        return [
-            np.concatenate(parts, dtype=np.float32)[: len(pixels)]
-            for parts in zip(*results, strict=True)
-        ]
+            return [values.reshape(len(batch), -1)[: rows.stop - rows.start] for values in outputs]
+
+        results = in_batches(self, len(pixels), run)
+        return [np.concatenate(parts, dtype=np.float32) for parts in zip(*results, strict=True)]
 
     def _batched_session(
         self, model: onnx.ModelProto, logits: str, trial: np.ndarray, expected: list[np.ndarray]

@@ -38,7 +38,8 @@ class Session:
             options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         providers: list[str | tuple[str, dict[str, int]]] = ["CPUExecutionProvider"]
         if device.type == "cuda":
-            providers.insert(0, (_CUDA, {"device_id": device.index or 0}))
+            # TF32, the default, changes close predictions.
+            providers.insert(0, (_CUDA, {"device_id": device.index or 0, "use_tf32": 0}))
         try:
             self._session = onnxruntime.InferenceSession(
                 model.SerializeToString(), options, providers
@@ -48,6 +49,7 @@ class Session:
                 f"ONNX Runtime cannot load this model: {_reason(error)}. Export it again with "
                 "standard operators and under 2 GB of weights."
             ) from error
+        self._session.disable_fallback()  # Or a failed run on the GPU moves it to the CPU for good.
         # A CUDA provider that cannot start falls back to the CPU without an error.
         self.device = device if _CUDA in self._session.get_providers() else _CPU
 

@@ -92,19 +92,21 @@ def normalisation(spec: Spec, channels: int) -> tuple[np.ndarray, np.ndarray]:
         return (1 / (spec.scale * std)).astype(np.float32), (-mean / std).astype(np.float32)
 
 
-def fit_images(images: Images, shape: InputShape, spec: Spec) -> np.ndarray:
+def fit_images(
+    images: Images, shape: InputShape, spec: Spec, *, out: np.ndarray | None = None
+) -> np.ndarray:
     """uint8 (N, height, width, channels), in RGB order. Input that already fits is not copied."""
     target = (shape.height, shape.width, shape.channels)
     keeps_size = _resized(shape.height, shape.width, shape, spec) == target[:2]
     fitting = {target, target[:2]} if shape.channels == 1 else {target}
 
-    if isinstance(images, np.ndarray):
+    if isinstance(images, np.ndarray) and out is None:
         if keeps_size and images.dtype == np.uint8 and images.shape[1:] in fitting:
             return np.require(images, requirements=("C", "W")).reshape(len(images), *target)
         if images.ndim not in (3, 4):
             raise InputError(f"Images must be one NHW or NHWC array, not of shape {images.shape}.")
 
-    pixels = np.empty((len(images), *target), np.uint8)
+    pixels = np.empty((len(images), *target), np.uint8) if out is None else out
     for index, image in enumerate(images):
         fits = keeps_size and image.dtype == np.uint8 and image.shape in fitting
         pixels[index] = (image if fits else _fit_one(image, shape, spec)).reshape(target)

@@ -21,7 +21,8 @@ class Outputs(NamedTuple):
 class Classifier(Protocol):
     """`pixels` are (N, height, width, channels) in RGB order from 0 to 255, uint8 or float.
 
-    N is 1 or more; the back end runs `batch_size` of them at a time.
+    N is 1 or more; the back end runs `batch_size` of them at a time, and halves that when memory
+    runs out.
     """
 
     backend: str
@@ -35,6 +36,7 @@ class Classifier(Protocol):
     warnings: list[str]
     candidates: tuple[Candidate, ...] = ()  # What "layers" in the spec may name, first to last.
     normalises: bool = True  # False for a model that takes uint8 pixels as they are.
+    has_half: bool = False  # Whether scoring may run it in half precision. These methods never do.
 
     def logits(self, pixels: torch.Tensor) -> torch.Tensor:
         """The bare forward pass: float32 (N, classes)."""
@@ -65,12 +67,3 @@ class Classifier(Protocol):
             "spec": self.spec.to_dict(),
             "warnings": list(self.warnings),
         }
-
-
-def tuned_batch_size(largest_value: int, device: torch.device) -> int:
-    """From the number of elements in the largest value that the model computes for one image.
-
-    On a CPU, batches are fastest while their feature maps stay in the cache.
-    """
-    budget, most = (2**27, 4096) if device.type == "cuda" else (2**20, 512)
-    return max(1, min(most, budget // largest_value))

@@ -1,16 +1,18 @@
 """The torch back end."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import torch
 from torch import nn
 
 from prioritization.classifiers import one_output
+from prioritization.classifiers.batches import in_batches, padded, tuned_batch_size
 from prioritization.classifiers.layers import Chain
 from prioritization.classifiers.neurons import Edit
 from prioritization.classifiers.preprocessing import InputShape, normalisation, trial_pixels
-from prioritization.classifiers.protocol import Classifier, Outputs, tuned_batch_size
+from prioritization.classifiers.protocol import Classifier, Outputs
 from prioritization.classifiers.spec import Spec
 from prioritization.classifiers.torch_graph import read_nodes, run_with_activations
 from prioritization.classifiers.torch_weights import with_edited_weights
@@ -42,7 +44,7 @@ class TorchClassifier(Classifier):
         if spec.layout == "NHWC":
             raise InputError('This architecture is NCHW. Remove "layout" from the spec.')
         self.input_shape, self.spec, self.device = input_shape, spec, device
-        self.warnings = list(warnings)
+        self.warnings, self.has_half = list(warnings), device.type == "cuda"
         self.module = module.eval().requires_grad_(False)
         module.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.parameter_count = sum(parameter.numel() for parameter in module.parameters())
@@ -77,18 +79,28 @@ class TorchClassifier(Classifier):
 
     @torch.no_grad()
     def logits(self, pixels: torch.Tensor) -> torch.Tensor:
-        return torch.cat([self.module(batch) for batch in self._batches(pixels)])
+        return self._logits(self.module, pixels)
 
     @torch.no_grad()
     def forward(self, pixels: torch.Tensor) -> Outputs:
         hidden = self.layers[:-1]
-        results = [run_with_activations(self.module, x, hidden) for x in self._batches(pixels)]
-        logits, *activations = map(torch.cat, zip(*results, strict=True))
-        return Outputs(logits, tuple(activations))
+        logits, *pooled = self._run(lambda x: run_with_activations(self.module, x, hidden), pixels)
+        return Outputs(logits, tuple(pooled))
 
     def edited(self, edit: Edit) -> Callable[[torch.Tensor], torch.Tensor]:
-        module = with_edited_weights(self.module, edit).requires_grad_(False)
-        return lambda pixels: torch.cat([module(batch) for batch in self._batches(pixels)])
+        return partial(self._logits, with_edited_weights(self.module, edit).requires_grad_(False))
 
-    def _batches(self, pixels: torch.Tensor) -> Iterator[torch.Tensor]:
-        return map(self.normalise, pixels.split(self.batch_size))
+    def _logits(self, module: nn.Module, pixels: torch.Tensor) -> torch.Tensor:
+        return self._run(lambda batch: [module(batch)], pixels)[0]
+
+    def _run(
+        self, function: Callable[[torch.Tensor], Sequence[torch.Tensor]], pixels: torch.Tensor
+    ) -> list[torch.Tensor]:
+        def run(rows: slice) -> Sequence[torch.Tensor]:
+            if self.device.type != "cuda":
+                return function(self.normalise(pixels[rows]))
+            batch = padded(pixels[rows].to(self.device), self.batch_size)
+            return [values[: rows.stop - rows.start] for values in function(self.normalise(batch))]
+
+        results = in_batches(self, len(pixels), run)
+        return [torch.cat(parts) for parts in zip(*results, strict=True)]

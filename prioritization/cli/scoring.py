@@ -13,6 +13,7 @@ import numpy as np
 
 from prioritization.classifiers.formats import WEIGHT_SUFFIXES, model_format
 from prioritization.classifiers.hub import is_hub_name
+from prioritization.classifiers.precision import FULL, PRECISIONS
 from prioritization.classifiers.spec import Spec
 from prioritization.cli.paths import check_out, require
 from prioritization.errors import InputError
@@ -59,6 +60,9 @@ def _add_inputs(command: argparse.ArgumentParser) -> None:
         action="store_true",
         help="open TorchScript, .pt2 and pickled modules, which can run code: only if you trust it",
     )
+    command.add_argument(
+        "--device", metavar="NAME", help="cpu, cuda or cuda:N (default: CUDA where it is available)"
+    )
 
 
 def define_rank(rank: argparse.ArgumentParser) -> None:
@@ -85,6 +89,12 @@ def define_rank(rank: argparse.ArgumentParser) -> None:
         const=DEFAULT_ENCODER,
         help="let auto consult a pretrained encoder: a Hub name or a folder (default: %(const)s)",
     )
+    rank.add_argument(
+        "--precision",
+        choices=PRECISIONS,
+        default=FULL,
+        help="half is faster on a GPU, with the same predictions (default: %(default)s)",
+    )
     for kind in ("input", "model"):
         rank.add_argument(
             f"--{kind}-mutants",
@@ -105,7 +115,7 @@ def _model(arguments: argparse.Namespace, **spec_changes: Any) -> Model:
             "If you trust it, add --allow-code."
         )
     spec = dataclasses.replace(_read_spec(arguments.spec), **spec_changes)
-    return Model(path if is_local else name, spec, arguments.allow_code)
+    return Model(path if is_local else name, spec, arguments.allow_code, arguments.device)
 
 
 def _check(arguments: argparse.Namespace) -> None:
@@ -123,7 +133,7 @@ def _rank(arguments: argparse.Namespace) -> None:
     encoder = arguments.second_opinion
     given = {key: getattr(arguments, key) for key in ("input_mutants", "model_mutants")}
     counts = {key: count for key, count in given.items() if count is not None}
-    model = _model(arguments, **counts)
+    model = dataclasses.replace(_model(arguments, **counts), precision=arguments.precision)
     require(reference)
     check_out(
         "--out", arguments.out, Path(arguments.model), arguments.pool, arguments.spec, reference

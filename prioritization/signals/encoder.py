@@ -7,6 +7,8 @@ import numpy as np
 import torch
 from PIL import Image
 
+from prioritization.classifiers.batches import in_batches
+from prioritization.classifiers.devices import choose_device
 from prioritization.classifiers.preprocessing import Images
 from prioritization.errors import InputError
 from prioritization.signals.encoder_options import DEFAULT_ENCODER, DEFAULT_SIDE, missing_extra
@@ -23,7 +25,8 @@ class Encoder:
     ) -> None:
         if problem := missing_extra():
             raise InputError(problem)
-        self.device = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
+        self.device = choose_device(device)
+        self.batch_size = _BATCH[self.device.type]
         try:
             model, settings = _load(name)
             self._model = model.to(self.device).eval()
@@ -41,9 +44,8 @@ class Encoder:
 
     def embed(self, images: Images) -> np.ndarray:
         """float16 (N, width), each row of length 1. N is 1 or more."""
-        size = _BATCH.get(self.device.type, 16)
-        batches = (images[start : start + size] for start in range(0, len(images), size))
-        return np.concatenate([self._embed(batch, self.side) for batch in batches])
+        parts = in_batches(self, len(images), lambda rows: self._embed(images[rows], self.side))
+        return np.concatenate(parts)
 
     def _usable_side(self, side: int) -> int:
         blank = np.zeros((1, 1, 1), np.uint8)

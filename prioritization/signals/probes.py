@@ -1,8 +1,9 @@
 """Probes: does a prediction survive changes that a person would not notice?"""
 
+from collections.abc import Callable
+
 import torch
 
-from prioritization.classifiers.protocol import Classifier
 from prioritization.signals.sketch import contest_of
 from prioritization.signals.views import FOR_EVERY_IMAGE, UNSURE_BELOW, VIEWS, View
 
@@ -10,20 +11,23 @@ _PIXELS_PER_STEP = 32
 
 
 def probe_contests(
-    classifier: Classifier, pixels: torch.Tensor, contenders: torch.Tensor, confidence: torch.Tensor
+    logits_of: Callable[[torch.Tensor], torch.Tensor],
+    pixels: torch.Tensor,
+    contenders: torch.Tensor,
+    confidence: torch.Tensor,
 ) -> torch.Tensor:
     """(N, views, columns): each image's contest under each of VIEWS. NaN where one was not run."""
-    pixels, contenders = pixels.to(classifier.device), contenders.to(classifier.device, torch.int64)
+    contenders = contenders.long()
 
     def run(view: View, rows: torch.Tensor | slice) -> torch.Tensor:
-        return contest_of(classifier.logits(viewed(pixels[rows], view)), contenders[rows])
+        return contest_of(logits_of(viewed(pixels[rows], view)), contenders[rows])
 
     first = [run(view, slice(None)) for view in FOR_EVERY_IMAGE]
     contests = first[0].new_full((len(pixels), len(VIEWS), first[0].shape[1]), torch.nan)
     contests[:, : len(first)] = torch.stack(first, dim=1)
     once_shifted = first[0].softmax(dim=1)[:, 0]
-    unsure = torch.minimum(confidence.to(once_shifted), once_shifted) < UNSURE_BELOW
-    if unsure.any():
+    unsure = (torch.minimum(confidence, once_shifted) < UNSURE_BELOW).nonzero()[:, 0]
+    if len(unsure):
         for place in range(len(first), len(VIEWS)):
             contests[unsure, place] = run(VIEWS[place], unsure)
     return contests

@@ -1,141 +1,176 @@
-"""Scoring in stages, so that a queue can open after the first and improve with the rest."""
+"""The scoring loop. It works in stages, so that a queue can open after the first."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
 
+from prioritization.classifiers.batches import in_batches
+from prioritization.classifiers.precision import FULL, HALF, PRECISIONS
 from prioritization.classifiers.preprocessing import Images
 from prioritization.classifiers.protocol import Classifier
 from prioritization.errors import InputError
-from prioritization.signals.actgraph import ActGraph
-from prioritization.signals.appearance import appearance_of
+from prioritization.images.limits import DEFAULT_LIMITS, Limits
+from prioritization.signals import feeding
+from prioritization.signals.feeding import Group
+from prioritization.signals.half import CloseCalls
 from prioritization.signals.mutants import mutant_signals
-from prioritization.signals.probes import probe_contests
-from prioritization.signals.sketch import sketch_of
-from prioritization.signals.store import Signals, concatenate
-from prioritization.signals.views import FOR_EVERY_IMAGE
+from prioritization.signals.passes import PASSES, Tensors
+from prioritization.signals.store import Signals, concatenate, select
 
-_Tensors = dict[str, torch.Tensor]
+# A GPU is waited for once in a window of batches, whose close calls are then computed together.
+_WINDOW_BATCHES = 16
+_WINDOW_PIXEL_VALUES = 2**29
+_FOR_PROBES = ("contenders", "confidence")
+_CHECKSUM = "checksum"
 
-# Signals are computed on many batches at once: per batch, the calls would cost more than the sums.
-_CHUNK_PIXEL_VALUES = 2**21
-
-_ACTGRAPHS: WeakKeyDictionary[Classifier, ActGraph] = WeakKeyDictionary()
+_CLOSE_CALLS: WeakKeyDictionary[Classifier, CloseCalls] = WeakKeyDictionary()
 
 
 def run_stage(
-    stage: str, classifier: Classifier, images: Images, earlier: Signals | None = None
+    stage: str,
+    classifier: Classifier,
+    images: Images,
+    earlier: Signals | None = None,
+    *,
+    precision: str = FULL,
 ) -> Signals:
     """One stage's own signals, one row an image. docs/ranking.md lists them.
 
     "probes" needs `earlier` from "sketch", and "mutants" from "forward", for the same images.
     """
-    if stage == "mutants":
-        spec = classifier.spec
-        counts = {"input_mutants": spec.input_mutants, "model_mutants": spec.model_mutants}
-        return mutant_signals(classifier, images, earlier, **counts)
-    if stage not in _STAGES:
-        raise ValueError(f"stage must be one of {', '.join(_STAGES)}, mutants; not {stage!r}")
-    if len(images) == 0:
+    if len(images) == 0 and stage != "mutants":
         # One blank image gives every signal its width and type.
         blank = np.zeros((1, 1, 1), np.uint8)
         earlier = run_stage("sketch", classifier, blank) if stage == "probes" else None
-        return {
-            name: each[:0] for name, each in run_stage(stage, classifier, blank, earlier).items()
-        }
-    chunks = _STAGES[stage](classifier, images, earlier)
-    parts = [{name: values.cpu().numpy() for name, values in part.items()} for part in chunks]
-    return parts[0] if len(parts) == 1 else concatenate(parts)
-
-
-def _chunks(classifier: Classifier, images: Images) -> Iterator[tuple[slice, torch.Tensor]]:
-    batches = _CHUNK_PIXEL_VALUES // (classifier.input_shape.size * classifier.batch_size)
-    size = classifier.batch_size * max(1, batches)
-    for start in range(0, len(images), size):
-        rows = slice(start, start + size)
-        yield rows, classifier.preprocess(images[rows])
-
-
-def _forward(classifier: Classifier, images: Images, earlier: Signals | None) -> Iterator[_Tensors]:
-    for _, pixels in _chunks(classifier, images):
-        yield _forward_pass(classifier, pixels)
-
-
-def _sketch(classifier: Classifier, images: Images, earlier: Signals | None) -> Iterator[_Tensors]:
-    for _, pixels in _chunks(classifier, images):
-        forward = _forward_pass(classifier, pixels)
-        with _one_thread():
-            signals = sketch_of(forward) | appearance_of(pixels.to(classifier.device))
-        yield signals
-
-
-def _forward_pass(classifier: Classifier, pixels: torch.Tensor) -> _Tensors:
-    if classifier not in _ACTGRAPHS:
-        _ACTGRAPHS[classifier] = _actgraph(classifier)
-    logits, activations = classifier.forward(pixels)
-    with _one_thread():
-        _check_finite(logits)
-        probabilities = logits.softmax(dim=1)
-        features = _ACTGRAPHS[classifier]([*activations, probabilities])
-        return {
-            "predicted": logits.argmax(dim=1).int(),
-            "confidence": probabilities.amax(dim=1),
-            "logits": logits,
-            "actgraph": features.centre,
-            "actgraph_summary": features.summary,
-            "hidden": activations[-1] if activations else logits[:, :0],
-        }
-
-
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    """For many small operations. In parallel each would wait for a core that may be busy, and
-    leave threads spinning on the cores that ONNX Runtime needs next."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
-
-
-def _probes(classifier: Classifier, images: Images, earlier: Signals | None) -> Iterator[_Tensors]:
-    if earlier is None or len(earlier["predicted"]) != len(images):
+        return select(run_stage(stage, classifier, blank, earlier), slice(0))
+    if stage == "probes" and (earlier is None or len(earlier["predicted"]) != len(images)):
         raise ValueError("the probes stage needs the sketch stage's signals for the same images")
-    for rows, pixels in _chunks(classifier, images):
-        given = (torch.tensor(earlier[name][rows]) for name in ("contenders", "confidence"))
-        contests = probe_contests(classifier, pixels, *given)
-        _check_finite(contests[:, : len(FOR_EVERY_IMAGE)])
-        yield {"probe_contests": contests.half()}
+    return run_stages([stage], classifier, [images], earlier, precision=precision)
 
 
-def _actgraph(classifier: Classifier) -> ActGraph:
-    layers, spec, device = classifier.layers, classifier.spec, classifier.device
-    return ActGraph(
-        [torch.as_tensor(layer.weight, device=device) for layer in layers],
-        edges=[
-            None if layer.edges is None else torch.as_tensor(layer.edges, device=device)
-            for layer in layers
-        ],
-        layer_count=spec.layer_count,
-        output_layers=spec.output_layers,
-        aggregation=spec.aggregation,
-    )
+def run_stages(
+    stages: Sequence[str],
+    classifier: Classifier,
+    groups: Iterable[Group],
+    earlier: Signals | None = None,
+    *,
+    precision: str = FULL,
+    limits: Limits = DEFAULT_LIMITS,
+    name: str = "The model",
+) -> Signals:
+    """The signals of all these stages, for a stream of at least one image."""
+    if unknown := set(stages) - {*PASSES, "mutants"}:
+        raise ValueError(f"stage must be one of {', '.join(PASSES)}, mutants; not {min(unknown)!r}")
+    passes = [stage for stage in stages if stage != "mutants"]
+    loop = _Loop(passes, classifier, precision_of(classifier, precision) == HALF, limits, name)
+    scoring = loop.with_mutants if "mutants" in stages else loop.by_window
+    return concatenate(list(scoring(groups, earlier or {})))
 
 
-def _check_finite(values: torch.Tensor) -> None:
-    if not values.sum().isfinite():  # One NaN or infinity spoils the sum.
-        raise InputError(
-            "The model gives NaN or infinite outputs on some of these images. Check "
-            '"scale", "mean" and "std" in the spec, or export the model in float32.'
-        )
+def precision_of(classifier: Classifier, wanted: str) -> str:
+    """What scoring will use: half precision is for torch models on a GPU."""
+    if wanted not in PRECISIONS:
+        raise ValueError(f"precision must be one of {', '.join(PRECISIONS)}; not {wanted!r}")
+    return wanted if classifier.has_half else FULL
 
 
-_STAGES: dict[str, Callable[[Classifier, Images, Signals | None], Iterator[_Tensors]]] = {
-    "forward": _forward,
-    "sketch": _sketch,
-    "probes": _probes,
-}
+def close_calls_of(classifier: Classifier) -> CloseCalls:
+    return _CLOSE_CALLS.setdefault(classifier, CloseCalls())
+
+
+class _Queued(NamedTuple):
+    signals: Tensors  # on their way to the host
+    logits: torch.Tensor | None
+
+
+@dataclass(frozen=True)
+class _Loop:
+    stages: Sequence[str]
+    classifier: Classifier
+    half: bool
+    limits: Limits
+    name: str
+
+    def with_mutants(self, groups: Iterable[Group], earlier: Signals) -> Iterator[Signals]:
+        """A group at a time, as each mutant of the model is costly to make."""
+        spec = self.classifier.spec
+        counts = {"input_mutants": spec.input_mutants, "model_mutants": spec.model_mutants}
+        for group in groups:
+            images = feeding.decoded(group, self.limits)
+            given, earlier = _split(earlier, len(images))
+            own = concatenate(list(self.by_window([images], given))) if self.stages else {}
+            yield own | mutant_signals(self.classifier, images, (given | own) or None, **counts)
+
+    def by_window(self, groups: Iterable[Group], earlier: Signals) -> Iterator[Signals]:
+        earlier = {name: earlier[name] for name in _FOR_PROBES if name in earlier}
+        batches = feeding.feed(self.classifier, groups, self.limits)
+        for first in batches:
+            more = min(_WINDOW_BATCHES - 1, _WINDOW_PIXEL_VALUES // first.numel())
+            signals = self._window(chain([first], islice(batches, more)), earlier)
+            if not np.isfinite(checksum := signals.pop(_CHECKSUM)).all():
+                raise InputError(
+                    f"{self.name} gives NaN or infinite outputs on some of these images. Check "
+                    '"scale", "mean" and "std" in its spec, or export it in float32.'
+                )
+            _, earlier = _split(earlier, len(checksum))
+            yield signals
+
+    def _window(self, batches: Iterable[torch.Tensor], earlier: Signals) -> Signals:
+        images: list[np.ndarray] = []
+        queued, rest = [], earlier
+        for pixels in batches:
+            given, rest = _split(rest, len(pixels))
+            queued += self._queue(pixels, given, self.half)
+            if self.half:
+                images += list(pixels.numpy())
+        signals = self._collect(queued)
+
+        def recompute(rows: np.ndarray) -> torch.Tensor:
+            again, size = [], self.classifier.batch_size
+            for part in np.split(rows, range(size, len(rows), size)):
+                pixels = feeding.host_pixels(self.classifier, len(part))
+                np.stack([images[row] for row in part], out=pixels.numpy())
+                again += self._queue(pixels, select(earlier, part), half=False)
+            for name, values in self._collect(again).items():
+                signals[name][rows] = values
+            return _logits(again)
+
+        if self.half and "predicted" in signals:
+            close_calls_of(self.classifier).settle(_logits(queued), recompute)
+        return signals
+
+    def _queue(self, pixels: torch.Tensor, earlier: Signals, half: bool) -> list[_Queued]:
+        """On a GPU this only gives it the work."""
+        device = self.classifier.device
+
+        def run(rows: slice) -> _Queued:
+            batch = feeding.upload(pixels[rows], device)
+            given = {name: torch.tensor(each[rows]).to(device) for name, each in earlier.items()}
+            signals: Tensors = {}
+            logits = None
+            for stage in self.stages:
+                own, checksum, own_logits = PASSES[stage](self.classifier, batch, given, half)
+                signals |= own | {_CHECKSUM: checksum + signals.get(_CHECKSUM, 0)}
+                given |= own
+                logits = logits if own_logits is None else own_logits
+            signals = {name: feeding.download(values) for name, values in signals.items()}
+            return _Queued(signals, logits if self.half else None)
+
+        return in_batches(self.classifier, len(pixels), run, size=len(pixels))
+
+    def _collect(self, queued: list[_Queued]) -> Signals:
+        feeding.wait_for(self.classifier.device)
+        return concatenate([{name: x.numpy() for name, x in each.items()} for each, _ in queued])
+
+
+def _logits(queued: list[_Queued]) -> torch.Tensor:
+    return torch.cat([each.logits for each in queued if each.logits is not None])
+
+
+def _split(signals: Signals, count: int) -> tuple[Signals, Signals]:
+    return select(signals, slice(count)), select(signals, slice(count, None))

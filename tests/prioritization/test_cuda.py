@@ -5,9 +5,12 @@ import pytest
 import torch
 
 from prioritization.classifiers.architectures import CifarResNet, LeNet5
+from prioritization.classifiers.devices import choose_device
 from prioritization.classifiers.loading import load_classifier
 from prioritization.classifiers.onnx_session import cuda_provider_installed
 from prioritization.classifiers.spec import AGGREGATIONS, Spec
+from prioritization.errors import InputError
+from prioritization.pool_scoring import Model, score_pool
 from prioritization.robustness.verifier import verify
 from prioritization.signals.stages import run_stage
 from prioritization.signals.views import FOR_EVERY_IMAGE
@@ -41,10 +44,45 @@ def test_the_gpu_gives_the_cpus_signals(tmp_path, build, channels, side, backend
         # Only the views that every image gets: a near tie may decide the others either way.
         contests = run_stage("probes", classifier, images, expected)["probe_contests"]
         signals["probe_contests"] = contests[:, : len(FOR_EVERY_IMAGE)]
+    np.testing.assert_array_equal(found["predicted"], expected["predicted"])
     for name in expected.keys() - {"predicted", "contenders"}:
-        # GPU convolutions use TF32, which keeps ten bits of the mantissa.
-        tolerance = 2e-2 * float(np.abs(expected[name]).max())
+        # TF32 would exceed 1e-4. The last digit of a float16 or a thumbnail may round either way.
+        share = {"float32": 1e-4, "float16": 2e-3, "uint8": 1e-2}[expected[name].dtype.name]
+        tolerance = share * float(np.abs(expected[name]).max())
         np.testing.assert_allclose(found[name], expected[name], atol=tolerance, err_msg=name)
+
+
+def test_a_gpu_that_is_really_short_of_memory_gives_the_same_signals(tmp_path):
+    path = models.write_safetensors(tmp_path / "model", models.randomised(CifarResNet()))
+    gpu, images = load_classifier(path), models.random_images(5000, side=32, channels=3)
+    expected, size = run_stage("sketch", gpu, images), gpu.batch_size
+    torch.cuda.empty_cache()
+    room = torch.cuda.memory_reserved() + 2**27
+    torch.cuda.set_per_process_memory_fraction(room / torch.cuda.mem_get_info()[1])
+    try:
+        found = run_stage("sketch", gpu, images)
+    finally:
+        torch.cuda.set_per_process_memory_fraction(1.0)
+    assert 1 < gpu.batch_size < size
+    for name in ("predicted", "confidence", "appearance"):
+        np.testing.assert_allclose(found[name], expected[name], atol=1e-4, err_msg=name)
+
+
+def test_mutants_and_the_command_line_run_on_the_gpu(tmp_path, capsys):
+    path, images = models.write_safetensors_classifier(tmp_path / "m"), models.random_images(40)
+    np.savez(tmp_path / "pool.npz", images=images)
+    spec, stages = Spec(input_mutants=1, model_mutants=1), ("forward", "mutants")
+    cpu, gpu = (
+        score_pool(Model(path, spec, False, device, "half"), stages, tmp_path / "pool.npz", None)
+        for device in ("cpu", "cuda:0")
+    )
+    assert f"({torch.cuda.get_device_name()}), in half precision" in capsys.readouterr().err
+    np.testing.assert_allclose(gpu.signals["mutants"], cpu.signals["mutants"], atol=1e-3)
+
+
+def test_a_gpu_that_is_not_there_is_refused():
+    with pytest.raises(InputError, match="Use one of: cpu, cuda, cuda:0"):
+        choose_device(f"cuda:{torch.cuda.device_count()}")
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -43,7 +43,7 @@ def test_an_import_cancelled_midway_leaves_nothing_and_its_dependant_says_why(si
 def test_cancelled_scoring_resumes_without_scoring_anything_twice(site, monkeypatch, settings):
     settings.CHUNK_IMAGES = 4
     desk = site.send_queue(12)
-    scored = fail_calls(monkeypatch, scoring, "run_stage", None, numbers=())
+    scored = fail_calls(monkeypatch, scoring, "run_stages", None, numbers=())
     run_next(Lane.RANKING)
     run_next(Lane.INFERENCE)
     act(site.member("lead", Role.LEAD), "cancel", desk.started, expect=403)
@@ -66,7 +66,8 @@ def test_a_failed_retrain_is_retried_in_place(site, desk, monkeypatch):
 
 def test_a_lead_retries_an_optional_step_that_failed(site, monkeypatch):
     site.add_model()
-    fail_calls(monkeypatch, scoring, "predict", InputError("Busy."), numbers=[1])
+    # After the sketch and the probes comes the peer.
+    fail_calls(monkeypatch, scoring, "run_stages", InputError("Busy."), numbers=[3])
     desk = site.add_queue(method="auto")
     assert (len(Queue.objects.get().job.warnings), Queue.objects.get().ranker.peers) == (1, [])
     desk.of(site.member("ann")).post("/rescore", expect=403)

@@ -66,13 +66,14 @@ def test_a_pruned_or_int8_copy_is_no_peer_but_has_its_parent_for_one(site, add_p
 def test_a_peer_that_fails_is_left_out_and_not_tried_again(site, add_peer, monkeypatch):
     add_peer("sound")
     add_peer("broken")
-    calls = fail_calls(monkeypatch, scoring, "predict", RuntimeError("no kernel"), numbers=[1])
+    calls = fail_calls(monkeypatch, scoring, "run_stages", RuntimeError("no kernel"), numbers=[3])
     desk = site.add_queue(method="auto")
     (warning,) = site.admin.job(desk.started)["warnings"]
     assert "broken" in warning
     assert "no kernel" in warning
     desk.retrain()
-    assert (peers_of(desk), len(calls)) == (["sound"], 2)
+    assert peers_of(desk) == ["sound"]
+    assert [stage for (stage,), *_ in calls] == ["sketch", "probes", "predicted", "predicted"]
 
 
 def test_other_methods_score_no_peers(site, add_peer):

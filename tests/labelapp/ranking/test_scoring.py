@@ -35,7 +35,7 @@ def test_chunks_and_batches_line_up_with_the_pool(site, monkeypatch):
 
 
 def test_scoring_resumes_at_the_chunk_that_was_lost(site, monkeypatch):
-    calls = fail_calls(monkeypatch, scoring, "run_stage", Crash, numbers=[2])
+    calls = fail_calls(monkeypatch, scoring, "run_stages", Crash, numbers=[2])
     desk = site.send_queue(150, method="auto")
     with pytest.raises(Crash):
         drain()
@@ -56,9 +56,9 @@ def test_the_queue_opens_before_the_probes_are_in(site):
 
 
 def test_a_second_queue_reuses_the_signals(site, desk, monkeypatch):
-    calls = fail_calls(monkeypatch, scoring, "run_stage", None, numbers=[])
+    calls = fail_calls(monkeypatch, scoring, "run_stages", None, numbers=[])
     site.add_queue(model=desk.model, pool=desk.pool, method="prima")
-    assert [call[0] for call in calls] == ["mutants"]
+    assert [call[0] for call in calls] == [["mutants"]]
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -49,7 +49,7 @@ def test_only_unsure_images_get_the_further_views(tmp_path):
     classifier = load_classifier(models.write_graph(tmp_path / "m", nodes, weights, ["N", 1, 8, 8]))
     pixels = classifier.preprocess(np.uint8([np.full((8, 8), 255), np.full((8, 8), 1)]))
     contests = probe_contests(
-        classifier, pixels, torch.tensor([[0, 1], [0, 1]]), torch.tensor([1.0, 0.56])
+        classifier.logits, pixels, torch.tensor([[0, 1], [0, 1]]), torch.tensor([1.0, 0.56])
     )
     ran = contests[..., 0].isfinite().sum(dim=1)
     assert ran.tolist() == [len(FOR_EVERY_IMAGE), len(VIEWS)]

@@ -10,7 +10,7 @@ from prioritization.auto.context import pool_context
 from prioritization.classifiers.loading import load_classifier
 from prioritization.classifiers.spec import Spec
 from prioritization.errors import InputError
-from prioritization.signals import stages
+from prioritization.signals import feeding
 from prioritization.signals.stages import run_stage
 from tests import models, needs
 from tests.prioritization.signals.oracle import centre_node_features
@@ -80,7 +80,7 @@ def test_batching_does_not_change_the_signals(classifier, monkeypatch):
     images = models.random_images(11)
     whole = all_stages(classifier, images)
     classifier.batch_size = 2
-    monkeypatch.setattr(stages, "_CHUNK_PIXEL_VALUES", 4 * classifier.input_shape.size)
+    monkeypatch.setattr(feeding, "_CHUNK_PIXEL_VALUES", 4 * classifier.input_shape.size)
     for name, values in all_stages(classifier, images).items():
         np.testing.assert_allclose(values, whole[name], rtol=2e-3, atol=1e-3)
 

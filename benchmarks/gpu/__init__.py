@@ -1,0 +1,1 @@
+"""The scoring loop on a GPU, against the bare forward pass and the CPU."""
