@@ -8,7 +8,10 @@ import socket
 from collections.abc import Iterator
 
 from django.conf import settings
+from django.core.management.base import CommandError
 
+from labelapp.jobs import devices
+from labelapp.jobs.models import Lane
 from labelapp.jobs.services import release_held_steps
 from labelapp.serving.supervisor import Supervisor
 
@@ -30,6 +33,8 @@ class Processes(Supervisor):
 
     def start_worker(self, lane: str, threads: int | None = None) -> str:
         """Returns its name. Containers may share a host name and a process id, so it is drawn."""
+        if lane != Lane.RANKING and (problem := devices.problem()):
+            raise CommandError(problem)
         name = f"{lane}@{socket.gethostname()}-{secrets.token_hex(3)}"
         self.workers.append(name)
         self.start(

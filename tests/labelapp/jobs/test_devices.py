@@ -1,9 +1,14 @@
+from unittest.mock import Mock
+
 import pytest
 import torch
+from django.core.management.base import CommandError
 
 from labelapp.classifiers import checking
 from labelapp.classifiers.models import ModelVersion, Revision
 from labelapp.jobs import devices
+from labelapp.jobs.models import Lane
+from labelapp.serving.processes import Processes
 from prioritization.classifiers.onnx_backend import BESIDE_A_GPU
 from prioritization.signals.stages import close_calls_of
 
@@ -33,10 +38,15 @@ def test_a_job_names_each_device_and_precision_once(site, settings):
     assert b"On cpu, in half precision" in page.content
 
 
-def test_a_job_fails_on_a_worker_that_lacks_its_gpu(site, settings):
+def test_a_worker_that_lacks_its_gpu_fails_the_job_and_does_not_start(site, settings):
     desk = site.send_queue(4)
     settings.DEVICE = f"cuda:{torch.cuda.device_count()}"
     checking._load.cache_clear()
     job = site.admin.finish(desk.started, "failed")
     assert f'no device "{settings.DEVICE}"' in job["error"]
     assert job["devices"] == []
+
+    processes = Mock(workers=[])
+    with pytest.raises(CommandError, match=f"LABELAPP_DEVICE={settings.DEVICE} .* no device"):
+        Processes.start_worker(processes, Lane.INFERENCE)
+    assert Processes.start_worker(processes, Lane.RANKING) == processes.workers[0]
