@@ -7,9 +7,12 @@ from django.db.models import Exists, OuterRef, Sum
 
 from labelapp import files
 from labelapp.pools.models import Image, Pack
+from labelapp.projects.deleting.models import Deletion
 
 
 def loose_packs(stored: dict[str, files.Stored]) -> list[Pack]:
+    if Deletion.objects.exists():  # More of their images are about to go.
+        return []
     packs = Pack.objects.annotate(used=Sum("images__length")).filter(used__gt=0).order_by("id")
     return [
         pack

@@ -32,12 +32,21 @@ class Image(models.Model):
         return f"{reverse('api:image', args=[self.pk])}?v={self.digest[:16]}"
 
 
+class _Undeleted(models.Manager["Pool"]):
+    """A large pool's row stays until its last entry has gone."""
+
+    def get_queryset(self) -> "models.QuerySet[Pool]":
+        return super().get_queryset().filter(deletion=None)
+
+
 class Pool(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="pools")
     name = models.CharField(max_length=200)
     size = models.PositiveIntegerField(default=0)  # entries in complete segments
     created_by = models.ForeignKey(User, models.PROTECT)
     created_at = models.DateTimeField(auto_now_add=True)
+
+    objects = _Undeleted()
 
 
 class Segment(models.Model):

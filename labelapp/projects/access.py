@@ -35,7 +35,7 @@ def visible_projects(user: User) -> QuerySet[Project]:
 
 def projects_of(user: User, role: Role = Role.ANNOTATOR) -> QuerySet[Project]:
     """Those in which the user has this role, archived or not."""
-    projects = Project.objects.order_by("name", "id")
+    projects = Project.objects.filter(deletion=None).order_by("name", "id")
     if user.is_superuser:
         return projects
     return projects.filter(memberships__user=user, memberships__role__gte=role)
@@ -71,7 +71,8 @@ def fetch(
 
 @functools.cache
 def _finder(kind: type[Model]) -> Callable[[int], Model | None]:
-    return prepared.first(lambda pk: kind._default_manager.filter(pk=pk))
+    rows: Any = Project.objects.filter(deletion=None) if kind is Project else kind._default_manager
+    return prepared.first(lambda pk: rows.filter(pk=pk))
 
 
 def lock(project_id: int) -> None:

@@ -67,6 +67,7 @@ INSTALLED_APPS = [
     "labelapp",
     "labelapp.accounts",
     "labelapp.projects",
+    "labelapp.projects.deleting",
     "labelapp.jobs",
     "labelapp.pools",
     "labelapp.classifiers",

@@ -2,29 +2,23 @@
 
 from collections.abc import Sequence
 
-from django.db import transaction
 from django.db.models import Exists, ManyToOneRel, OuterRef, QuerySet
 
 from labelapp import files
 from labelapp.pools.models import Image, Pack
-from labelapp.projects.access import lock
-from labelapp.projects.deleting.reach import BATCH
 from labelapp.ranking.models import Embedding, EmbeddingPack
 
 
-def delete_unused_images(project_id: int, image_ids: Sequence[int]) -> None:
-    """In short transactions, so that labelling goes on meanwhile."""
-    for start in range(0, len(image_ids), BATCH):
-        with transaction.atomic():
-            lock(project_id)
-            _unused(Image.objects.filter(pk__in=image_ids[start : start + BATCH])).delete()
-    with transaction.atomic():
-        lock(project_id)
-        for kind, content in ((Pack, Image), (EmbeddingPack, Embedding)):
-            is_filled = Exists(content.objects.filter(pack=OuterRef("pk")))
-            empty = kind.objects.filter(~is_filled, project_id=project_id)
-            files.delete_on_commit(*empty.values_list("file", flat=True))
-            empty.delete()
+def delete_unused_images(image_ids: Sequence[int]) -> None:
+    _unused(Image.objects.filter(pk__in=image_ids)).only("pk").delete()
+
+
+def delete_empty_packs(project_id: int) -> None:
+    for kind, content in ((Pack, Image), (EmbeddingPack, Embedding)):
+        is_filled = Exists(content.objects.filter(pack=OuterRef("pk")))
+        empty = kind.objects.filter(~is_filled, project_id=project_id)
+        files.delete_on_commit(*empty.values_list("file", flat=True))
+        empty.delete()
 
 
 def _unused(images: QuerySet[Image]) -> QuerySet[Image]:

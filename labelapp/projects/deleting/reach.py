@@ -10,18 +10,31 @@ from django.db.models.deletion import Collector
 
 from labelapp import files
 from labelapp.jobs.models import Job
+from labelapp.pools.models import Entry, Pool
 from labelapp.projects.deleting.storage import FOLDERS, folders_of
 
 BATCH = 900  # under SQLite's least limit on a query's variables
 
 
+class _Collector(Collector):
+    """Passes over a pool's entries, which may be millions."""
+
+    def related_objects(self, kind: Any, fields: Any, rows: Any) -> QuerySet[Any]:
+        found = super().related_objects(kind, fields, rows)
+        return found.none() if kind is Entry and isinstance(rows[0], Pool) else found
+
+
 class Reach:
     def __init__(self, rows: Sequence[Model]) -> None:
-        self._collector: Any = Collector(DEFAULT_DB_ALIAS)
+        self._is_of_pools = isinstance(rows[0], Pool)
+        self._collector: Any = (_Collector if self._is_of_pools else Collector)(DEFAULT_DB_ALIAS)
         self._collector.collect(rows)
         self._changed_by_noun: dict[str, set[int]] = {}
 
     def delete(self) -> None:
+        """Given pools, it leaves them and their entries for `erasing`."""
+        if self._is_of_pools:
+            self._collector.data[Pool].clear()
         self._collector.delete()
 
     def deletes_any(self, kind: type[Model]) -> bool:

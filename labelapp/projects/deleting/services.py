@@ -1,10 +1,9 @@
 import contextlib
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 from django.db import transaction
-from django.db.models import Model, ProtectedError, RestrictedError
+from django.db.models import ProtectedError, RestrictedError
 from django.utils import timezone
 
 from labelapp.accounts.models import User
@@ -14,17 +13,20 @@ from labelapp.jobs import control
 from labelapp.jobs import services as jobs
 from labelapp.jobs.models import Job, Step
 from labelapp.labeling.models import Answer, Label
-from labelapp.pools.models import Entry, Image, Pool
+from labelapp.pools.models import Pool
 from labelapp.projects.access import lock
 from labelapp.projects.deleting import storage
-from labelapp.projects.deleting.images import delete_unused_images
+from labelapp.projects.deleting.erasing import delete_with_protectors, erase
 from labelapp.projects.deleting.kinds import Deletable, labels_in, project_of
-from labelapp.projects.deleting.reach import BATCH, Reach
+from labelapp.projects.deleting.models import Deletion
+from labelapp.projects.deleting.reach import Reach
+from labelapp.projects.deleting.tasks import remove_again_later
 from labelapp.projects.models import Project
-from labelapp.projects.tasks import remove_again_later
 from labelapp.ranking.models import Queue
 from labelapp.ranking.services import rescore
 from prioritization.errors import InputError
+
+ERASING_SECONDS = 2  # in the request. A scheduled task does the rest.
 
 
 def delete(user: User, target: Deletable, confirm: str) -> None:
@@ -32,16 +34,19 @@ def delete(user: User, target: Deletable, confirm: str) -> None:
     noun = target._meta.verbose_name
     if confirm.split() != target.name.split():  # a page shows a run of spaces as one
         raise InputError(f"Nothing was deleted. To confirm, give the {noun}'s name: {target.name}")
-    if isinstance(target, Project):
-        _delete_project(user, target)
-        return
-    with _removing(target.project_id) as paths:
-        record(user, f"Deleted a {noun}", target.name, target.project)
-        entries = target.entries if isinstance(target, Pool) else Entry.objects.none()
-        images = list(entries.values_list("image", flat=True))
-        paths += _delete_part(target, f"{user.username} deleted the {noun} {target.name}.")
-    if images:
-        delete_unused_images(target.project_id, images)
+    deletion = None
+    with _removing(project_of(target).pk) as paths:
+        if isinstance(target, Project):
+            paths += _close_project(user, target)
+            deletion, _ = Deletion.objects.get_or_create(project=target)
+        else:
+            record(user, f"Deleted a {noun}", target.name, target.project)
+            paths += _delete_part(target, f"{user.username} deleted the {noun} {target.name}.")
+            if isinstance(target, Pool):
+                Pool.objects.filter(pk=target.pk).update(size=0)
+                deletion, _ = Deletion.objects.get_or_create(pool=target)
+    if deletion:
+        erase(deletion.pk, ERASING_SECONDS)
 
 
 @contextlib.contextmanager
@@ -57,45 +62,20 @@ def _removing(project_id: int) -> Iterator[list[str]]:
             transaction.on_commit(partial(remove_again_later, paths), robust=True)
 
 
-def _delete_project(user: User, project: Project) -> None:
-    """In short transactions, so that other projects go on.
-
-    Cut short, it leaves an archived project with no queue or figure, which can be deleted again.
-    """
-    with _removing(project.pk) as paths:
-        record(user, "Deleted the project", f"{project.name}, with {labels_in(project)}", project)
-        Project.objects.filter(pk=project.pk).update(archived_at=timezone.now())
-        active = project.jobs.filter(state__in=Job.ACTIVE)
-        paths += _uploads(active)
-        Step.objects.filter(job__project=project).delete()  # so that no worker commits any more
-        active.update(state=Job.State.CANCELLED, ended_at=timezone.now())
-        project.pools.update(size=0)
-        for part in (*project.queues.all(), *project.suites.all()):
-            paths += _delete_with_protectors([part])
-        paths += storage.folders_of(Project, project.pk)
-    while images := list(Image.objects.filter(project=project).only("pk")[:BATCH]):
-        with _removing(project.pk) as paths:
-            paths += _delete_with_protectors(images)
-    with _removing(project.pk) as paths:
-        paths += _delete_with_protectors([project])
-
-
-def _delete_with_protectors(rows: Sequence[Model]) -> list[str]:
-    """Answers protect their images and classes. Nothing crosses projects, so they can go first."""
-    paths = []
-    while True:
-        try:
-            reach = Reach(rows)
-        except (ProtectedError, RestrictedError) as error:
-            by_kind = defaultdict(list)
-            for protector in error.args[1]:
-                by_kind[type(protector)].append(protector)
-            for protectors in by_kind.values():
-                paths += _delete_with_protectors(protectors)
-        else:
-            paths += reach.paths()
-            reach.delete()
-            return paths
+def _close_project(user: User, project: Project) -> list[str]:
+    """Leaves no member, job, queue or figure that could see the rest go."""
+    record(user, "Deleted the project", f"{project.name}, with {labels_in(project)}", project)
+    Project.objects.filter(pk=project.pk).update(archived_at=timezone.now())
+    active = project.jobs.filter(state__in=Job.ACTIVE)
+    paths = _uploads(active)
+    Step.objects.filter(job__project=project).delete()  # so that no worker commits any more
+    active.update(state=Job.State.CANCELLED, ended_at=timezone.now())
+    project.pools.update(size=0)
+    for rows in (project.memberships, project.invitations, project.webhooks):
+        rows.all().delete()
+    for part in (*project.queues.all(), *project.suites.all()):
+        paths += delete_with_protectors([part])
+    return paths
 
 
 def _delete_part(target: Deletable, cause: str) -> list[str]:

@@ -4,7 +4,8 @@ from labelapp.jobs.models import Job, Lane
 from labelapp.jobs.worker import run_next
 from labelapp.labeling.models import Answer, Item, Label
 from labelapp.labeling.settling import settle
-from labelapp.pools.models import Image
+from labelapp.pools.models import Entry, Image
+from labelapp.projects.deleting import erasing, services, tasks
 from labelapp.projects.models import Role
 from labelapp.ranking.models import Queue
 from tests.labelapp.helpers import CLASSES, Site, active_jobs, drain, npz, other_class, stored_files
@@ -93,6 +94,29 @@ def test_an_unlabelled_pool_and_one_still_waiting_leave_no_file(site):
         delete(site, "pool", pool["id"])
     assert (stored_files(), Image.objects.count(), active_jobs().count()) == ([], 0, 0)
     assert "deleted the pool" in site.admin.job(labels)["error"]
+
+
+def test_a_large_pool_or_project_is_gone_at_once_and_erased_in_batches(site, desk, monkeypatch):
+    monkeypatch.setattr(erasing, "BATCH", 3)
+    monkeypatch.setattr(services, "ERASING_SECONDS", 0)
+    desk.label(2)
+    before = history()
+    delete(site, "pool", desk.pool)
+    assert Entry.objects.count() == 9
+    site.admin.get(f"/pools/{desk.pool}", expect=404)
+    assert "pool.zip" not in site.admin.browser.get(f"/projects/{site.project}/").text
+    again = site.add_queue(model=desk.model)  # the same images, meanwhile
+    tasks.go_on_erasing()
+    assert (Entry.objects.count(), history(), len(again.label(12))) == (12, before, 10)
+
+    delete(site, "pool", again.pool)
+    delete(site, "project", site.project)
+    assert Image.objects.count() == 9
+    assert site.admin.get("/projects?archived=true") == []
+    site.admin.get(f"/projects/{site.project}", expect=404)
+    tasks.go_on_erasing()
+    tasks.go_on_erasing()
+    assert (set(row_counts().values()), stored_files()) == ({0}, [])
 
 
 def test_the_admin_is_told_of_the_robustness_checks_that_would_go(site):

@@ -1,0 +1,73 @@
+"""Removes a deleted pool's entries or a deleted project's images, in short transactions."""
+
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial
+
+from django.db import transaction
+from django.db.models import Model, ProtectedError, RestrictedError
+
+from labelapp.pools.models import Entry, Image, Pool
+from labelapp.projects.deleting import storage
+from labelapp.projects.deleting.images import delete_empty_packs, delete_unused_images
+from labelapp.projects.deleting.models import Deletion
+from labelapp.projects.deleting.reach import BATCH, Reach
+from labelapp.projects.models import Project
+
+
+def erase(deletion_id: int, seconds: float) -> None:
+    """As much as this time allows, and at least one batch."""
+    deadline = time.monotonic() + seconds
+    while True:
+        began = time.monotonic()
+        if not _erase_a_batch(deletion_id) or time.monotonic() > deadline:
+            return
+        # SQLite has no line for its lock, so writers who wait get it only while it lies free.
+        time.sleep(min(time.monotonic() - began, 1))
+
+
+@transaction.atomic
+def _erase_a_batch(deletion_id: int) -> bool:
+    """Whether more is left."""
+    deletion = Deletion.objects.filter(pk=deletion_id).first()
+    if deletion and deletion.pool:
+        return _erase_entries(deletion.pool)
+    return bool(deletion and deletion.project and _erase_images(deletion.project))
+
+
+def _erase_entries(pool: Pool) -> bool:
+    batch = dict(pool.entries.order_by("index").values_list("id", "image")[:BATCH])
+    Entry.objects.filter(pk__in=batch).delete()
+    delete_unused_images(list(batch.values()))
+    if len(batch) < BATCH:
+        delete_empty_packs(pool.project_id)
+        pool.delete()
+    return len(batch) == BATCH
+
+
+def _erase_images(project: Project) -> bool:
+    batch = list(Image.objects.filter(project=project).only("pk")[:BATCH])
+    paths = delete_with_protectors(batch) if batch else []
+    if len(batch) < BATCH:
+        paths += delete_with_protectors([project])
+    transaction.on_commit(partial(storage.remove, paths))
+    return len(batch) == BATCH
+
+
+def delete_with_protectors(rows: Sequence[Model]) -> list[str]:
+    """Answers protect their images and classes. Nothing crosses projects, so they can go first."""
+    paths = []
+    while True:
+        try:
+            reach = Reach(rows)
+        except (ProtectedError, RestrictedError) as error:
+            by_kind = defaultdict(list)
+            for protector in error.args[1]:
+                by_kind[type(protector)].append(protector)
+            for protectors in by_kind.values():
+                paths += delete_with_protectors(protectors)
+        else:
+            paths += reach.paths()
+            reach.delete()
+            return paths
