@@ -12,8 +12,10 @@ from labelapp.pools.models import Entry, Image, Pool
 from labelapp.projects.deleting import storage
 from labelapp.projects.deleting.images import delete_empty_packs, delete_unused_images
 from labelapp.projects.deleting.models import Deletion
-from labelapp.projects.deleting.reach import BATCH, Reach
+from labelapp.projects.deleting.reach import Reach
 from labelapp.projects.models import Project
+
+BATCH = 300  # entries or images, for which others wait
 
 
 def erase(deletion_id: int, seconds: float) -> None:
