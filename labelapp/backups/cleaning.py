@@ -57,7 +57,7 @@ def _remove_temporary_files() -> None:
     cutoff = checking.in_use_since().timestamp()
     for path in settings.FILE_UPLOAD_TEMP_DIR.iterdir():
         with contextlib.suppress(FileNotFoundError):
-            if path.suffix == ".lock" or path.lstat().st_mtime >= cutoff:
+            if not path.name.startswith(("step-", "tmp")) or path.lstat().st_mtime >= cutoff:
                 continue
             if path.is_dir() and not path.is_symlink():
                 shutil.rmtree(path)
