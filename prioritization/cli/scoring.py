@@ -93,7 +93,7 @@ def define_rank(rank: argparse.ArgumentParser) -> None:
         "--precision",
         choices=PRECISIONS,
         default=FULL,
-        help="half is faster on a GPU, with the same predictions (default: %(default)s)",
+        help="half: float16 on a GPU, and float32 for close calls (default: %(default)s)",
     )
     for kind in ("input", "model"):
         rank.add_argument(
