@@ -1,6 +1,5 @@
 """The HTTP API. Each app holds its own routes; every refusal is `{"detail": "..."}`."""
 
-import errno
 import logging
 
 from django.core.exceptions import PermissionDenied, SuspiciousOperation
@@ -9,6 +8,7 @@ from django.http.multipartparser import MultiPartParserError
 from ninja import NinjaAPI, Swagger
 from ninja.errors import AuthenticationError, ValidationError
 
+from labelapp import outages
 from labelapp.accounts.authentication import BearerToken, BrowserSession
 from labelapp.discovery import modules_named
 from labelapp.errors import Conflict
@@ -56,8 +56,7 @@ def _invalid(request: HttpRequest, error: ValidationError) -> HttpResponse:
 
 @api.exception_handler(OSError)
 def _storage_failed(request: HttpRequest, error: OSError) -> HttpResponse:
-    if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+    if not outages.is_disk_full(error):
         raise error
     logger.error("The disk is full")
-    detail = "The server's disk is full, and nothing was stored. Free some space and send it again."
-    return api.create_response(request, {"detail": detail}, status=507)
+    return api.create_response(request, {"detail": outages.DISK_FULL}, status=507)

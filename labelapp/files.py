@@ -14,6 +14,7 @@ from django.core.files.base import ContentFile, File
 from django.core.files.storage import FileSystemStorage, default_storage
 from django.db import models, transaction
 
+from labelapp.outages import is_database_away
 from prioritization.errors import InputError
 
 BLOCK_BYTES = 2**20
@@ -161,8 +162,9 @@ def deleted_on_error() -> Iterator[list[str]]:
     names: list[str] = []
     try:
         yield names
-    except Exception:
-        delete_on_commit(*names)
+    except Exception as error:
+        if not is_database_away(error):  # or else rows may have been committed that name them
+            delete_on_commit(*names)
         raise
 
 

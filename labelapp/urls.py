@@ -18,6 +18,7 @@ for pattern in api_patterns:
     if isinstance(pattern, URLPattern):
         login_not_required(pattern.callback)  # the API answers 401 itself, and does not redirect
 
+handler500 = views.server_error
 urlpatterns = [
     path("healthz", views.healthz),
     path("api/v1/", (api_patterns, api_app, api_namespace)),

@@ -8,6 +8,7 @@ from typing import Any
 import waitress
 from django.conf import settings
 
+from labelapp.serving import full_disk
 from labelapp.wsgi import application
 
 
@@ -22,6 +23,7 @@ def proxy_options() -> dict[str, Any]:
 if __name__ == "__main__":
     logging.captureWarnings(True)
     tempfile.tempdir = str(settings.FILE_UPLOAD_TEMP_DIR)  # /tmp may be memory; uploads are large
+    full_disk.answer_instead_of_hanging_up()
     waitress.serve(
         application,
         host=sys.argv[1],
