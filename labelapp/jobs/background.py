@@ -5,6 +5,8 @@ from collections.abc import Callable
 
 from django.db import connection
 
+from labelapp.outages import is_database_away
+
 logger = logging.getLogger(__name__)
 
 
@@ -15,8 +17,9 @@ def repeat(action: Callable[[], object], seconds: float) -> None:
         while True:
             try:
                 action()
-            except Exception:
-                logger.exception("%s failed, and will be tried again", action)
+            except Exception as error:
+                is_news = not is_database_away(error)  # which every thread meets at each turn
+                logger.error("%s will be tried again: %s", action, error, exc_info=is_news)
                 connection.close()
             time.sleep(seconds)
 

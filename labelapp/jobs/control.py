@@ -34,9 +34,9 @@ def abort(job_id: int, cause: str, state: Job.State) -> None:
     libraries, and like a failure it must come after the jobs that this one waits for.
     """
     job = Job.objects.select_for_update().get(pk=job_id)
-    if not job.is_active or (job.is_cancelling and state == Job.State.CANCELLED):
+    if not job.is_active or (job.is_cleaning_up and state == Job.State.CANCELLED):
         return
-    if not job.cleanup or job.is_cancelling:  # The clean-up itself may be what passed a limit.
+    if not job.cleanup or job.is_cleaning_up:  # The clean-up itself may be what passed a limit.
         services.stop(job_id, cause, state)
         return
     job.steps.all().delete()

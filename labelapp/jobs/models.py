@@ -50,7 +50,8 @@ class Job(models.Model):
         return self.state in self.ACTIVE
 
     @property
-    def is_cancelling(self) -> bool:
+    def is_cleaning_up(self) -> bool:
+        """It was cancelled or passed a limit, and ends once its leftovers are removed."""
         return self.is_active and bool(self.error)
 
     @property
@@ -65,7 +66,7 @@ class Job(models.Model):
 class Step(models.Model):
     """An idempotent piece of a job. The row exists until the piece is done."""
 
-    job = models.ForeignKey(Job, models.CASCADE, related_name="steps")
+    job = models.ForeignKey(Job, models.CASCADE, related_name="steps", db_index=False)
     lane = models.CharField(max_length=10, choices=Lane)
     handler = models.CharField(max_length=200)
     arguments = models.JSONField(default=dict)
@@ -74,6 +75,7 @@ class Step(models.Model):
     turn = models.PositiveIntegerField(default=0)  # lower goes first, so short jobs pass long ones
     # Steps that the job can do without share a sentence, which it reports if one of them fails.
     if_it_fails = models.TextField(blank=True)
+    extra_seconds = models.PositiveIntegerField(default=0)  # that it may take beyond STEP_SECONDS
     # Null until its phase begins. While a worker holds the step, the end of that worker's lease.
     available_at = models.DateTimeField(null=True)
     owner = models.UUIDField(null=True)
@@ -82,8 +84,13 @@ class Step(models.Model):
 
     class Meta:
         indexes = [
-            models.Index(fields=["lane", "turn", "id"]),
-            models.Index(fields=["job", "phase"]),
+            # Taking a step passes over no later phase, and finishing one over none of its own.
+            models.Index(
+                fields=["lane", "turn", "id"],
+                condition=models.Q(available_at__isnull=False),
+                name="open_steps",
+            ),
+            models.Index(fields=["job", "phase", "available_at"]),
         ]
 
 

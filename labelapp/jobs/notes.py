@@ -13,6 +13,7 @@ import uuid
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from typing import Self
 
 from django.conf import settings
 
@@ -32,6 +33,12 @@ class Note:
     lane: str
     is_first: bool  # in its process, so all the memory held there is its own
     since: float  # when it began or last reported progress, by the machine's monotonic clock
+    extra_seconds: int
+
+    @classmethod
+    def of(cls, step: Step, pid: int, *, is_first: bool) -> Self:
+        owner, now = str(step.owner), time.monotonic()
+        return cls(pid, step.pk, owner, step.lane, is_first, now, step.extra_seconds)
 
 
 def ask_for_notes() -> None:
@@ -60,8 +67,7 @@ def posted(step: Step) -> Iterator[None]:
     if _PREFIX not in os.environ:
         yield
         return
-    is_first = next(_steps_begun) == 0
-    _write(Note(os.getpid(), step.pk, str(step.owner), step.lane, is_first, time.monotonic()))
+    _write(Note.of(step, os.getpid(), is_first=next(_steps_begun) == 0))
     try:
         yield
     finally:

@@ -9,9 +9,9 @@ from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.db.models import QuerySet
-from django.utils import timezone
 
 from labelapp.accounts.models import User
+from labelapp.jobs import clock
 from labelapp.jobs.models import Job, Lane, Step, Worker
 from labelapp.projects.access import role_of
 from labelapp.projects.models import Project, Role
@@ -38,7 +38,7 @@ class Sighting:
 
 
 def check_in(name: str, lanes: Sequence[str]) -> None:
-    now = timezone.now()
+    now = clock.now()
     for lane in lanes:
         device = "cpu" if lane == Lane.RANKING else settings.DEVICE or ""
         Worker.objects.update_or_create(
@@ -66,7 +66,7 @@ def _note_device_once(name: str) -> None:
 
 
 def sightings(viewer: User) -> list[Sighting]:
-    now = timezone.now()
+    now = clock.now()
     held = Step.objects.filter(owner__isnull=False, available_at__gt=now).select_related("job")
     jobs = {(step.worker, step.lane): step.job for step in held}
     found = []
@@ -96,7 +96,7 @@ def live_names(lane: str) -> list[str]:
 
 
 def _live() -> QuerySet[Worker]:
-    return Worker.objects.filter(seen_at__gt=timezone.now() - LOST_AFTER)
+    return Worker.objects.filter(seen_at__gt=clock.now() - LOST_AFTER)
 
 
 def lane_warnings(*, needed_by: Project | Job | None = None) -> list[str]:

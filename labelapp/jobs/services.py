@@ -6,20 +6,28 @@ from functools import partial
 from typing import Any
 
 from celery.utils.nodenames import worker_direct
-from django.db import transaction
+from django.db import Error, transaction
 from django.db.models import F, Min
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
-from labelapp.celery import app
-from labelapp.jobs import presence
+from labelapp.jobs import clock, messages, presence
 from labelapp.jobs.models import Job, Step, Worker
 from labelapp.projects import visits
 from labelapp.webhooks.events import announce_ended
 
 logger = logging.getLogger(__name__)
 
-_RESUMED_FIELDS = ("lane", "handler", "arguments", "phase", "weight", "turn", "if_it_fails")
+_RESUMED_FIELDS = (
+    "lane",
+    "handler",
+    "arguments",
+    "phase",
+    "weight",
+    "turn",
+    "if_it_fails",
+    "extra_seconds",
+)
 
 
 @transaction.atomic
@@ -65,9 +73,10 @@ def advance(job_id: int) -> None:
         _end(job, Job.State.DONE)
         return
     opening = job.steps.filter(phase=phase, available_at=None)
-    for lane in set(opening.values_list("lane", flat=True)):
+    if lanes := set(opening.values_list("lane", flat=True)):
+        opening.update(available_at=clock.now())
+    for lane in lanes:
         transaction.on_commit(partial(wake, lane))
-    opening.update(available_at=timezone.now())
 
 
 def fail(job_id: int, error: str, state: Job.State = Job.State.FAILED) -> None:
@@ -127,11 +136,10 @@ def wake(lane: str) -> None:
     """Every worker of the lane. A busy one takes messages too, so each is sent its own."""
     try:
         names = presence.live_names(lane)
-        for queue in map(worker_direct, names) if len(names) > 1 else [lane]:
-            app.send_task("labelapp.jobs.tasks.work", args=[lane], queue=queue, retry=False)
-    except Exception:
-        # The job is safely stored, and the sweeper sends the message again.
-        logger.exception("Could not wake the %s workers", lane)
+    except Error:  # The job is committed, so its request must not fail now.
+        names = []
+    for queue in map(worker_direct, names) if len(names) > 1 else [lane]:
+        messages.send(lane, queue)
 
 
 @transaction.atomic
@@ -140,5 +148,5 @@ def release_held_steps(workers: Sequence[str]) -> None:
     held = Step.objects.filter(worker__in=workers).exclude(owner=None)
     for lane in set(held.values_list("lane", flat=True)):
         transaction.on_commit(partial(wake, lane))
-    held.update(owner=None, available_at=timezone.now(), attempts=F("attempts") - 1)
+    held.update(owner=None, available_at=clock.now(), attempts=F("attempts") - 1)
     Worker.objects.filter(name__in=workers).delete()

@@ -1,15 +1,13 @@
 import contextlib
-import sqlite3
 from functools import partial
 from typing import Any
 
 from celery import Task
-from celery.signals import worker_init, worker_process_init, worker_ready
-from celery.utils.nodenames import worker_direct
-from django.conf import settings
+from celery.signals import task_prerun, worker_init, worker_process_init, worker_ready
+from django.db import Error, close_old_connections
 
 from labelapp.celery import app
-from labelapp.jobs import memory, notes, presence, services, watchdog, worker
+from labelapp.jobs import memory, notes, presence, sweeper, watchdog, worker
 from labelapp.jobs.background import repeat
 from labelapp.jobs.models import Lane
 
@@ -31,11 +29,29 @@ def _start_watchdog(**_: Any) -> None:
 
 @worker_ready.connect
 def _start_heartbeat(sender: Any, **_: Any) -> None:
-    lanes = [lane for lane in Lane.values if lane in app.amqp.queues.consume_from]
-    presence.check_out(sender.hostname)  # an earlier run may have had another device
-    repeat(partial(presence.check_in, sender.hostname, lanes), presence.HEARTBEAT_SECONDS)
-    for lane in lanes:  # It joins a job that is under way without waiting for the sweeper.
-        work.apply_async([lane], queue=worker_direct(sender.hostname))
+    with contextlib.suppress(Error):  # The database may be away, and the heartbeat must start.
+        presence.check_out(sender.hostname)  # an earlier run may have had another device
+    repeat(partial(presence.check_in, sender.hostname, _lanes()), presence.HEARTBEAT_SECONDS)
+
+
+@worker_ready.connect
+def _start_sweeper(sender: Any, **_: Any) -> None:
+    def sweep_if_idle() -> None:
+        if len(list(watchdog.running())) < sender.controller.concurrency:
+            sweeper.sweep(sender.hostname, _lanes())
+
+    repeat(sweep_if_idle, sweeper.SWEEP_SECONDS)
+    if Lane.RANKING in _lanes():
+        repeat(sweeper.forget_delivered_messages, seconds=60)
+
+
+@task_prerun.connect
+def _drop_a_dead_connection(**_: Any) -> None:
+    close_old_connections()  # Celery sees to this in forked processes, and these are spawned.
+
+
+def _lanes() -> list[str]:
+    return [lane for lane in Lane.values if lane in app.amqp.queues.consume_from]
 
 
 @app.task(bind=True)
@@ -43,24 +59,3 @@ def work(task: Task, lane: str) -> None:
     name = task.request.hostname or ""
     while worker.run_next(lane, name):
         presence.note_device(name)
-
-
-@app.task
-def sweep() -> None:
-    """Wake workers for steps whose message was lost or whose worker died."""
-    for lane in set(worker.available_steps().values_list("lane", flat=True)):
-        services.wake(lane)
-    _forget_delivered_messages()
-
-
-def _forget_delivered_messages() -> None:
-    # kombu's SQLAlchemy transport only hides a delivered message, so its table would grow forever.
-    if settings.BROKER_FILE.exists():
-        with (
-            contextlib.closing(sqlite3.connect(settings.BROKER_FILE, timeout=30)) as broker,
-            broker,
-        ):
-            broker.execute(
-                "DELETE FROM kombu_message WHERE NOT visible "
-                "AND id < (SELECT MAX(id) FROM kombu_message)"
-            )

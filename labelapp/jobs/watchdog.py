@@ -14,14 +14,12 @@ import psutil
 from django.conf import settings
 from django.db import transaction
 from django.db.models import QuerySet
-from django.utils import timezone
 
-from labelapp.jobs import control, memory, notes, services
+from labelapp.jobs import clock, control, memory, notes, services
 from labelapp.jobs.background import repeat
-from labelapp.jobs.models import Job, Lane, Step
+from labelapp.jobs.models import Job, Step
 from labelapp.jobs.notes import Note
 from labelapp.jobs.worker import LostLease, Work
-from labelapp.robustness.services import MAX_SECONDS
 
 logger = logging.getLogger(__name__)
 
@@ -36,9 +34,8 @@ def start() -> None:
 
 
 def enforce_limits() -> None:
-    for note, process in _running():
-        # A proof has a budget of its own, which the limit must not cut short.
-        seconds = settings.STEP_SECONDS + (MAX_SECONDS if note.lane == Lane.VERIFYING else 0)
+    for note, process in running():
+        seconds = settings.STEP_SECONDS + note.extra_seconds
         with contextlib.suppress(psutil.NoSuchProcess, LostLease):
             if memory.held_by(process) > settings.WORKER_MEMORY_BYTES:
                 _end(note, process, memory.exhausted_message(), excused=not note.is_first)
@@ -61,10 +58,10 @@ class LeaseKeeper:
     def check(self) -> None:
         now, half_lease = time.monotonic(), settings.JOB_LEASE / 2
         lost_before, self._lost_at = self._lost_at, {}
-        for note, process in _running():
+        for note, process in running():
             with contextlib.suppress(psutil.NoSuchProcess, LostLease):
                 if step := _held(note).first():
-                    if step.available_at and step.available_at < timezone.now() + half_lease:
+                    if step.available_at and step.available_at < clock.now() + half_lease:
                         Work(step).renew()
                     continue
                 # Most steps soon notice, and then they tidy up and the model stays loaded.
@@ -73,7 +70,8 @@ class LeaseKeeper:
                     _end(note, process, "It was cancelled or taken over, and did not stop.")
 
 
-def _running() -> Iterator[tuple[Note, psutil.Process]]:
+def running() -> Iterator[tuple[Note, psutil.Process]]:
+    """The steps that this worker's children are in."""
     for note in notes.of_children():
         if note.pid == os.getpid():  # a pool without processes, such as `solo`
             continue

@@ -4,19 +4,19 @@ import contextlib
 import logging
 import os
 import threading
+import time
 import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import timedelta
 
 from django.conf import settings
-from django.db import DatabaseError, OperationalError, connection, transaction
+from django.db import Error, OperationalError, connection, transaction
 from django.db.models import F, QuerySet
-from django.utils import timezone
 from django.utils.module_loading import import_string
 
-from labelapp import files
-from labelapp.jobs import devices, memory, notes, services
+from labelapp import files, outages
+from labelapp.jobs import clock, devices, memory, notes, services
 from labelapp.jobs.models import Job, Step
 from labelapp.monitoring import logs
 from prioritization.errors import InputError
@@ -24,7 +24,8 @@ from prioritization.errors import InputError
 logger = logging.getLogger(__name__)
 
 MAX_ATTEMPTS = 4
-RETRY_AFTER = timedelta(seconds=5)
+FIRST_RETRY_AFTER = timedelta(seconds=5)
+DATABASE_POLL_SECONDS = 1
 
 
 class LostLease(Exception):
@@ -51,7 +52,7 @@ class Work:
         return self._held().exists()
 
     def renew(self) -> None:
-        if not self._held().update(available_at=timezone.now() + settings.JOB_LEASE):
+        if not self._held().update(available_at=clock.now() + settings.JOB_LEASE):
             raise LostLease
 
     @contextlib.contextmanager
@@ -74,11 +75,13 @@ class Work:
             files.delete_on_commit(*self.spent_files)
 
     def postpone(self) -> None:
-        self._held().update(owner=None, available_at=timezone.now() + RETRY_AFTER)
+        """For longer each time, so that the attempts outlast a restart of the storage."""
+        pause = FIRST_RETRY_AFTER * 4 ** (self.step.attempts - 1)
+        self._held().update(owner=None, available_at=clock.now() + pause)
 
     def hand_back(self) -> None:
-        """For a new process to run at once. This attempt does not count."""
-        self._held().update(owner=None, available_at=timezone.now(), attempts=F("attempts") - 1)
+        """To be run again at once. This attempt does not count."""
+        self._held().update(owner=None, available_at=clock.now(), attempts=F("attempts") - 1)
 
     def fail(self, error: str) -> None:
         self.renew()
@@ -89,7 +92,11 @@ class Work:
 
 
 def available_steps() -> QuerySet[Step]:
-    return Step.objects.filter(available_at__lte=timezone.now())
+    return Step.objects.filter(available_at__lte=clock.now())
+
+
+def next_step(lane: str) -> Step | None:
+    return available_steps().filter(lane=lane).order_by("turn", "id").first()
 
 
 def run_next(lane: str, worker: str = "") -> bool:
@@ -100,23 +107,27 @@ def run_next(lane: str, worker: str = "") -> bool:
     tagged = logs.tagged(job_id=work.step.job_id, step_id=work.step.pk, lane=lane)
     with tagged, _heartbeat(work), contextlib.suppress(LostLease):
         logger.info("Running %s, attempt %s", work.step.handler, work.step.attempts)
-        _run(work)
+        try:
+            _run(work)
+        except Exception as error:
+            if not outages.is_database_away(error):
+                raise
+            logger.warning("Job %s waits for the database: %s", work.step.job_id, error)
+            _hand_back_once_the_database_answers(work)
     return True
 
 
 def _take(lane: str, worker: str) -> Work | None:
-    while step := available_steps().filter(lane=lane).order_by("turn", "id").first():
-        step.owner, step.attempts = uuid.uuid4(), step.attempts + 1
+    while step := next_step(lane):
         with transaction.atomic():
-            if (
-                available_steps()
-                .filter(pk=step.pk)
-                .update(
-                    owner=step.owner,
-                    worker=worker,
-                    attempts=step.attempts,
-                    available_at=timezone.now() + settings.JOB_LEASE,
-                )
+            now = clock.now()
+            unchanged = Step.objects.filter(pk=step.pk, attempts=step.attempts)
+            step.owner, step.attempts = uuid.uuid4(), step.attempts + 1
+            if unchanged.filter(available_at__lte=now).update(
+                owner=step.owner,
+                worker=worker,
+                attempts=step.attempts,
+                available_at=now + settings.JOB_LEASE,
             ):
                 queued = Job.objects.filter(pk=step.job_id, state=Job.State.QUEUED)
                 queued.update(state=Job.State.RUNNING)
@@ -137,15 +148,31 @@ def _run(work: Work) -> None:
         work.finish()
     except LostLease:
         raise
-    except InputError as error:
-        work.fail(str(error))
     except Exception as error:
-        logger.exception("Job %s failed in %s", step.job_id, step.handler)
-        if isinstance(error, OSError | OperationalError) and step.attempts < MAX_ATTEMPTS:
-            work.postpone()
-        else:
-            cause = getattr(error, "strerror", None) or f"{type(error).__name__}: {error}"
-            work.fail(f"The work stopped on an error ({cause}). The worker's log has the details.")
+        if outages.is_database_away(error):
+            raise
+        _retry_or_fail(work, error)
+
+
+def _retry_or_fail(work: Work, error: Exception) -> None:
+    if isinstance(error, InputError):
+        work.fail(str(error))
+        return
+    logger.error("Job %s failed in %s", work.step.job_id, work.step.handler, exc_info=error)
+    if isinstance(error, OSError | OperationalError) and work.step.attempts < MAX_ATTEMPTS:
+        work.postpone()
+    else:
+        cause = getattr(error, "strerror", None) or f"{type(error).__name__}: {error}"
+        work.fail(f"The work stopped on an error ({cause}). The worker's log has the details.")
+
+
+def _hand_back_once_the_database_answers(work: Work) -> None:
+    while True:
+        connection.close()
+        time.sleep(DATABASE_POLL_SECONDS)
+        with contextlib.suppress(Error):
+            work.hand_back()
+            return
 
 
 def _call_handler(work: Work) -> None:
@@ -174,7 +201,7 @@ def _heartbeat(work: Work) -> Iterator[None]:
             while not stop.wait(settings.JOB_LEASE.total_seconds() / 4):
                 try:
                     work.renew()
-                except DatabaseError:
+                except Error:
                     logger.exception("Could not renew the lease of job %s", work.job.pk)
                 finally:
                     connection.close()

@@ -8,7 +8,7 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessColl
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from labelapp.jobs import presence
+from labelapp.jobs import clock, presence
 from labelapp.jobs.models import Job, Lane
 from labelapp.jobs.worker import available_steps
 from labelapp.labeling.models import Answer, Lease
@@ -45,10 +45,10 @@ def _jobs() -> Iterator[Metric]:
     jobs = dict(Job.objects.values_list("state").annotate(Count("id")))
     yield _gauge("jobs", "Stored jobs.", "state", dict.fromkeys(Job.State.values, 0) | jobs)
     steps: dict[str, float] = dict.fromkeys(Lane.values, 0)
-    waits = steps.copy()
+    waits, now = steps.copy(), clock.now()
     waiting = available_steps().values_list("lane").annotate(Count("id"), Min("available_at"))
     for lane, count, since in waiting:
-        steps[lane], waits[lane] = count, (timezone.now() - since).total_seconds()
+        steps[lane], waits[lane] = count, (now - since).total_seconds()
     yield _gauge("waiting_steps", "Steps that a worker could take now.", "lane", steps)
     yield _gauge("longest_wait_seconds", "How long the oldest of them has waited.", "lane", waits)
 

@@ -1,5 +1,6 @@
 """Starting, repeating, continuing and deleting robustness checks."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -105,7 +106,7 @@ def continue_check(user: User, check: RobustnessCheck) -> RobustnessCheck:
     left = [each.target.position for each in findings_of(check) if each.now.is_pending]
     if not left:
         raise Conflict("This check has no image left to verify.")
-    check.job = _start_job(check.model, check.pool, left)
+    check.job = _start_job(check.model, check.pool, left, check.seconds)
     check.save(update_fields=["job"])
     record(user, "Continued a robustness check", check.name, check.project)
     return check
@@ -147,7 +148,7 @@ def _create(
         revision=loaded_revision(model),
         pool=pool,
         size=len(targets),
-        job=_start_job(model, pool, (each.position for each in targets)),
+        job=_start_job(model, pool, (each.position for each in targets), settings["seconds"]),
         created_by=user,
         **settings,
     )
@@ -158,7 +159,7 @@ def _create(
     return check
 
 
-def _start_job(model: ModelVersion, pool: Pool, positions: Iterable[int]) -> Job:
+def _start_job(model: ModelVersion, pool: Pool, positions: Iterable[int], seconds: float) -> Job:
     first = Step(lane=Lane.VERIFYING, handler="labelapp.robustness.verifying.predict_images")
     steps = [
         Step(
@@ -168,6 +169,7 @@ def _start_job(model: ModelVersion, pool: Pool, positions: Iterable[int]) -> Job
             phase=1,
             weight=1,
             turn=turn,
+            extra_seconds=math.ceil(seconds),
         )
         for turn, position in enumerate(sorted(positions))
     ]

@@ -174,7 +174,6 @@ CELERY_WORKER_DIRECT = True  # a queue for each worker, so that all of a lane ca
 CELERY_TASK_DEFAULT_QUEUE = "ranking"
 CELERY_BEAT_SCHEDULE_FILENAME = str(DATA_DIR / "beat-schedule")
 CELERY_BEAT_SCHEDULE = {
-    "sweep": {"task": "labelapp.jobs.tasks.sweep", "schedule": 10, "options": {"expires": 10}},
     "retrain": {
         "task": "labelapp.ranking.tasks.retrain_stale_queues",
         "schedule": RETRAIN_EVERY_SECONDS,

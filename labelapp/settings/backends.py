@@ -11,6 +11,17 @@ from labelapp.settings.extras import require_extra
 _env = environ.Env()
 
 _WRITERS_WAIT_SECONDS = 60
+# Each end gives up on a machine that has been silent for 25 seconds. By default that takes two
+# hours, and a client that vanished with the writers' lock would stop all the others for as long.
+_KEEPALIVES = {
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 25_000,
+}
+_SESSION = f"-c lock_timeout={_WRITERS_WAIT_SECONDS}s " + " ".join(
+    f"-c tcp_{name.removeprefix('tcp_')}={value}" for name, value in _KEEPALIVES.items()
+)
 
 
 def database(data_dir: Path) -> dict[str, Any]:
@@ -34,14 +45,16 @@ def database(data_dir: Path) -> dict[str, Any]:
         )
     require_extra("DATABASE_URL", "postgres", "psycopg")
     given = _env.db_url_config(url)
+    options = given.get("OPTIONS", {})
     return given | {
         "ENGINE": "labelapp.postgresql",
         "CONN_MAX_AGE": None,
         "CONN_HEALTH_CHECKS": True,
         "OPTIONS": {
             "connect_timeout": 10,
-            "options": f"-c lock_timeout={_WRITERS_WAIT_SECONDS}s",
-            **given.get("OPTIONS", {}),
+            **_KEEPALIVES,
+            **options,
+            "options": f"{_SESSION} {options.get('options', '')}".strip(),
         },
     }
 
@@ -57,8 +70,14 @@ def broker(sqlite_file: Path) -> tuple[str, dict[str, Any]]:
             "Leave it unset to pass messages through the data folder."
         )
     require_extra("CELERY_BROKER_URL", "redis", "redis")
-    # A request must not wait long for Redis: the sweeper sends a lost message again.
-    return url, {"max_retries": 0, "socket_connect_timeout": 2, "socket_timeout": 5}
+    # The sweeper makes up for a lost message, so none is sent again or put back. Putting them
+    # back ends a busy worker when Redis goes away.
+    return url, {
+        "max_retries": 0,
+        "ack_emulation": False,
+        "socket_connect_timeout": 2,
+        "socket_timeout": 5,
+    }
 
 
 def storage() -> dict[str, Any]:

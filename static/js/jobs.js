@@ -22,7 +22,7 @@ async function follow(element) {
     } else if (job.stalled) {
       text.textContent = "No worker is running";
     } else if (job.error && !job.ended_at) {
-      text.textContent = "Cancelling";
+      text.textContent = "Stopped, and cleaning up";
     } else if (job.state === "running" && job.total) {
       Object.assign(bar, { max: job.total, value: job.done });
       text.textContent = `${Math.floor((100 * job.done) / job.total)}%`;

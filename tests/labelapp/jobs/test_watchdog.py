@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-import time
 from dataclasses import replace
 
 import pytest
@@ -31,8 +30,8 @@ def stuck(site):
         def stuck(*, lane="inference", age=0, is_first=True, **fields):
             job = start_job(site.project, "A job", [Step(lane=lane, handler="a.model", **fields)])
             step = worker._take(lane, "").step
-            since = time.monotonic() - age
-            notes._write(notes.Note(child.pid, step.pk, str(step.owner), lane, is_first, since))
+            note = notes.Note.of(step, child.pid, is_first=is_first)
+            notes._write(replace(note, since=note.since - age))
             return job, child
 
         yield stuck
@@ -40,15 +39,16 @@ def stuck(site):
 
 
 def test_a_job_past_the_time_limit_can_be_retried_by_hand(site, stuck):
-    job, child = stuck(age=1001)
+    job, child = stuck(age=1006, extra_seconds=5)
     watchdog.enforce_limits()
     job.refresh_from_db()
     assert (child.wait(60), job.state, job.steps.count()) == (-9, "failed", 0)
-    assert control.retry_job(site.admin.user, job).steps.get().handler == "a.model"
+    step = control.retry_job(site.admin.user, job).steps.get()
+    assert (step.handler, step.extra_seconds) == ("a.model", 5)
 
 
-def test_a_proof_has_its_budget_on_top_and_keeps_its_lease(stuck):
-    job, child = stuck(lane="verifying", age=3601)
+def test_a_step_has_its_own_allowance_on_top_and_keeps_its_lease(stuck):
+    job, child = stuck(age=3601, extra_seconds=3600)
     expire_job_leases()
     watchdog.enforce_limits()
     watchdog.LeaseKeeper().check()

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from labelapp.celery import app
-from labelapp.jobs import tasks, worker
+from labelapp.jobs import sweeper, tasks, worker
 from labelapp.jobs.models import Job, Step
 from labelapp.jobs.services import release_held_steps, start_job
 from prioritization.classifiers.onnx_session import Session
@@ -110,8 +110,8 @@ def test_the_sweeper_makes_up_for_a_lost_message(start, woken, monkeypatch):
         broken.setattr(app, "send_task", lambda *_, **__: 1 / 0)
         start(lambda work: None)
     assert woken == []
-    tasks.sweep()
-    assert woken == ["ranking"]
+    sweeper.sweep("idle@host", ["inference", "ranking"])
+    assert [queue.routing_key for queue in woken] == ["idle@host"]
 
 
 def test_a_refused_allocation_fails_the_job_at_once_and_names_the_setting(start, tmp_path):
