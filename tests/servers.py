@@ -29,33 +29,74 @@ def _running(command, ready, stop=signal.SIGTERM, **options):
             process.wait(60)
 
 
+class _Restartable:
+    """Runs from the start of a `with` block to its end, in a folder of its own."""
+
+    def __enter__(self):
+        with contextlib.ExitStack() as stack:
+            # Not under pytest's folder, which only its owner may enter.
+            self._folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="labelapp-"))
+            self._prepare()
+            self._process = stack.enter_context(contextlib.ExitStack())
+            self._process.enter_context(self._run())
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *error):
+        self._stack.close()
+
+    @contextlib.contextmanager
+    def down(self):
+        """It ends without a chance to tidy up, and starts again after the block."""
+        self._process.close()
+        try:
+            yield
+        finally:
+            self._process.enter_context(self._run())
+
+    def _prepare(self):
+        pass
+
+
+class PostgreSQL(_Restartable):
+    """With an empty database at `url`."""
+
+    def _prepare(self):
+        self._programs, self._port = needs.postgresql(), free_port()
+        self.url = f"postgresql://tests@127.0.0.1:{self._port}/postgres"
+        self._options = {"cwd": self._folder}
+        if os.geteuid() == 0:  # which PostgreSQL refuses to run as
+            shutil.chown(self._folder, "nobody")
+            self._options["user"] = "nobody"
+        flags = ["--username=tests", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync"]
+        subprocess.check_output([self._programs / "initdb", *flags, "data"], **self._options)
+
+    def _run(self):
+        command = [self._programs / "postgres", "-D", "data", "-h", "127.0.0.1"]
+        command += ["-p", str(self._port), "--unix_socket_directories=", "--fsync=off", "--jit=off"]
+        # SIGQUIT is a crash to PostgreSQL, which then recovers from its log.
+        return _running(command, "ready to accept connections", signal.SIGQUIT, **self._options)
+
+
+class Redis(_Restartable):
+    """Empty at each start."""
+
+    def __init__(self, port):
+        self._port, self.url = port, f"redis://127.0.0.1:{port}/0"
+
+    def _run(self):
+        command = [needs.redis(), "--bind", "127.0.0.1", "--port", str(self._port), "--save", ""]
+        return _running(command, "Ready to accept connections", signal.SIGKILL, cwd=self._folder)
+
+
+redis = Redis
+
+
 @contextlib.contextmanager
 def postgresql():
     """Yields the URL of an empty database."""
-    programs, port = needs.postgresql(), free_port()
-    # Not under pytest's folder, which only its owner may enter.
-    with tempfile.TemporaryDirectory(prefix="labelapp-postgresql-") as folder:
-        options = {"cwd": folder}
-        if os.geteuid() == 0:  # which PostgreSQL refuses to run as
-            shutil.chown(folder, "nobody")
-            options["user"] = "nobody"
-        flags = ["--username=tests", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync"]
-        subprocess.check_output([programs / "initdb", *flags, "data"], **options)
-        command = [programs / "postgres", "-D", "data", "-h", "127.0.0.1", "-p", str(port)]
-        command += ["--unix_socket_directories=", "--fsync=off", "--jit=off"]
-        with _running(command, "ready to accept connections", signal.SIGQUIT, **options):
-            yield f"postgresql://tests@127.0.0.1:{port}/postgres"
-
-
-@contextlib.contextmanager
-def redis(port):
-    """Empty at each start."""
-    command = [needs.redis(), "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        _running(command, "Ready to accept connections", cwd=folder),
-    ):
-        yield
+    with PostgreSQL() as server:
+        yield server.url
 
 
 @contextlib.contextmanager
