@@ -2,8 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
+from itertools import groupby, islice
+from operator import itemgetter
 from typing import Any
 
+import numpy as np
 from django.core.files.base import File
 from django.db import transaction
 from django.db.models import QuerySet
@@ -105,13 +108,13 @@ def store_imported_labels(
     categories: dict[int, int | None] = {NO_CLASS: None}
     categories |= enumerate(class_names(pool.project_id))
     # Copies of one image with different labels give two answers, and so a dispute.
-    by_image: dict[int, set[int | None]] = defaultdict(set)
-    for index, image in pool.entries.order_by("index").values_list("index", "image").iterator():
-        if index in labels:
-            by_image[image].add(categories[labels[index]])
-    images, overruled = list(by_image), 0
-    for start in range(0, len(images), IMAGES_PER_TRANSACTION):
-        batch = {image: by_image[image] for image in images[start : start + IMAGES_PER_TRANSACTION]}
+    entries = pool.entries.values_list("index", "image").iterator()
+    given = ((image, labels[index]) for index, image in entries if index in labels)
+    pairs = np.fromiter(given, np.dtype((np.int64, 2)))
+    by_image = groupby((pairs[at].tolist() for at in pairs[:, 0].argsort()), key=itemgetter(0))
+    wanted = ((image, {categories[label] for _, label in group}) for image, group in by_image)
+    overruled = 0
+    while batch := dict(islice(wanted, IMAGES_PER_TRANSACTION)):
         with work.atomic():
             lock(pool.project_id)
             Answer.objects.bulk_create(_new_answers(work.job, user_id, batch, corrects_imports))

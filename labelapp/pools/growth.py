@@ -1,5 +1,6 @@
 """Joins a segment to its pool, in which every name must go on meaning one image."""
 
+import time
 from collections.abc import Sequence
 from itertools import count
 
@@ -9,12 +10,15 @@ from django.db.models.functions import Concat
 from labelapp.jobs.models import Job
 from labelapp.jobs.worker import Work
 from labelapp.pools.models import Entry, Image, Offer, Pool, Segment
+from labelapp.pools.selectors import duplicates_among
 from labelapp.projects.access import lock
 from labelapp.ranking.models import Queue
 from labelapp.ranking.services import rescore
 from prioritization.errors import InputError
 from prioritization.images.pools import PoolImage
 
+NAMES_PER_TRANSACTION = 10_000
+_PAUSE_SECONDS = 0.1  # as long as a writer that waits for SQLite sleeps between its tries
 CHANGED = "The files changed while they were being imported. Import them again."
 
 
@@ -52,16 +56,16 @@ def complete(work: Work, segment: Segment, size: int, offers: Sequence[Offer]) -
             "labels, import it as a label file."
         )
     pool = segment.pool
-    added = pool.entries.filter(index__gte=segment.start)
-    folder, warnings = _folder_for(segment)
+    # Whatever grows with the pool is done first, as nobody can answer during the transaction.
+    if pool.entries.filter(index__gte=segment.start).count() != size:
+        raise InputError(CHANGED)
+    _move_if_names_are_taken(work, segment, size)
+    duplicates = duplicates_among(pool.entries.all(), segment.start + size)
     with work.atomic():
         lock(pool.project_id)
-        if added.count() != size:
-            raise InputError(CHANGED)
-        if folder:
-            added.update(file_name=Concat(Value(folder), F("file_name"), output_field=TextField()))
-            Job.objects.filter(pk=work.job.pk).update(warnings=warnings)
-        Segment.objects.filter(pk=segment.pk).update(size=size, folder=folder, is_complete=True)
+        Segment.objects.filter(pk=segment.pk).update(
+            size=size, duplicates=duplicates, is_complete=True
+        )
         Pool.objects.filter(pk=pool.pk).update(size=segment.start + size)
         Offer.objects.bulk_create(offers)
         if segment.start:  # The queues of a new pool are waiting for this job already.
@@ -72,6 +76,26 @@ def complete(work: Work, segment: Segment, size: int, offers: Sequence[Offer]) -
 def _has_its_inputs(queue: Queue) -> bool:
     """A queue without them has failed, or has yet to plan its scoring and will see this segment."""
     return queue.model.revision is not None and all(pool.size for pool in queue.scored_pools)
+
+
+def _move_if_names_are_taken(work: Work, segment: Segment, size: int) -> None:
+    row = Segment.objects.filter(pk=segment.pk)
+    folder = segment.folder  # chosen before a crash
+    if not folder:
+        folder, warnings = _folder_for(segment)
+        if not folder:
+            return
+        with work.atomic():
+            row.update(folder=folder)
+            Job.objects.filter(pk=work.job.pk).update(warnings=warnings)
+    for done in range(segment.moved, size, NAMES_PER_TRANSACTION):
+        moved = min(done + NAMES_PER_TRANSACTION, size)
+        with work.atomic():
+            segment.pool.entries.filter(
+                index__gte=segment.start + done, index__lt=segment.start + moved
+            ).update(file_name=Concat(Value(folder), F("file_name"), output_field=TextField()))
+            row.update(moved=moved)
+        time.sleep(_PAUSE_SECONDS if moved < size else 0)
 
 
 def _folder_for(segment: Segment) -> tuple[str, list[str]]:

@@ -15,6 +15,7 @@ from labelapp.pools import growth
 from labelapp.pools.manifest import Manifest
 from labelapp.pools.models import Entry, Image, Pack, Pool, Rejection, Segment
 from labelapp.pools.offers import find_offers
+from labelapp.pools.packing import insert_rows, pack_new_images, store_images
 from labelapp.pools.services import first_job
 from labelapp.projects.access import lock
 from labelapp.projects.services import class_names
@@ -90,7 +91,11 @@ def _check_unchanged(segment: Segment, images: dict[int, PoolImage]) -> None:
         return
     entries = segment.pool.entries.filter(index__range=(min(images), max(images)))
     found = {row[0]: row[1:] for row in entries.values_list("index", "file_name", "image__digest")}
-    if found != {at: (segment.folder + each.file_name, each.digest) for at, each in images.items()}:
+    moved = segment.start + segment.moved
+    if found != {
+        at: ((segment.folder if at < moved else "") + each.file_name, each.digest)
+        for at, each in images.items()
+    }:
         raise InputError(growth.CHANGED)
 
 
@@ -111,51 +116,20 @@ def _store(
 ) -> None:
     project_id = segment.pool.project_id
     by_digest = {file.digest: file for file in images.values()}
-    with files.deleted_on_error() as written, work.atomic():
-        lock(project_id)
-        image_ids = store_images(project_id, by_digest, written)
-        Entry.objects.bulk_create(
-            Entry(
-                pool_id=segment.pool_id,
-                index=index,
-                file_name=file.file_name,
-                image_id=image_ids[file.digest],
+    with files.deleted_on_error() as written:
+        early = pack_new_images(project_id, by_digest, written)
+        with work.atomic():
+            lock(project_id)
+            ids = store_images(project_id, by_digest, written, early)
+            insert_rows(
+                Entry,
+                ("pool_id", "index", "file_name", "image_id"),
+                [(segment.pool_id, at, x.file_name, ids[x.digest]) for at, x in images.items()],
             )
-            for index, file in images.items()
-        )
-        Rejection.objects.bulk_create(
-            Rejection(segment=segment, file_name=file.file_name, reason=file.reason)
-            for file in rejected
-        )
-
-
-def store_images(
-    project_id: int, by_digest: dict[str, PoolImage], written: list[str]
-) -> dict[str, int]:
-    """Ids by digest. Content that the project lacks goes into a new pack, noted in `written`."""
-    known = Image.objects.filter(project_id=project_id, digest__in=list(by_digest))
-    ids = dict(known.values_list("digest", "id"))
-    new = [file for digest, file in by_digest.items() if digest not in ids]
-    if not new:
-        return ids
-    content = b"".join(file.data for file in new)
-    written.append(files.save(f"packs/{project_id}", content))
-    pack = Pack.objects.create(project_id=project_id, file=written[-1])
-    rows, offset = [], 0
-    for file in new:
-        rows.append(
-            Image(
-                project_id=project_id,
-                digest=file.digest,
-                pack_id=pack.pk,
-                offset=offset,
-                length=len(file.data),
-                width=file.width,
-                height=file.height,
+            Rejection.objects.bulk_create(
+                Rejection(segment=segment, file_name=file.file_name, reason=file.reason)
+                for file in rejected
             )
-        )
-        offset += len(file.data)
-    return ids | {row.digest: row.pk for row in Image.objects.bulk_create(rows)}
 
 
 def discard_segment(job: Job) -> None:

@@ -12,6 +12,7 @@ from labelapp.projects.models import FormerName
 from labelapp.projects.services import class_names
 from prioritization.errors import InputError
 from prioritization.images.label_files import LabelFile, read_labels
+from prioritization.images.label_map import LabelMap
 
 # A segment's id, for names as they were in that upload; "all", for names as they are in the pool;
 # or None, which is "all" unless that leaves a doubt.
@@ -27,7 +28,7 @@ def match_labels(path: Path, pool: Pool, scope: Scope) -> LabelFile:
             raise InputError(f"{segment.name} was not added to the pool, so it takes no labels.")
         entries, start, folder = segment.entries, segment.start, segment.folder
     stored = entries.order_by("index").values_list("file_name", flat=True)
-    names = [name.removeprefix(folder) for name in stored]
+    names = [name.removeprefix(folder) for name in stored.iterator()]
     classes = class_names(pool.project_id)
     positions = {class_id: position for position, class_id in enumerate(classes)}
     former = FormerName.objects.filter(category__in=classes).values_list("name", "category")
@@ -37,12 +38,13 @@ def match_labels(path: Path, pool: Pool, scope: Scope) -> LabelFile:
         list(classes.values()),
         settings.POOL_LIMITS,
         former_names={name: positions[class_id] for name, class_id in former},
-        digests=stored.values_list("image__digest", flat=True),
+        digests=stored.values_list("image__digest", flat=True).iterator(),
     )
     if scope is None:
-        for moved in pool.segments.exclude(folder=""):
+        for moved in pool.segments.filter(is_complete=True).exclude(folder=""):
             _refuse_doubt(moved, names, {names[position] for position in found.labels})
-    return LabelFile({start + at: label for at, label in found.labels.items()}, found.problems)
+    labels = LabelMap((start + at, label) for at, label in found.labels.items())
+    return LabelFile(labels, found.problems)
 
 
 def _refuse_doubt(moved: Segment, names: list[str], labelled: Collection[str]) -> None:

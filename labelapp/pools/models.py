@@ -61,6 +61,9 @@ class Segment(models.Model):
     is_waiting = models.BooleanField(default=False)  # an addition whose start is not yet known
     name = models.TextField(blank=True)  # of the file or folder that was sent
     folder = models.TextField(blank=True)  # put before its names, if some were taken
+    moved = models.PositiveIntegerField(default=0)  # entries whose names have that folder so far
+    # Entries up to its end, in the whole pool, that repeat an earlier one's image. None: uncounted.
+    duplicates = models.PositiveIntegerField(null=True)
 
     @property
     def entries(self) -> "models.QuerySet[Entry]":

@@ -19,7 +19,10 @@ from labelapp.projects.services import class_names
 from prioritization.errors import InputError
 from prioritization.exchange.class_folders import folder_labels
 from prioritization.images.label_files import LabelFile, read_labels
+from prioritization.images.label_map import LabelMap
 from prioritization.labels import NO_CLASS
+
+_PAIR = np.dtype(("<i8", 2))
 
 
 def find_offers(segment: Segment, manifest: Manifest, with_label_file: Path | None) -> list[Offer]:
@@ -43,7 +46,7 @@ def find_offers(segment: Segment, manifest: Manifest, with_label_file: Path | No
 
 def _read(path: Path, manifest: Manifest) -> LabelFile:
     try:
-        found = read_labels(path, manifest.names, manifest.classes, settings.POOL_LIMITS)
+        found = read_labels(path, list(manifest.names), manifest.classes, settings.POOL_LIMITS)
     except InputError as error:  # It must not cost the images.
         return LabelFile({}, [str(error)])
     return LabelFile(manifest.by_entry(found.labels), found.problems)
@@ -56,13 +59,13 @@ def _class_ids(project_id: int) -> dict[int, int]:
 
 def _offer(segment: Segment, source: Offer.Source, found: LabelFile) -> Offer:
     ids = _class_ids(segment.pool.project_id)
-    pairs = [(index, ids[label]) for index, label in found.labels.items()]
+    pairs = ((index, ids[label]) for index, label in found.labels.items())
     return Offer(
         project_id=segment.pool.project_id,
         segment=segment,
         source=source,
-        pairs=np.array(pairs, dtype="<i8").tobytes(),
-        counts=Counter(class_id for _, class_id in pairs).most_common(),
+        pairs=np.fromiter(pairs, _PAIR).tobytes(),
+        counts=Counter(ids[label] for label in found.labels.values()).most_common(),
         problems=shortened(found.problems),
     )
 
@@ -93,7 +96,7 @@ def decline_offer(offer: Offer) -> None:
 def import_offer(work: Work, *, offer_id: int, pool_id: int, user_id: int) -> None:
     offer, pool = Offer.objects.get(pk=offer_id), Pool.objects.get(pk=pool_id)
     positions = {each: position for position, each in _class_ids(pool.project_id).items()}
-    pairs = np.frombuffer(offer.pairs, dtype="<i8").reshape(-1, 2).tolist()
-    labels = {index: positions[class_id] for index, class_id in pairs}
+    pairs = np.frombuffer(offer.pairs, _PAIR)
+    labels = LabelMap((int(index), positions[class_id]) for index, class_id in pairs)
     store_imported_labels(work, pool, labels, user_id=user_id, corrects_imports=True)
     work.report(len(labels), len(labels))

@@ -3,7 +3,7 @@
 from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 
 from labelapp.labeling.selectors import pool_entries
-from labelapp.pools.models import Offer, Pool, Rejection, Segment
+from labelapp.pools.models import Entry, Offer, Pool, Rejection, Segment
 from labelapp.projects.models import Project
 from labelapp.projects.services import class_names
 from prioritization.classnames import NONE_OF_THESE
@@ -17,7 +17,14 @@ def pools_with_images(project: Project) -> QuerySet[Pool]:
 
 def count_duplicates(pool: Pool) -> int:
     """Entries with the same bytes as an earlier one."""
-    return pool.size - pool_entries(pool).aggregate(images=Count("image", distinct=True))["images"]
+    last = pool.segments.filter(is_complete=True, start__lt=pool.size).order_by("start").last()
+    if last and last.duplicates is not None:
+        return last.duplicates
+    return duplicates_among(pool_entries(pool), pool.size)
+
+
+def duplicates_among(entries: QuerySet[Entry], count: int) -> int:
+    return count - entries.aggregate(images=Count("image", distinct=True))["images"]
 
 
 def segments_of(pool: Pool) -> QuerySet[Segment]:

@@ -1,6 +1,7 @@
 """Splits a queue's scoring into chunks, and ranks after each round so that it opens early."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from labelapp.classifiers.models import Revision
 from labelapp.jobs.models import Lane, Step
@@ -99,9 +100,8 @@ def _embedding_chunks(queue: Queue) -> Iterator[Step]:
         return
     for pool in queue.scored_pools:
         entries = entries_to_embed(queue.encoder, pool).order_by("index")
-        missing = list(entries.values_list("index", flat=True))
-        for first in range(0, len(missing), EMBEDDING_CHUNK):
-            indices = missing[first : first + EMBEDDING_CHUNK]
+        missing = entries.values_list("index", flat=True).iterator()
+        while indices := list(islice(missing, EMBEDDING_CHUNK)):
             yield Step(
                 lane=Lane.INFERENCE,
                 handler="labelapp.ranking.embedding.embed_chunk",

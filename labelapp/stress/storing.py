@@ -7,8 +7,8 @@ from labelapp.jobs.worker import Work
 from labelapp.labeling.importing import IMAGES_PER_TRANSACTION
 from labelapp.labeling.models import Answer, Outcome, Purpose
 from labelapp.labeling.settling import settle
-from labelapp.pools.importing import store_images
 from labelapp.pools.models import Entry, Image, Pool, Segment
+from labelapp.pools.packing import store_images
 from labelapp.projects.access import lock
 from labelapp.stress.models import Origin, Recipe
 from prioritization.errors import InputError

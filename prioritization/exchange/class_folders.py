@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -10,6 +10,7 @@ from prioritization.classnames import NONE_OF_THESE, match_class
 from prioritization.errors import InputError
 from prioritization.exchange.image_archive import ImageArchive
 from prioritization.exchange.rows import ExportRow, LabelRow
+from prioritization.images.label_map import LabelMap
 from prioritization.images.members import is_junk
 from prioritization.labels import NO_CLASS, UNLABELLED
 
@@ -21,22 +22,35 @@ _RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class FolderLabels:
-    labels: dict[int, int]  # position among the file names -> class index, or NO_CLASS
+    labels: Mapping[int, int]  # position among the file names -> class index, or NO_CLASS
     other_folders: dict[str, int]  # folders beside those that name no class -> their file count
 
 
-def folder_labels(file_names: Sequence[str], classes: Sequence[str]) -> FolderLabels:
-    """The labels that the files' folders would give. Only names count, never indices."""
+def folder_labels(file_names: Iterable[str], classes: Sequence[str]) -> FolderLabels:
+    """The labels that the files' folders would give. Only names count, never indices.
+
+    `file_names` is read twice.
+    """
     class_of = _folder_classes(classes)
-    labels: dict[int, int] = {}
+    paths = list(dict.fromkeys(map(_folder_of, file_names)))
+    class_folders = {
+        paths[at]: paths[at].split("/")[: depth + 1]
+        for at, depth in _class_levels(paths, class_of).items()
+    }
+    labels = LabelMap()
     others: Counter[str] = Counter()
-    for position, depth in sorted(_class_levels(file_names, class_of).items()):
-        folders = file_names[position].split("/")[: depth + 1]
+    for position, path in enumerate(map(_folder_of, file_names) if class_folders else ()):
+        if not (folders := class_folders.get(path)):
+            continue
         if (label := class_of(folders[-1])) is None:
             others["/".join(folders)] += 1
         elif label != UNLABELLED:
             labels[position] = label
     return FolderLabels(labels, dict(others))
+
+
+def _folder_of(file_name: str) -> str:
+    return file_name[: file_name.rfind("/") + 1]
 
 
 def folder_rows(

@@ -34,7 +34,7 @@ _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 
 
 def label_rows(source: Source, target: Target) -> Iterator[LabelRow]:
-    members = source.members
+    members = list(source.members)
     if source.kind == "other":
         return _document_rows(members[0].read(), target)
     if source.kind in ("npy", "idx"):

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import NamedTuple
 
@@ -27,12 +27,11 @@ class Encoded(NamedTuple):
 class FileReader:
     """A pool of image files."""
 
-    def __init__(self, members: list[Member], limits: Limits) -> None:
-        self._members, self._limits = members, limits
-        self.total = len(members)
+    def __init__(self, members: Callable[[], Iterable[Member]], total: int, limits: Limits) -> None:
+        self._members, self.total, self._limits = members, total, limits
 
     def __iter__(self) -> Iterator[PoolImage | Rejected]:
-        return decoded(map(self._read, self._members), self._limits)
+        return decoded(map(self._read, self._members()), self._limits)
 
     def _read(self, member: Member) -> Encoded | Rejected:
         if problem := member.problem or size_problem(member.size, self._limits):

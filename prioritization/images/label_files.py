@@ -28,7 +28,7 @@ _ANOTHER_IMAGE = (
 
 @dataclass(frozen=True)
 class LabelFile:
-    labels: dict[int, int]  # position in the pool -> class index, or NO_CLASS
+    labels: Mapping[int, int]  # position in the pool -> class index, or NO_CLASS
     problems: list[str]  # one for each row that was left out
 
 

@@ -5,12 +5,13 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, Any, NamedTuple
 
 from prioritization.errors import InputError
+from prioritization.images.disk_list import DiskList
 from prioritization.images.limits import Limits, check_totals
 
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]  # raises InputError
@@ -18,6 +19,7 @@ Opener = Callable[[], AbstractContextManager[IO[bytes]]]  # raises InputError
 LINK_PROBLEM = "The file is a link. Put the image itself in the archive."
 ORIGINAL_NAMES = "original_names.json"
 
+_SAME_NAME = "An earlier file has the same name. Rename one of them."
 _JUNK = {".ds_store", "__macosx", "thumbs.db", "ehthumbs.db", "desktop.ini", ".git"}
 _LABEL_FILE = re.compile(r"(labels|metadata)\.(csv|tsv|xlsx|jsonl)|labels\.json|annotations\.xml")
 _DESCRIPTIONS = {ORIGINAL_NAMES, "readme.md", ".gitattributes", "dataset_infos.json"}
@@ -62,6 +64,52 @@ class Member:
         return bool(_DATA_SET.search(self.name))
 
 
+class Listed(NamedTuple):
+    """A file as its archive or folder gives it."""
+
+    name: str
+    size: int
+    place: Any  # what it is opened by
+    problem: str | None = None
+
+
+class Listing:
+    """Members by name, without junk, and with a problem on each that must not be read."""
+
+    def __init__(
+        self,
+        files: Iterable[Listed],
+        open_place: Callable[[Any], AbstractContextManager[IO[bytes]]],
+        limits: Limits,
+    ) -> None:
+        self._open_place = open_place
+        self._files: DiskList[tuple[int, Any, str | None]] = DiskList()
+        self.total_bytes = 0  # of those without a problem of their own
+        for name, size, place, problem in files:
+            name = clean_name(name)
+            if is_junk(name):
+                continue
+            problem = problem or name_problem(name)
+            if not problem and size > limits.max_file_bytes and not _DATA_SET.search(name):
+                problem = size_problem(size, limits)
+            if problem:
+                name = "".join("?" if _is_unstorable(c) else c for c in name[:_MAX_NAME_LENGTH])
+            else:
+                self.total_bytes += size
+            self._files.append((size, place, problem), key=name)
+            check_totals(len(self._files), self.total_bytes, limits)
+
+    def __len__(self) -> int:
+        return len(self._files)
+
+    def __iter__(self) -> Iterator[Member]:
+        taken = None
+        for name, (size, place, problem) in self._files.by_key():
+            if not problem:
+                problem, taken = _SAME_NAME if name == taken else None, name
+            yield Member(name, size, partial(self._open_place, place), problem)
+
+
 def clean_name(name: str) -> str:
     """A path as it is stored and compared: NFC, forward slashes, no leading `./`."""
     name = unicodedata.normalize("NFC", name).replace("\\", "/")
@@ -74,32 +122,32 @@ def is_junk(name: str) -> bool:
     return any(part in _JUNK or part.startswith("._") for part in name.lower().split("/"))
 
 
-def folder_members(folder: Path, limits: Limits) -> list[Member]:
-    return vetted(_walk(folder, ""), limits)
+def folder_members(folder: Path, limits: Limits) -> Listing:
+    return Listing(_walk(str(folder), ""), _open_file, limits)
 
 
-def _walk(folder: Path, prefix: str) -> Iterator[Member]:
+def _walk(folder: str, prefix: str) -> Iterator[Listed]:
     try:
-        with os.scandir(folder) as listing:
-            entries = list(listing)
+        entries = os.scandir(folder)
     except OSError as error:
         problem = f"The folder cannot be read: {error.strerror}. Check its permissions."
-        yield Member(prefix or "/", 0, partial(_open_file, folder), problem)
+        yield Listed(prefix or "/", 0, folder, problem)
         return
-    for entry in entries:
-        name, path = prefix + entry.name, Path(entry.path)
-        opener = partial(_open_file, path)
-        if entry.is_dir(follow_symlinks=False):
-            yield from _walk(path, name + "/")
-        elif path.is_file():
-            yield Member(name, path.stat().st_size, opener)
-        else:
-            problem = "This is not a regular file or a link to one. Copy it in."
-            yield Member(name, 0, opener, problem)
+    with entries:
+        for entry in entries:
+            name = prefix + entry.name
+            if entry.is_dir(follow_symlinks=False):
+                yield from _walk(entry.path, name + "/")
+            elif Path(entry).is_file():
+                yield Listed(name, entry.stat().st_size, entry.path)
+            else:
+                problem = "This is not a regular file or a link to one. Copy it in."
+                yield Listed(name, 0, entry.path, problem)
 
 
 @contextmanager
-def _open_file(path: Path) -> Iterator[IO[bytes]]:
+def _open_file(place: str) -> Iterator[IO[bytes]]:
+    path = Path(place)
     try:
         file = path.open("rb")
     except OSError as error:
@@ -108,29 +156,6 @@ def _open_file(path: Path) -> Iterator[IO[bytes]]:
         ) from error
     with file:
         yield file
-
-
-def vetted(members: Iterable[Member], limits: Limits) -> list[Member]:
-    """Sorted by name, without junk, and with a problem on each that must not be read."""
-    kept: list[Member] = []
-    names, total_bytes = set(), 0
-    for member in members:
-        name = clean_name(member.name)
-        if is_junk(name):
-            continue
-        problem = member.problem or name_problem(name)
-        if not problem and member.size > limits.max_file_bytes and not member.is_data_set:
-            problem = size_problem(member.size, limits)
-        if problem:
-            name = "".join("?" if _is_unstorable(c) else c for c in name[:_MAX_NAME_LENGTH])
-        elif name in names:
-            problem = "An earlier file has the same name. Rename one of them."
-        else:
-            names.add(name)
-            total_bytes += member.size
-        kept.append(replace(member, name=name, problem=problem))
-        check_totals(len(kept), total_bytes, limits)
-    return sorted(kept, key=lambda member: member.name)
 
 
 def _is_unstorable(character: str) -> bool:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from prioritization.errors import InputError
 from prioritization.images.arrays import stored_label
+from prioritization.images.disk_list import DiskList
 from prioritization.images.entries import PoolImage, Rejected
 from prioritization.images.image_files import Encoded, decoded
 from prioritization.images.limits import Limits, check_totals
@@ -20,6 +21,7 @@ from prioritization.images.members import Member, clean_name, name_problem
 _SHARD = re.compile(r"(.*?)(?:[-/]\d{4,5}(?:-of-\d+.*)?)?\.parquet", re.IGNORECASE)
 _LABEL_COLUMNS = ("label", "labels", "fine_label", "class", "category", "target")
 _ROWS_AT_ONCE = 64
+_PATHS_AT_ONCE = 4096
 _ODD_METADATA = (ValueError, TypeError, LookupError, AttributeError)
 
 
@@ -51,30 +53,35 @@ class ParquetReader:
     """Images keep their paths if each has its own, and are otherwise named by index."""
 
     def __init__(self, shards: list[Member], limits: Limits, prefix: str = "") -> None:
-        self._limits = limits
+        self._limits, self._prefix = limits, prefix
         self._shards: list[tuple[Member, int]] = []  # each with its number of rows
-        paths: list[str] = []
+        self._paths: DiskList[str] = DiskList()
+        self.total = 0
         for shard in shards:
             with _opened(shard) as file:
                 columns, rows = _columns(file.schema_arrow), file.metadata.num_rows
                 groups = map(file.metadata.row_group, range(file.num_row_groups))
-                check_totals(len(paths) + rows, sum(g.total_byte_size for g in groups), limits)
-                if columns.has_paths:
-                    cells = file.read([f"{columns.image}.path"]).column(0).to_pylist()
-                    paths += [clean_name((cell or {}).get("path") or "") for cell in cells]
-                else:
-                    paths += [""] * rows
-            self._shards.append((shard, len(paths) - sum(count for _, count in self._shards)))
-        if len(set(paths)) < len(paths) or any(map(name_problem, paths)):
-            paths = [str(index) for index in range(len(paths))]
-        self._names = [prefix + path for path in paths]
-        self.total = len(paths)
+                check_totals(self.total + rows, sum(g.total_byte_size for g in groups), limits)
+                rows = self._note_paths(file, columns) if columns.has_paths else max(rows, 0)
+            self._shards.append((shard, rows))
+            self.total += rows
+
+    def _note_paths(self, file: Any, columns: _Columns) -> int:
+        """Those that can be names. Returns the number of rows."""
+        rows = 0
+        for batch in file.iter_batches(_PATHS_AT_ONCE, columns=[f"{columns.image}.path"]):
+            rows += len(batch)
+            for cell in batch.column(0).to_pylist():
+                if not name_problem(path := clean_name((cell or {}).get("path") or "")):
+                    self._paths.append(path, key=path)
+        return rows
 
     def __iter__(self) -> Iterator[PoolImage | Rejected]:
         return decoded(self._files(), self._limits)
 
     def _files(self) -> Iterator[Encoded | Rejected]:
-        names = iter(self._names)
+        paths = self._paths if self._paths.count_keys() == self.total else range(self.total)
+        names = (f"{self._prefix}{path}" for path in paths)
         for shard, count in self._shards:
             unread = islice(names, count)
             problem = f"The Parquet file {shard.name} has fewer rows than it states. Copy it again."

@@ -1,7 +1,7 @@
 """Stream the images of a folder, an archive, an array, a Parquet file or one image file."""
 
 import posixpath
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain
@@ -14,7 +14,7 @@ from prioritization.images.entries import PoolImage, PoolReader, Rejected
 from prioritization.images.idx import IdxSet, idx_sets, read_idx_header
 from prioritization.images.image_files import FileReader
 from prioritization.images.limits import DEFAULT_LIMITS, Limits, check_totals
-from prioritization.images.members import Member, vetted
+from prioritization.images.members import Listed, Listing, Member
 from prioritization.images.npz import is_npz, npz_reader, read_npy_header
 from prioritization.images.parquet import ParquetReader, ParquetSet, parquet_sets
 from prioritization.images.sources import Source, open_source
@@ -34,16 +34,17 @@ def open_pool(
     """
     with open_source(path, limits) as source:
         if name and source.kind != "files":
-            source = replace(source, members=[replace(source.members[0], name=name)])
+            source = replace(source, members=[replace(file, name=name) for file in source.members])
         yield Pool(source, limits)
 
 
 class Pool:
     def __init__(self, source: Source, limits: Limits) -> None:
         self.source = source
+        special = [member for member in source.members if member.is_metadata or member.is_data_set]
         # Such as metadata.csv. They are no entries; `read_labels` takes the pool's own path.
-        self.label_files = [member.name for member in source.members if member.holds_labels]
-        self._parts = _parts(source, limits)
+        self.label_files = [member.name for member in special if member.holds_labels]
+        self._parts = _parts(source, special, limits)
         self.total = sum(part.total for part in self._parts)
         if not self.total:
             raise InputError("The pool holds no images. Add some PNG or JPEG files to it.")
@@ -64,10 +65,13 @@ class Pool:
             )
 
 
-def _parts(source: Source, limits: Limits) -> Sequence[PoolReader]:
+def _parts(source: Source, special: list[Member], limits: Limits) -> Sequence[PoolReader]:
     if source.kind == "files":
-        members = [member for member in source.members if not member.is_metadata]
-        return [npz_reader(members, limits)] if is_npz(members) else _file_parts(members, limits)
+        data_sets = [member for member in special if member.is_data_set]
+        count = len(source.members) - len(special) + len(data_sets)
+        if count == len(data_sets) and is_npz(data_sets):
+            return [npz_reader(data_sets, limits)]
+        return _file_parts(source.members, count, data_sets, limits)
     [file] = source.members
     if source.kind == "parquet":
         return [ParquetReader([file], limits)]
@@ -79,15 +83,25 @@ def _parts(source: Source, limits: Limits) -> Sequence[PoolReader]:
             "The file is neither a zip nor an npz, tar, npy, IDX or Parquet file, and is no "
             "readable image. Put the images in a zip archive."
         )
-    return [FileReader(vetted([file], limits), limits)]
+    vetted = Listing([Listed(file.name, file.size, None)], lambda _: file.open(), limits)
+    return [FileReader(lambda: vetted, len(vetted), limits)]
 
 
-def _file_parts(members: list[Member], limits: Limits) -> list[PoolReader]:
-    """Each data set among the files, then the other files."""
-    usable = [member for member in members if member.is_data_set and not member.problem]
+def _file_parts(
+    members: Iterable[Member], count: int, data_sets: list[Member], limits: Limits
+) -> list[PoolReader]:
+    """Each data set among the files, then the other files. `count` leaves out metadata."""
+    usable = [member for member in data_sets if not member.problem]
     sets: list[IdxSet | ParquetSet] = [*idx_sets(usable), *parquet_sets(usable)]
-    taken = {member for each in sets for member in each.members}
-    others = [member for member in members if member not in taken] if taken else members
+    taken = {member.name for each in sets for member in each.members}
+    broken: list[Member] = []
+
+    def others() -> Iterator[Member]:
+        for member in members:
+            if not member.is_metadata and (member.problem or member.name not in taken):
+                yield member
+        yield from broken
+
     shared = posixpath.commonprefix([each.name for each in sets]).rfind("/") + 1
     parts: list[PoolReader] = []
     for each in sets:
@@ -96,5 +110,5 @@ def _file_parts(members: list[Member], limits: Limits) -> list[PoolReader]:
             parts.append(each.reader(limits, prefix.lstrip("/")))
         except InputError as error:
             # Without one shard, the indices of the others would shift.
-            others += [replace(member, problem=str(error)) for member in each.members]
-    return [*parts, FileReader(others, limits)]
+            broken += [replace(member, problem=str(error)) for member in each.members]
+    return [*parts, FileReader(others, count - len(taken) + len(broken), limits)]

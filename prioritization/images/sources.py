@@ -14,7 +14,7 @@ from typing import IO, Any, Literal
 
 from prioritization.errors import InputError
 from prioritization.images.limits import Limits, check_expansion, check_totals
-from prioritization.images.members import Member, folder_members
+from prioritization.images.members import Listing, Member, folder_members
 from prioritization.images.tars import tar_members
 from prioritization.images.zips import zip_members
 
@@ -36,7 +36,7 @@ _CHUNK_BYTES = 2**20
 @dataclass(frozen=True)
 class Source:
     kind: Kind
-    members: list[Member]  # the files inside, or else the one file itself
+    members: Listing | list[Member]  # the files inside, or else the one file itself
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from typing import IO, cast
 
 from prioritization.errors import InputError
 from prioritization.images.limits import Limits
-from prioritization.images.members import LINK_PROBLEM, Member, vetted
+from prioritization.images.members import LINK_PROBLEM, Listed, Listing
 
 _DAMAGED = "The archive is damaged or cut short. Create or copy it again."
 _EXTENDED_HEADERS = (b"x", b"X", b"g", b"L", b"K")
@@ -25,25 +25,33 @@ class _BoundedInfo(tarfile.TarInfo):
         return super()._proc_member(archive)  # type: ignore[misc]
 
 
-def tar_members(file: IO[bytes], limits: Limits) -> list[Member]:
-    return vetted(_listed(file), limits)
-
-
-def _listed(file: IO[bytes]) -> Iterator[Member]:
+def tar_members(file: IO[bytes], limits: Limits) -> Listing:
     file.seek(0)
-    try:
+    with _blaming_the_archive():
         archive = tarfile.TarFile(fileobj=file, tarinfo=_BoundedInfo, encoding="utf-8")
-        for info in archive:
+    return Listing(_listed(archive, file), partial(_open, archive), limits)
+
+
+def _listed(archive: tarfile.TarFile, file: IO[bytes]) -> Iterator[Listed]:
+    with _blaming_the_archive():
+        while info := archive.next():
+            archive.members.clear()  # type: ignore[attr-defined]  # It would keep every one.
             if info.size < 0:
                 raise tarfile.ReadError
             if not info.isdir():
-                yield Member(info.name, info.size, partial(_open, archive, info), _problem(info))
-    except (tarfile.TarError, ValueError, OverflowError, RecursionError, IndexError) as error:
-        raise InputError(_DAMAGED) from error
+                yield Listed(info.name, info.size, (info.offset_data, info.size), _problem(info))
     # tarfile takes a damaged header for the end, which would drop the later files unnoticed.
     file.seek(archive.offset)
     if file.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
         raise InputError(_DAMAGED)
+
+
+@contextmanager
+def _blaming_the_archive() -> Iterator[None]:
+    try:
+        yield
+    except (tarfile.TarError, ValueError, OverflowError, RecursionError, IndexError) as error:
+        raise InputError(_DAMAGED) from error
 
 
 def _problem(info: tarfile.TarInfo) -> str | None:
@@ -55,7 +63,9 @@ def _problem(info: tarfile.TarInfo) -> str | None:
 
 
 @contextmanager
-def _open(archive: tarfile.TarFile, info: tarfile.TarInfo) -> Iterator[IO[bytes]]:
+def _open(archive: tarfile.TarFile, place: tuple[int, int]) -> Iterator[IO[bytes]]:
+    info = tarfile.TarInfo()
+    info.offset_data, info.size = place
     try:
         with cast(IO[bytes], archive.extractfile(info)) as file:
             yield file

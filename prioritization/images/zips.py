@@ -4,69 +4,103 @@ import re
 import stat
 import zipfile
 import zlib
+from collections import UserDict, UserList
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import IO
+from typing import IO, Any
 
 from prioritization.errors import InputError
+from prioritization.images.disk_list import DiskList
 from prioritization.images.limits import Limits, check_expansion
-from prioritization.images.members import LINK_PROBLEM, Member, vetted
+from prioritization.images.members import LINK_PROBLEM, Listed, Listing
 
 _ENCRYPTED_FLAG, _UTF8_FLAG = 0x1, 0x800
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeError, OSError)
 # In cp437 these bytes are box drawing and mathematics. Nearly every Chinese character has one.
 _NOT_WESTERN_LETTER = re.compile(rb"[\xb0-\xdf\xe2-\xe5\xe7-\xf7]")
+_NEEDED_TO_OPEN = (
+    "orig_filename",
+    "header_offset",
+    "flag_bits",
+    "compress_type",
+    "compress_size",
+    "file_size",
+    "CRC",
+)
 
 
-def zip_members(file: IO[bytes], limits: Limits) -> list[Member]:
+class _Records(UserList[zipfile.ZipInfo]):
+    """Takes what zipfile would keep in memory, which is half a gigabyte for a million files."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._records: DiskList[tuple[bytes | None, tuple[Any, ...]]] = DiskList()
+        self._encodings, self._may_be_chinese = {"utf-8", "gbk"}, False
+
+    def append(self, info: zipfile.ZipInfo) -> None:
+        if raw := _legacy_name(info):
+            self._encodings = {each for each in self._encodings if _decoded(raw, each)}
+            self._may_be_chinese |= bool(_NOT_WESTERN_LETTER.search(raw))
+        problem = LINK_PROBLEM if stat.S_ISLNK(info.external_attr >> 16) else None
+        place = [getattr(info, field) for field in _NEEDED_TO_OPEN]
+        self._records.append((raw, (info.filename, info.file_size, place, problem)))
+
+    def listed(self) -> Iterator[Listed]:
+        """A zip does not record the code page of its names, so all of them decide it together."""
+        # Many archivers write UTF-8 without setting its flag.
+        encoding = "gbk" if self._may_be_chinese and self._encodings == {"gbk"} else "utf-8"
+        for raw, (name, *rest) in self._records:
+            name = (raw and _decoded(raw, encoding)) or name
+            if not name.endswith(("/", "\\")):
+                yield Listed(name, *rest)
+
+
+class _Forgetful(UserDict[str, zipfile.ZipInfo]):
+    def __setitem__(self, name: str, info: zipfile.ZipInfo) -> None:
+        pass
+
+
+class _Archive(zipfile.ZipFile):
+    def _RealGetContents(self) -> None:
+        self.records = _Records()
+        vars(self).update(filelist=self.records, NameToInfo=_Forgetful())
+        super()._RealGetContents()  # type: ignore[misc]
+
+
+def zip_members(file: IO[bytes], limits: Limits) -> Listing:
     packed_bytes = file.seek(0, 2)
     try:
-        archive = zipfile.ZipFile(file)
+        archive = _Archive(file)
     except (*_ZIP_ERRORS, ValueError) as error:
         raise InputError(
             "The archive is damaged or cut short: its list of files cannot be read. "
             "Create or copy it again."
         ) from error
-    infos = archive.infolist()
-    listed = (
-        Member(
-            name,
-            info.file_size,
-            partial(_open_member, archive, info),
-            LINK_PROBLEM if stat.S_ISLNK(info.external_attr >> 16) else None,
-        )
-        for info, name in zip(infos, _names(infos), strict=True)
-        if not name.endswith(("/", "\\"))
-    )
-    members = vetted(listed, limits)
-    check_expansion(packed_bytes, sum(each.size for each in members if not each.problem), limits)
+    members = Listing(archive.records.listed(), partial(_open_member, archive), limits)
+    check_expansion(packed_bytes, members.total_bytes, limits)
     return members
 
 
-def _names(infos: list[zipfile.ZipInfo]) -> list[str]:
-    """A zip does not record the code page of its names, so all of them decide it together."""
-    names = [info.filename for info in infos]
-    legacy: dict[int, bytes] = {}
-    for position, info in enumerate(infos):
-        if info.flag_bits & _UTF8_FLAG or info.filename.isascii():
-            continue
+def _legacy_name(info: zipfile.ZipInfo) -> bytes | None:
+    if not (info.flag_bits & _UTF8_FLAG or info.filename.isascii()):
         with suppress(UnicodeError):  # Python has already applied a Unicode path field.
-            legacy[position] = info.filename.encode("cp437")
-    joined = b"/".join(legacy.values())
-    # Many archivers write UTF-8 without setting its flag.
-    for encoding in ("utf-8", "gbk") if _NOT_WESTERN_LETTER.search(joined) else ("utf-8",):
-        with suppress(UnicodeError):
-            decoded = {position: raw.decode(encoding) for position, raw in legacy.items()}
-            return [decoded.get(position, name) for position, name in enumerate(names)]
-    for position, raw in legacy.items():  # Several archivers wrote to it.
-        with suppress(UnicodeError):
-            names[position] = raw.decode()
-    return names
+            return info.filename.encode("cp437")
+    return None
+
+
+def _decoded(raw: bytes, encoding: str) -> str | None:
+    try:
+        return raw.decode(encoding)
+    except UnicodeError:
+        return None
 
 
 @contextmanager
-def _open_member(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> Iterator[IO[bytes]]:
+def _open_member(archive: zipfile.ZipFile, place: list[Any]) -> Iterator[IO[bytes]]:
+    info = zipfile.ZipInfo(place[0])
+    for field, value in zip(_NEEDED_TO_OPEN, place, strict=True):
+        setattr(info, field, value)
     if info.flag_bits & _ENCRYPTED_FLAG:
         raise InputError("The file is encrypted. Create the archive again without a password.")
     # zipfile unpacks the other methods without a bound on their output.

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from labelapp.jobs.control import cancel
-from labelapp.pools import importing
+from labelapp.pools import growth, importing
 from labelapp.pools.models import Entry, Image
 from labelapp.projects.models import Role
 from labelapp.ranking.models import Queue
@@ -163,6 +163,20 @@ def test_a_crash_after_the_addition_counts_adds_nothing_twice(site, monkeypatch)
     site.admin.finish(started)
     assert labels_of(site, pool) == {"0": "bird", "upload-2/1": "dog", "upload-2/2": "cat"}
     assert len(entries(pool)) == 4
+
+
+def test_a_crash_while_names_are_moved_moves_each_once(site, monkeypatch):
+    monkeypatch.setattr(growth, "NAMES_PER_TRANSACTION", 2)
+    fail_calls(monkeypatch, growth, "Concat", Crash, numbers=[2])
+    pool = site.add_pool(npz(IMAGES[np.array([0, 0])]))["id"]
+    started = send_images(site, pool, npz(IMAGES[np.array([1, 2, 0])]))
+    with pytest.raises(Crash):
+        drain()
+    assert site.admin.get(f"/pools/{pool}")["duplicates"] == 1
+    expire_job_leases()
+    site.admin.finish(started)
+    assert entries(pool) == ["0", "1", "upload-2/0", "upload-2/1", "upload-2/2"]
+    assert site.admin.get(f"/pools/{pool}")["duplicates"] == 2
 
 
 def test_images_may_be_sent_before_the_pool_is_imported(site):

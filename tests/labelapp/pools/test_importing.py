@@ -118,6 +118,22 @@ def test_labels_of_a_resumed_import_stay_with_their_images(site, monkeypatch, wh
 
 
 def test_a_pack_whose_rows_were_rolled_back_is_removed(site, monkeypatch):
-    fail_calls(monkeypatch, Entry.objects, "bulk_create", MemoryError, numbers=[2])
+    fail_calls(monkeypatch, importing, "insert_rows", MemoryError, numbers=[2])
     site.add_pool(npz(random_images(9)), "failed")
     assert everything_stored() == ([0, 0, 0, 0], [])
+
+
+def test_images_that_another_import_stores_meanwhile_are_stored_once(site, monkeypatch):
+    images, pack = random_images(4), importing.pack_new_images
+
+    def overtaken(*arguments):
+        monkeypatch.setattr(importing, "pack_new_images", pack)
+        early = pack(*arguments)
+        site.add_pool(npz(images[1:3]))
+        return early
+
+    monkeypatch.setattr(importing, "pack_new_images", overtaken)
+    pool = site.add_pool(npz(images))["id"]
+    np.testing.assert_equal(list(served_pixels(site, pool).values()), list(images))
+    assert Image.objects.count() == 4
+    assert sorted(stored_files()) == sorted(Pack.objects.values_list("file", flat=True))

@@ -1,5 +1,6 @@
 import stat
 import tarfile
+import tracemalloc
 import zipfile
 
 import numpy as np
@@ -245,6 +246,19 @@ def test_zip_names_in_a_legacy_code_page_match_a_label_file(tmp_path, encoding, 
     (tmp_path / "labels").write_text(f"{stems[0]}.png,dog", "utf-8")
     labels = read_labels(tmp_path / "labels", found, ["cat", "dog"]).labels
     assert labels == {found.index(f"{stems[0]}.png"): 1}
+
+
+@pytest.mark.parametrize("pack", [zipped, tarred])
+def test_an_open_archive_holds_no_record_of_each_file(tmp_path, pack):
+    path = pack(tmp_path / "z", {f"{number}.png": b"" for number in range(1000)})
+    tracemalloc.start()
+    try:
+        with open_pool(path) as pool:
+            held, _ = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert pool.total == 1000
+    assert held < 150_000  # The standard library's records alone would take 400,000.
 
 
 def test_one_image_is_a_pool(tmp_path):
