@@ -6,6 +6,7 @@ import pytest
 from django.contrib.contenttypes.management import create_contenttypes
 from django.db import connection
 from django.db.models.signals import post_migrate
+from django.test import TransactionTestCase
 
 from labelapp.celery import app
 from labelapp.labeling import audits, claiming
@@ -13,6 +14,7 @@ from labelapp.ranking import retraining
 from prioritization import loop
 from tests import servers
 from tests.labelapp.helpers import CLASSES, Caller, Site, commit_without_waiting
+from tests.labelapp.snapshots import Once
 from tests.models import write_onnx_classifier
 
 # The app uses neither table, and Django would fill both again after every test.
@@ -30,6 +32,8 @@ def django_db_modify_db_settings():
     connection.ops.sql_flush = lambda style, tables, **_: [
         "; ".join(f'DELETE FROM "{table}"' for table in tables)
     ]
+    # A new connection would read the catalogue again for each test.
+    TransactionTestCase._should_reload_connections = lambda _: False
     with servers.postgresql() as url:
         connection.settings_dict["PORT"] = urlsplit(url).port
         yield
@@ -59,17 +63,28 @@ def empty_site(transactional_db, settings, tmp_path, woken, monkeypatch):
     chance = random.Random(0)
     monkeypatch.setattr(claiming, "_chance", chance)
     monkeypatch.setattr(audits, "_chance", chance)
+    once = Once(monkeypatch, settings, usual_stand_ins=[os.fsync, app.send_task])
+    with connection.execute_wrapper(once.note_write):
+        yield once
 
 
 @pytest.fixture
-def site(empty_site, model_file):
-    admin = Caller("admin", is_site_admin=True)
-    return Site(admin, admin.post("/projects", name="Pets", classes=CLASSES)["id"], model_file)
+def once(empty_site):
+    return empty_site
 
 
 @pytest.fixture
-def desk(site):
-    return site.add_queue()
+def site(once, model_file):
+    def build():
+        admin = Caller("admin", is_site_admin=True)
+        return Site(admin, admin.post("/projects", name="Pets", classes=CLASSES)["id"], model_file)
+
+    return once(build)
+
+
+@pytest.fixture
+def desk(site, once):
+    return once(site.add_queue)
 
 
 @pytest.fixture

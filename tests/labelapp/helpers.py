@@ -3,6 +3,7 @@
 import csv
 import io
 import zipfile
+from copy import copy, deepcopy
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
@@ -111,6 +112,15 @@ class Caller:
             Membership.objects.create(project_id=project, user=self.user, role=role)
         token = create_token(self.user, "tests")
         self.http = Client(headers={"Authorization": f"Bearer {token}"})
+
+    def __deepcopy__(self, memo):
+        """With new clients, as one that has been used holds the whole app."""
+        twin = copy(self)
+        twin.user, twin.http = copy(self.user), Client(**self.http.defaults)
+        if "browser" in vars(self):
+            twin.browser = Client()
+            twin.browser.cookies = deepcopy(self.browser.cookies)
+        return twin
 
     @cached_property
     def browser(self):

@@ -16,8 +16,8 @@ WIDE = 0.35
 
 
 @pytest.fixture
-def desk(site):
-    return site.add_queue(90)
+def desk(site, once):
+    return once(site.add_queue, 90)
 
 
 def sample_of(desk):

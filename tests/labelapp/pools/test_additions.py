@@ -36,8 +36,8 @@ def _small_packs(monkeypatch):
 
 
 @pytest.fixture
-def desk(site):
-    return site.add_queue(named("a.png", "b.png", "c.png"))
+def desk(site, once):
+    return once(lambda: site.add_queue(named("a.png", "b.png", "c.png")))
 
 
 def entries(pool):

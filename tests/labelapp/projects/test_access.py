@@ -26,19 +26,19 @@ UNKNOWN_ROUTES = {"api/v1/", "^api/"}
 
 
 @pytest.fixture
-def root(empty_site, settings):
+def root(once, settings):
     settings.WEBHOOK_HOSTS = ["hooks.invalid"]
-    return Caller("root", is_site_admin=True)
+    return once(lambda: Caller("root", is_site_admin=True))
 
 
 @pytest.fixture
-def ours(root, model_file):
-    return World(root, model_file, "zebra")
+def ours(root, once, model_file):
+    return once(lambda: World(root, model_file, "zebra"))
 
 
 @pytest.fixture
-def theirs(root, model_file):
-    return World(root, model_file, "okapi", is_whole=False)
+def theirs(root, once, model_file):
+    return once(lambda: World(root, model_file, "okapi", is_whole=False))
 
 
 def patterns_of(resolver, prefix=""):

@@ -18,8 +18,8 @@ from tests.models import random_images
 
 
 @pytest.fixture
-def desk(site):
-    return site.add_queue(60, method="auto")
+def desk(site, once):
+    return once(site.add_queue, 60, method="auto")
 
 
 def newest(desk):

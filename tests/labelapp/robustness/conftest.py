@@ -5,15 +5,15 @@ from tests.labelapp.robustness import linear
 
 
 @pytest.fixture
-def lead(site):
-    return site.member("lead", Role.LEAD)
+def lead(site, once):
+    return once(site.member, "lead", Role.LEAD)
 
 
 @pytest.fixture
-def model(site, tmp_path):
-    return site.add_model(linear.model_file(tmp_path))["id"]
+def model(site, once, tmp_path):
+    return once(lambda: site.add_model(linear.model_file(tmp_path)))["id"]
 
 
 @pytest.fixture
-def pool(site):
-    return linear.add_labelled_pool(site)
+def pool(site, once):
+    return once(lambda: linear.add_labelled_pool(site))

@@ -26,11 +26,11 @@ HALF = {"failure_share": 0.5}
 
 
 @pytest.fixture
-def source(site, monkeypatch):
+def source(site, once, monkeypatch):
     """A labelled pool of 60, a third of them bugs, and its ONNX model."""
     monkeypatch.setattr(planning, "CHUNK_SOURCES", 30)
-    desk = site.add_queue(60)
-    site.import_labels(desk.pool, desk.truth)
+    desk = once(site.add_queue, 60)
+    once(lambda: site.import_labels(desk.pool, desk.truth))
     return desk
 
 

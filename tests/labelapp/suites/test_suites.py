@@ -26,9 +26,9 @@ from tests.models import random_images, write_graph
 
 
 @pytest.fixture
-def versions(site, tmp_path, settings):
+def versions(site, once, tmp_path, settings):
     settings.CHUNK_IMAGES = 16
-    return two_versions(site, tmp_path)
+    return once(lambda: two_versions(site, tmp_path))
 
 
 @pytest.fixture
