@@ -17,7 +17,7 @@ RAISE_VIOLATIONS = """addEventListener("securitypolicyviolation", (event) => rep
 expect.set_options(timeout=90_000)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
     # Not for the session: while Playwright's event loop runs, Django refuses database calls.
     executable = needs.chromium()
@@ -25,13 +25,13 @@ def browser():
         yield playwright.chromium.launch(executable_path=executable, args=[*QUIET, "--disable-gpu"])
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def receiver():
     with receiving() as live:
         yield live
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def server(tmp_path_factory, receiver):
     needs.chromium()
     settings = {
