@@ -12,28 +12,30 @@ gc.set_threshold(50_000)
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+SHARING_SERVERS = {"browser", "faults"}
+# Left to the end, these folders would keep one core idle.
+SLOWEST_FIRST = {"browser": 0, "faults": 1, "serving": 2}
+
 
 @pytest.fixture(scope="session")
 def shared_data():
     return needs.shared_data()
 
 
-def is_worth_repeating(item):
-    """On the second database: those that use it, but for the slow ones with real models."""
-    needed = set(item.fixturenames)
-    return "django_db_setup" in needed and "shared_data" not in needed
-
-
 @pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(items):
-    """A file's tests stay in one process. So do all browser tests, which share one server."""
+    """A file's tests stay in one process. So do those of a folder that shares its servers."""
     if connection.vendor == "postgresql":
-        items[:] = filter(is_worth_repeating, items)
+        items[:] = [item for item in items if "django_db_setup" in item.fixturenames]
     for item in items:
-        is_browser = item.path.parent.name == "browser"
-        group = "browser" if is_browser else f"{item.path.parent.name}.{item.path.stem}"
-        item.add_marker(pytest.mark.xdist_group(group))
+        folder = item.path.parent.name
+        if not item.get_closest_marker("xdist_group"):
+            group = folder if folder in SHARING_SERVERS else f"{folder}.{item.path.stem}"
+            item.add_marker(pytest.mark.xdist_group(group))
     result = yield
-    # Tests with real servers are the slowest. Left to the end, they would keep one core idle.
-    items.sort(key=lambda item: {"browser": 0, "serving": 1}.get(item.path.parent.name, 2))
+    items.sort(key=lambda item: SLOWEST_FIRST.get(item.path.parent.name, len(SLOWEST_FIRST)))
     return result
+
+
+def pytest_collection_finish():
+    gc.freeze()
