@@ -40,6 +40,12 @@ def django_db_modify_db_settings():
 
 
 @pytest.fixture(scope="session")
+def django_db_keepdb():
+    """PostgreSQL's goes with its server, and cannot be dropped while a thread is connected."""
+    return connection.vendor == "postgresql"
+
+
+@pytest.fixture(scope="session")
 def model_file(tmp_path_factory):
     return write_onnx_classifier(tmp_path_factory.mktemp("model") / "model.onnx").read_bytes()
 

@@ -15,7 +15,7 @@ _snapshots = {}
 @dataclass(eq=False)
 class _Snapshot:
     value: object
-    rows: dict[str, list[tuple]]
+    rows: dict[str, tuple[str, list[tuple]]]  # by table: its columns, as SQL, and its rows
     files: dict[Path, bytes]
     taken: datetime
 
@@ -65,7 +65,7 @@ class Once:
             for table in connection.introspection.django_table_names():
                 cursor.execute(f'SELECT * FROM "{table}"')
                 if found := cursor.fetchall():
-                    rows[table] = found
+                    rows[table] = ", ".join(f'"{each[0]}"' for each in cursor.description), found
         paths = filter(Path.is_file, self._folder.rglob("*"))
         files = {path.relative_to(self._folder): path.read_bytes() for path in paths}
         return _Snapshot(deepcopy(value), rows, files, timezone.now())
@@ -76,9 +76,10 @@ class Once:
         with transaction.atomic(), connection.cursor() as cursor:
             for table in old_rows:
                 cursor.execute(f'DELETE FROM "{table}"')
-            for table, rows in snapshot.rows.items():
+            for table, (columns, rows) in snapshot.rows.items():
+                slots = ", ".join(["%s"] * len(rows[0]))
                 cursor.executemany(
-                    f'INSERT INTO "{table}" VALUES ({", ".join(["%s"] * len(rows[0]))})',
+                    f'INSERT INTO "{table}" ({columns}) VALUES ({slots})',
                     [[v + age if isinstance(v, datetime) else v for v in row] for row in rows],
                 )
             if connection.vendor == "postgresql":
