@@ -86,7 +86,7 @@ class TeamInstall(Install):
                 "PYTHONWARNINGS": "ignore:::celery.platforms",
             }
             stack.callback(self.stop)
-            assert self.admin  # The first command makes the tables.
+            self._make_tables()
             self.start()
             self._stack = stack.pop_all()
         return self
@@ -138,6 +138,9 @@ class TeamInstall(Install):
         with self.postgresql.down(), self.redis.down():
             pass
         self.start()
+
+    def _make_tables(self):
+        assert self.admin  # as the first command does
 
     def _connect(self):
         return psycopg.connect(self.postgresql.url)
