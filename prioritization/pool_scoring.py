@@ -20,6 +20,7 @@ from prioritization.errors import InputError
 from prioritization.images.decoding import decode_images
 from prioritization.images.pools import PoolImage, PoolReader, Rejected, open_pool
 from prioritization.images.references import ReferenceReader
+from prioritization.signals.disk import Spiller
 from prioritization.signals.store import Signals
 
 if TYPE_CHECKING:
@@ -126,7 +127,7 @@ def _score(
 
     file_names: list[str] = []
     labels: list[int | str | None] = []
-    embeddings = []
+    embedded = Spiller()
 
     def groups(entries: Iterable[PoolImage | Rejected]) -> Iterator[list[bytes] | list[np.ndarray]]:
         for chunk in chunks(entries):
@@ -135,15 +136,13 @@ def _score(
             files = [image.data for image in chunk]
             if encoder:
                 images = decode_images(files)
-                embeddings.append(encoder.embed(images))
+                embedded.add({"embedding": encoder.embed(images)})
             yield images if encoder else files
 
     refresh = 0.1 if sys.stderr.isatty() else 10  # A log needs few lines.
     with tqdm(reader, title, reader.total, unit=" files", mininterval=refresh) as entries:
-        signals = run_stages(stages, classifier, groups(entries), precision=precision)
-    if encoder:
-        signals["embedding"] = np.concatenate(embeddings)
-    return file_names, labels, signals
+        signals = run_stages(stages, classifier, groups(entries), precision=precision, on_disk=True)
+    return file_names, labels, signals | embedded.signals()
 
 
 def chunks(entries: Iterable[PoolImage | Rejected]) -> Iterator[list[PoolImage]]:

@@ -96,26 +96,40 @@ class DiskArray:
         self._file.write(values.tobytes())
 
 
+class Spiller:
+    """Collects signals. Only those of one number an image end up in memory."""
+
+    def __init__(self) -> None:
+        self._arrays: dict[str, DiskArray] = {}
+
+    def add(self, part: Signals, rows: np.ndarray | None = None) -> None:
+        """At these rows, or else at the end."""
+        for name, values in part.items():
+            if name not in self._arrays:
+                self._arrays[name] = DiskArray(values)
+            if rows is None:
+                self._arrays[name].append(values)
+            else:
+                self._arrays[name][rows] = values
+
+    def signals(self) -> Signals:
+        return {
+            name: cast(np.ndarray, array) if len(array.shape) > 1 else array[:]
+            for name, array in self._arrays.items()
+        }
+
+
 def spill(parts: Iterable[Signals]) -> Signals:
-    """Like `concatenate`, but only signals of one number an image stay in memory."""
+    """Like `concatenate`, into scratch files."""
     return scatter((None, part) for part in parts)
 
 
 def scatter(parts: Iterable[tuple[np.ndarray | None, Signals]]) -> Signals:
     """Like `spill`, for parts that each come with the numbers of their rows."""
-    arrays: dict[str, DiskArray] = {}
+    spiller = Spiller()
     for rows, part in parts:
-        for name, values in part.items():
-            if name not in arrays:
-                arrays[name] = DiskArray(values)
-            if rows is None:
-                arrays[name].append(values)
-            else:
-                arrays[name][rows] = values
-    return {
-        name: cast(np.ndarray, array) if len(array.shape) > 1 else array[:]
-        for name, array in arrays.items()
-    }
+        spiller.add(part, rows)
+    return spiller.signals()
 
 
 def is_on_disk(signals: Signals) -> bool:

@@ -16,6 +16,7 @@ from prioritization.classifiers.protocol import Classifier
 from prioritization.errors import InputError
 from prioritization.images.limits import DEFAULT_LIMITS, Limits
 from prioritization.signals import feeding
+from prioritization.signals.disk import spill
 from prioritization.signals.feeding import Group
 from prioritization.signals.half import CloseCalls
 from prioritization.signals.mutants import mutant_signals
@@ -62,6 +63,7 @@ def run_stages(
     precision: str = FULL,
     limits: Limits = DEFAULT_LIMITS,
     name: str = "The model",
+    on_disk: bool = False,
 ) -> Signals:
     """The signals of all these stages, for a stream of at least one image."""
     if unknown := set(stages) - {*PASSES, "mutants"}:
@@ -69,7 +71,8 @@ def run_stages(
     passes = [stage for stage in stages if stage != "mutants"]
     loop = _Loop(passes, classifier, precision_of(classifier, precision) == HALF, limits, name)
     scoring = loop.with_mutants if "mutants" in stages else loop.by_window
-    return concatenate(list(scoring(groups, earlier or {})))
+    parts = scoring(groups, earlier or {})
+    return spill(parts) if on_disk else concatenate(list(parts))
 
 
 def precision_of(classifier: Classifier, wanted: str) -> str:
