@@ -59,4 +59,5 @@ def _storage_failed(request: HttpRequest, error: OSError) -> HttpResponse:
     if not outages.is_disk_full(error):
         raise error
     logger.error("The disk is full")
+    outages.drop_partial_upload(request)
     return api.create_response(request, {"detail": outages.DISK_FULL}, status=507)

@@ -1,10 +1,12 @@
 """Errors that are the fault of no request and no job: a full disk, a database that is away."""
 
+import contextlib
 import errno
 import sqlite3
 from collections.abc import Iterator
 
 from django.db import InterfaceError, OperationalError
+from django.http import HttpRequest
 
 # A file too large: what a limit on the process, or the file system's own, answers.
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -34,6 +36,13 @@ def is_database_away(error: BaseException | None) -> bool:
                 return not original.sqlstate or original.sqlstate.startswith(_POSTGRESQL_AWAY)
             return _sqlite_code(original) in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_IOERR)
     return False
+
+
+def drop_partial_upload(request: HttpRequest) -> None:
+    """Django leaves the copy that filled the disk to the garbage collector."""
+    for handler in request.upload_handlers:
+        with contextlib.suppress(OSError):  # Closing it tries the last write again.
+            handler.upload_interrupted()
 
 
 def _sqlite_code(error: BaseException | None) -> int:

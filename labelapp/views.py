@@ -24,6 +24,7 @@ def unknown_route(request: HttpRequest) -> JsonResponse:
 def server_error(request: HttpRequest) -> HttpResponse:
     """An outage gets its cause, and a status that tells programs to try again."""
     if outages.is_disk_full(error := sys.exception()):
+        outages.drop_partial_upload(request)
         status, detail = 507, outages.DISK_FULL
     elif outages.is_database_away(error):
         status, detail = 503, outages.DATABASE_AWAY
