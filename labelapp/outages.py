@@ -32,8 +32,9 @@ def is_database_away(error: BaseException | None) -> bool:
     for each in _with_causes(error):
         if isinstance(each, OperationalError | InterfaceError):
             original = each.__cause__
-            if hasattr(original, "sqlstate"):  # None if the server did not get to answer
-                return not original.sqlstate or original.sqlstate.startswith(_POSTGRESQL_AWAY)
+            state = getattr(original, "sqlstate", "")  # None if PostgreSQL did not get to answer
+            if state is None or state.startswith(_POSTGRESQL_AWAY):
+                return True
             return _sqlite_code(original) in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_IOERR)
     return False
 

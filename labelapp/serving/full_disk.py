@@ -52,4 +52,4 @@ class _Parser(HTTPRequestParser):
                     with contextlib.suppress(OSError):  # It tries the last write again.
                         spool.close()
 
-            spool.append = append_while_there_is_room  # type: ignore[method-assign]
+            spool.append = append_while_there_is_room
