@@ -10,7 +10,7 @@ THUMBNAIL_SIDE = 16
 
 def appearance_of(pixels: torch.Tensor) -> dict[str, torch.Tensor]:
     """From NHWC pixels: a grey `thumbnail`, and `appearance` with the columns below."""
-    # On a GPU each pass over the pixels costs about 1% of a ResNet-50, so they are kept few.
+    # On a GPU the cost is in the passes over the pixels, so they are kept few.
     smooth = cross_median(pixels)
     speckle = (torch.maximum(pixels, smooth) - torch.minimum(pixels, smooth)).flatten(1)
     colour = pixels.permute(0, 3, 1, 2).to(torch.float32, memory_format=torch.contiguous_format)
