@@ -4,10 +4,16 @@ import hashlib
 from dataclasses import dataclass
 
 import numpy as np
+from django.db.models import Exists, F, OuterRef
 
 from labelapp.errors import Conflict
 from labelapp.labeling.models import Answer, Label
-from labelapp.labeling.selectors import DRAWN_AT_RANDOM, AnsweredEntries, answered_entries
+from labelapp.labeling.selectors import (
+    DRAWN_AT_RANDOM,
+    AnsweredEntries,
+    answered_entries,
+    entries_with_labels,
+)
 from labelapp.ranking import arrays
 from labelapp.ranking.models import Queue
 from prioritization.accuracy import Accuracy, BugInterval, Tally, audited_accuracy
@@ -151,13 +157,13 @@ def queue_figures(queue: Queue) -> Figures:
 
 def _drawn_by_deleted_queues(queue: Queue) -> list[int]:
     """Entries found by their audits and samples. The items are gone, but the answers still tell."""
-    answers = Answer.objects.filter(
-        purpose__in=DRAWN_AT_RANDOM,
-        item=None,
-        image__label__item=None,
-        image__entries__pool=queue.pool,
+    # As a sum, so that SQLite looks answers up by their image, and not by their missing item.
+    drawn = Answer.objects.alias(own_item=F("item") + 0)
+    drawn = drawn.filter(purpose__in=DRAWN_AT_RANDOM, own_item__isnull=True)
+    entries = entries_with_labels(queue.pool).filter(
+        Exists(drawn.filter(image=OuterRef("image"))), image__label__item=None
     )
-    return list(answers.values_list("image__entries__index", flat=True))
+    return list(entries.values_list("index", flat=True))
 
 
 def _tally(answered: AnsweredEntries, predicted: np.ndarray | None, size: int) -> Tally:

@@ -21,6 +21,17 @@ class SignOff(models.Model):
         constraints = [models.UniqueConstraint(fields=["queue", "number"], name="unique_sign_off")]
 
 
+class Snapshot(models.Model):
+    """A large pool's dashboard as it stood at one moment. Nothing else reads it."""
+
+    queue = models.OneToOneField(Queue, models.CASCADE, primary_key=True, related_name="+")
+    taken_at = models.DateTimeField()
+    last_answer = models.PositiveBigIntegerField()
+    basis = models.TextField()
+    panels = models.JSONField()
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")  # the latest
+
+
 class Replay(models.Model):
     """The loop run again for several methods, on a pool whose labels are all known."""
 

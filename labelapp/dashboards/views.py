@@ -6,10 +6,9 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from labelapp.dashboards import replays, sign_offs
-from labelapp.dashboards.charts import chart_data
 from labelapp.dashboards.figures import queue_figures
 from labelapp.dashboards.forms import ReplayForm, SignOffForm
-from labelapp.dashboards.overview import page_context
+from labelapp.dashboards.panels import panels_of
 from labelapp.dashboards.plots import replay_plot
 from labelapp.projects.access import fetch
 from labelapp.projects.models import Role
@@ -18,15 +17,18 @@ from labelapp.ranking.models import Queue
 from labelapp.ranking.notices import queue_notices
 from labelapp.web import SignedInRequest, form_page, posted
 from prioritization.errors import InputError
+from prioritization.methods import METHODS
 
 
 def dashboard(request: SignedInRequest, pk: int) -> HttpResponse:
     queue = fetch(request.user, Queue, pk, Role.LEAD)
     if queue.baseline_id:
         return redirect("comparison", pk)
-    context = page_context(queue)
-    context |= {
-        "charts": chart_data(queue, context["figures"]),
+    context = {
+        "project": queue.project,
+        "queue": queue,
+        "method": METHODS[queue.method],
+        "panels": panels_of(queue),
         "notices": queue_notices(queue),
         "form": SignOffForm(),
     }

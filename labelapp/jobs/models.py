@@ -2,6 +2,7 @@ from django.db import models
 
 from labelapp.projects.models import Project
 
+DASHBOARD_HANDLER = "labelapp.dashboards.panels.refresh"
 RETRAIN_HANDLER = "labelapp.ranking.retraining.rerank"
 SCORING_HANDLER = "labelapp.ranking.planning.plan_scoring"
 

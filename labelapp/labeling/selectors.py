@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+from django.db import connection
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
 from django.http import Http404
 
 from labelapp import prepared
@@ -14,6 +15,7 @@ from labelapp.ranking.models import Queue
 from prioritization.labels import NO_CLASS, UNLABELLED
 
 DRAWN_AT_RANDOM = (Purpose.AUDIT, Purpose.SIGN_OFF)
+_LARGE_POOL = 20_000
 
 
 def afresh(queue: Queue) -> Queue:
@@ -65,13 +67,33 @@ def pool_entries(pool: Pool) -> QuerySet[Entry]:
     return Entry.objects.filter(pool=pool, index__lt=pool.size)
 
 
+def entries_by_image(pool: Pool, size: int | None = None) -> QuerySet[Entry]:
+    """`pool_entries`, for queries that should reach them from a few images.
+
+    SQLite knows no table's size, and would walk the pool. A sum hides the pool's index from it.
+    """
+    size = pool.size if size is None else size
+    if connection.vendor != "sqlite":
+        return Entry.objects.filter(pool=pool, index__lt=size)
+    rows = Entry.objects.alias(owner=F("pool") + 0, place=F("index") + 0)
+    return rows.filter(owner=pool.pk, place__lt=size)
+
+
+def entries_with_labels(pool: Pool, size: int | None = None) -> QuerySet[Entry]:
+    """Those with a Label row in any state. To look up a few by index, use `pool_entries`."""
+    size = pool.size if size is None else size
+    if size > _LARGE_POOL and 2 * last_label_id() < size:
+        # Every id is in this range, which has SQLite start from the labels.
+        return entries_by_image(pool, size).filter(image__label__id__range=(0, 2**62))
+    return Entry.objects.filter(pool=pool, index__lt=size, image__label__isnull=False)
+
+
 def labelled_entries(pool: Pool) -> QuerySet[Entry]:
-    return pool_entries(pool).filter(image__label__state__in=Label.SETTLED)
+    return entries_with_labels(pool).filter(image__label__state__in=Label.SETTLED)
 
 
 def count_by_state(pool: Pool) -> dict[str, int]:
-    answered = pool_entries(pool).filter(image__label__isnull=False)
-    return dict(answered.values_list("image__label__state").annotate(Count("id")))
+    return dict(entries_with_labels(pool).values_list("image__label__state").annotate(Count("id")))
 
 
 def label_array(pool: Pool, class_ids: Sequence[int]) -> np.ndarray:
@@ -105,17 +127,9 @@ class AnsweredEntries:
 
 
 def answered_entries(pool: Pool, size: int) -> AnsweredEntries:
-    rows = list(
-        Label.objects.filter(image__entries__pool=pool, image__entries__index__lt=size).values_list(
-            "image__entries__index",
-            "id",
-            "state",
-            "category",
-            "item__queue",
-            "item__position",
-            "purpose",
-        )
-    )
+    of_label = ("id", "state", "category", "item__queue", "item__position", "purpose")
+    columns = (f"image__label__{each}" for each in of_label)
+    rows = list(entries_with_labels(pool, size).values_list("index", *columns))
 
     def numbers(column: int) -> np.ndarray:
         return np.array([row[column] or 0 for row in rows], dtype=np.int64)

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from labelapp.jobs.models import Job
+from labelapp.jobs.models import DASHBOARD_HANDLER, Job
 from labelapp.ranking.models import Queue
 from labelapp.webhooks.models import Delivery, EventType, Webhook
 
@@ -13,6 +13,8 @@ TEST_EVENT = "webhook.test"
 
 
 def announce_ended(job: Job) -> None:
+    if job.first_step.get("handler") == DASHBOARD_HANDLER:
+        return  # one ends every few seconds while a lead watches
     event = EventType.RETRAIN if job.is_retrain else EventType.JOB
     webhooks = Webhook.objects.filter(project_id=job.project_id)
     if listeners := [webhook for webhook in webhooks if event in webhook.events]:

@@ -21,7 +21,8 @@ async function refresh() {
   for (const shown of document.querySelectorAll("[data-switched]")) shown.hidden = page.getElementById(shown.id).hidden;
   if (!hasChanged) return;
   draw();
-  showPlan();
+  // A plan reads every label, which is too much to repeat for a large pool. Typing still asks for one.
+  if (!document.getElementById("as-of") || !document.getElementById("plan").value) showPlan();
 }
 
 draw();

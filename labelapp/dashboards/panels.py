@@ -1,0 +1,112 @@
+"""The dashboard's figures, rendered.
+
+A large pool's take too long to derive at every load. The page then shows the latest that were
+derived, with the moment that they describe, and has a worker derive the next.
+"""
+
+from datetime import timedelta
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Count, Q
+from django.template.loader import render_to_string
+from django.utils import timezone
+
+from labelapp.dashboards.charts import chart_data
+from labelapp.dashboards.models import Snapshot
+from labelapp.dashboards.overview import page_context
+from labelapp.jobs.models import DASHBOARD_HANDLER, Job, Lane, Step
+from labelapp.jobs.services import start_job
+from labelapp.jobs.worker import Work
+from labelapp.labeling.selectors import last_answer_id
+from labelapp.projects.access import lock
+from labelapp.ranking.models import Queue
+
+MOST_IMAGES_LIVE = 20_000
+KEPT_AFTER_AN_ANSWER = timedelta(seconds=5)
+KEPT = timedelta(minutes=1)  # settings and rankers change without an answer
+WORKER_PATIENCE = timedelta(minutes=1)
+_LAYOUT = 1  # Raise it when the panels change, so that stored ones are not shown.
+
+
+def panels_of(queue: Queue) -> dict[str, Any]:
+    if queue.pool.size <= MOST_IMAGES_LIVE:
+        return _rendered(queue)
+    stored = Snapshot.objects.filter(queue=queue).select_related("job").first()
+    if stored is None or stored.basis != _basis(queue) or _is_abandoned(stored):
+        stored = _take(queue)
+    elif _is_due(stored) and not (stored.job and stored.job.is_active):
+        _request_next(queue)
+    return stored.panels | {"as_of": stored.taken_at, "is_old": _age(stored) > 2 * KEPT}
+
+
+def refresh(work: Work, *, queue_id: int) -> None:
+    if queue := Queue.objects.filter(pk=queue_id).first():
+        _take(queue)
+
+
+def _basis(queue: Queue) -> str:
+    """What a lead changes, and expects to see at the next load."""
+    samples = queue.sign_offs.aggregate(
+        all=Count("id"), cancelled=Count("id", filter=Q(is_cancelled=True))
+    )
+    predictions, revision = queue.ranker and queue.ranker.predictions_file, queue.model.revision
+    return str([_LAYOUT, queue.pool.size, predictions, revision and revision.pk, *samples.values()])
+
+
+def _age(stored: Snapshot) -> timedelta:
+    return timezone.now() - stored.taken_at
+
+
+def _is_due(stored: Snapshot) -> bool:
+    return _age(stored) >= (
+        KEPT if stored.last_answer == last_answer_id() else KEPT_AFTER_AN_ANSWER
+    )
+
+
+def _is_abandoned(stored: Snapshot) -> bool:
+    """The next was asked for, and no worker has brought it."""
+    job = stored.job
+    if job is None or job.state == Job.State.DONE:
+        return False
+    return timezone.now() - max(job.created_at, stored.taken_at) >= WORKER_PATIENCE
+
+
+@transaction.atomic
+def _request_next(queue: Queue) -> None:
+    lock(queue.project_id)
+    own = Snapshot.objects.filter(queue=queue)
+    last = Job.objects.filter(pk__in=own.values("job")).first()
+    if last is None or not last.is_active:
+        step = Step(lane=Lane.RANKING, handler=DASHBOARD_HANDLER, arguments={"queue_id": queue.pk})
+        own.update(job=start_job(queue.project_id, f"Update the dashboard of {queue.name}", [step]))
+        if last and last.state == Job.State.DONE:
+            last.delete()  # or they would fill the list of jobs
+
+
+def _take(queue: Queue) -> Snapshot:
+    # Noted before the labels are read, so that the panels hold everything up to that moment.
+    values = {"taken_at": timezone.now(), "last_answer": last_answer_id(), "basis": _basis(queue)}
+    values["panels"] = _rendered(queue)
+    with transaction.atomic():
+        lock(queue.project_id)
+        if not Snapshot.objects.filter(queue=queue, taken_at__gt=values["taken_at"]).exists():
+            Snapshot.objects.update_or_create(queue=queue, defaults=values)
+    return Snapshot(queue=queue, **values)
+
+
+def _rendered(queue: Queue) -> dict[str, Any]:
+    context = page_context(queue)
+    figures, sample = context["figures"], context["sign_off"]
+    context["charts"] = chart_data(queue, figures)
+    is_unfinished = bool(sample and not sample.is_final)
+    is_in_the_way = is_unfinished and sample.images == figures.images
+    return {
+        **{
+            name: render_to_string(f"dashboards/panels/{name}.html", context)
+            for name in ("figures", "sample", "versions")
+        },
+        "has_sample": sample is not None,
+        "can_cancel": is_unfinished,
+        "can_draw": bool(queue.ranker and figures.undecided and not is_in_the_way),
+    }
