@@ -51,17 +51,17 @@ def _pages(
 ) -> Iterator[list[ExportRow]]:
     names: dict[int, str | None] = {UNKNOWN: None, NONE_OF_THESE_ID: NONE_OF_THESE}
     names |= classes
-    ranks = np.argsort(snapshot.order) + 1
+    predicted, ranking = snapshot.predicted, snapshot.ranking
 
-    def row(index: int, file_name: str, *stored: Any) -> ExportRow:
-        is_scored = index < len(ranks)
+    def row(label: int, index: int, file_name: str, *stored: Any) -> ExportRow:
+        scored = ranking if index < len(predicted) else None
         return ExportRow(
             file_name,
-            label=names[snapshot.labels[index]],
-            predicted=names[snapshot.predicted[index]] if is_scored else None,
-            confidence=snapshot.confidences[index] if is_scored else None,
-            rank=ranks[index] if is_scored else None,
-            score=snapshot.scores[index] if is_scored else None,
+            label=names[label],
+            predicted=names[predicted[index]] if scored else None,
+            confidence=scored.confidences[index] if scored else None,
+            rank=scored.ranks[index] if scored else None,
+            score=scored.scores[index] if scored else None,
             image=partial(files.read, *stored[:3]) if stored else None,
             size=(stored[3], stored[4]) if stored else None,
         )
@@ -69,7 +69,8 @@ def _pages(
     columns = ("index", "file_name", *(_IMAGE_COLUMNS if with_images else ()))
     # A query for each page: a cursor held open for a slow download would pin SQLite's log.
     for start in range(0, len(indices), ROWS_PER_QUERY):
-        wanted = indices[start : start + ROWS_PER_QUERY].tolist()
-        entries = snapshot.pool.entries.filter(index__in=wanted).values_list(*columns)
+        wanted = indices[start : start + ROWS_PER_QUERY]
+        entries = snapshot.pool.entries.filter(index__in=wanted.tolist()).values_list(*columns)
         found = {entry[0]: entry for entry in entries}
-        yield [row(*found[index]) for index in wanted]
+        pairs = zip(snapshot.labels_of(wanted).tolist(), wanted.tolist(), strict=True)
+        yield [row(label, *found[index]) for label, index in pairs]

@@ -5,10 +5,11 @@ import json
 import tempfile
 import zipfile
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from typing import IO, Any, Self
 
 from prioritization.exchange.rows import ExportRow
+from prioritization.exchange.spooling import NameSet, spool_directory
 from prioritization.images.decoding import image_extension
 from prioritization.images.file_index import IMAGE_ENDING
 from prioritization.images.members import ORIGINAL_NAMES
@@ -20,8 +21,11 @@ _COMPRESSED_ALREADY = (".jpg", ".jpeg", ".webp", ".heic", ".avif")
 class _Sink(io.RawIOBase):
     def __init__(self) -> None:
         self._pending = bytearray()
+        self.detour: IO[bytes] | None = None
 
     def write(self, data: Any) -> int:
+        if self.detour:
+            return self.detour.write(data)
         self._pending += data
         return len(data)
 
@@ -31,18 +35,21 @@ class _Sink(io.RawIOBase):
 
 
 class ImageArchive:
-    """Holds one image at a time, and the zip's directory: under 1 KB a file."""
+    """Holds one image at a time. Whatever grows with their number waits in temporary files."""
 
     def __init__(self, metadata_name: str | None = None, *, unique_stems: bool = False) -> None:
         self._metadata_name, self._unique_stems = metadata_name, unique_stems
         self._sink, self._stack = _Sink(), ExitStack()
-        self._taken: set[str] = set()
         self._renamed = 0
 
     def __enter__(self) -> Self:
+        self._taken = self._stack.enter_context(closing(NameSet()))
+        members = self._stack.enter_context(tempfile.TemporaryFile())
+        self._ending = self._stack.enter_context(tempfile.TemporaryFile())
         self._zip = self._stack.enter_context(
             zipfile.ZipFile(self._sink, "w", zipfile.ZIP_DEFLATED, compresslevel=1)
         )
+        spool_directory(self._zip, members)
         # They grow with each row, and a zip is written one file at a time.
         self.metadata = self._stack.enter_context(tempfile.TemporaryFile())
         self._original_names = self._stack.enter_context(tempfile.TemporaryFile())
@@ -50,6 +57,7 @@ class ImageArchive:
         return self
 
     def __exit__(self, *error: object) -> None:
+        self._sink.detour = self._ending  # An abandoned zip writes its directory too.
         self._stack.close()
 
     def add_image(self, folder: str, row: ExportRow) -> tuple[str, bytes]:
@@ -84,17 +92,20 @@ class ImageArchive:
         if self._renamed or not self._metadata_name:
             self._original_names.write(b"\n}\n")
             yield from self._add_file(ORIGINAL_NAMES, self._original_names)
-        self._zip.close()
         yield self.take()
+        self._sink.detour = self._ending
+        self._zip.close()  # writes the whole directory at once
+        self._ending.seek(0)
+        while chunk := self._ending.read(_CHUNK_BYTES):
+            yield chunk
 
     def _free_stem(self, folder: str, stem: str, extension: str) -> str:
         """Names that differ only in case are one file on Windows and macOS."""
         ending = "" if self._unique_stems else extension
         free, copy = stem, 1
-        while (key := f"{folder}/{free}{ending}".casefold()) in self._taken:
+        while not self._taken.add(f"{folder}/{free}{ending}".casefold()):
             copy += 1
             free = f"{stem}~{copy}"
-        self._taken.add(key)
         return free
 
     def _add_file(self, name: str, file: IO[bytes]) -> Iterator[bytes]:
