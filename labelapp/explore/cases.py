@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from labelapp.labeling.selectors import labelled_entries
+from labelapp.labeling.models import Label
+from labelapp.labeling.selectors import entries_with_labels
 from labelapp.projects.services import class_names
 from labelapp.ranking import arrays
 from labelapp.ranking.models import Queue
@@ -35,9 +36,13 @@ def cases_of(queue: Queue, entries: list[int] | None = None) -> list[Case]:
         return []
     predicted = arrays.predicted_classes(queue.ranker)
     confidences = arrays.confidences(queue.ranker)
-    labelled = labelled_entries(queue.pool).filter(index__lt=len(predicted))
-    if entries is not None:
-        labelled = labelled.filter(index__in=[n for n in entries if 0 <= n < len(predicted)])
+    if entries is None:
+        labelled = entries_with_labels(queue.pool, len(predicted))
+    else:
+        labelled = queue.pool.entries.filter(
+            index__in=[n for n in entries if 0 <= n < len(predicted)]
+        )
+    labelled = labelled.filter(image__label__state__in=Label.SETTLED)
     rows = sorted(labelled.values_list("index", "image", "file_name", "image__label__category"))
     names: dict[int | None, str] = {None: NONE_OF_THESE}
     names.update(class_names(queue.project_id).items())

@@ -1,8 +1,8 @@
 from typing import Any
 
 from django.contrib import messages
-from django.core.paginator import Paginator
-from django.db.models import Max, OuterRef, Prefetch, Subquery
+from django.core.paginator import Page, Paginator
+from django.db.models import Exists, Max, OuterRef, Prefetch, prefetch_related_objects
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
@@ -14,8 +14,7 @@ from labelapp.explore import counts, plots, surveys
 from labelapp.explore.cases import Case, bugs_among, cases_of
 from labelapp.explore.forms import FilterForm, MarkForm
 from labelapp.explore.gallery import Gallery, named_class
-from labelapp.labeling.selectors import pool_entries
-from labelapp.pools.models import Image
+from labelapp.labeling.selectors import entries_by_image
 from labelapp.projects.access import fetch
 from labelapp.projects.models import Role
 from labelapp.projects.services import class_names
@@ -141,17 +140,13 @@ def survey(request: SignedInRequest, pk: int) -> HttpResponse:
 
 def notes(request: SignedInRequest, pk: int) -> HttpResponse:
     queue = fetch(request.user, Queue, pk, Role.LEAD)
-    entries = pool_entries(queue.pool).filter(image=OuterRef("pk")).order_by("index")
-    noted = (
-        Image.objects.filter(project_id=queue.project_id, notes__isnull=False)
-        .annotate(
-            newest=Max("notes__id"),
-            index=Subquery(entries.values("index")[:1]),
-            file_name=Subquery(entries.values("file_name")[:1]),
-        )
-        .filter(index__isnull=False)
-        .order_by("-newest")
-        .prefetch_related(Prefetch("notes", Note.objects.select_related("user")))
-    )
-    page = Paginator(noted, NOTED_PER_PAGE).get_page(request.GET.get("page"))
-    return render(request, "explore/notes.html", _context(queue, images=page))
+    entries = entries_by_image(queue.pool)
+    noted = Note.objects.filter(Exists(entries.filter(image=OuterRef("image"))))
+    newest_first = noted.values("image").annotate(newest=Max("id")).order_by("-newest")
+    page: Page = Paginator(newest_first, NOTED_PER_PAGE).get_page(request.GET.get("page"))
+    ids = [row["image"] for row in page]
+    shown = entries.filter(image__in=ids).select_related("image").order_by("-index")
+    firsts = {entry.image_id: entry for entry in shown}
+    page.object_list = listed = [firsts[each] for each in ids]
+    prefetch_related_objects(listed, Prefetch("image__notes", Note.objects.select_related("user")))
+    return render(request, "explore/notes.html", _context(queue, entries=page))

@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 
 from labelapp.accounts.models import User
 from labelapp.labeling.models import VERDICTS, Answer, Label, Outcome, Purpose
-from labelapp.labeling.selectors import pool_entries, standing_verdicts
+from labelapp.labeling.selectors import entries_with_labels, standing_verdicts
 from labelapp.labeling.settling import settle
 from labelapp.pools.models import Entry, Image, Pool
 from labelapp.projects.access import lock, require
@@ -44,13 +44,13 @@ def review(user: User, image: Image, outcome: Outcome, label: str = "") -> Label
 
 def disputed_entries(pool: Pool) -> QuerySet[Entry]:
     """In the order in which their images were first answered."""
-    disputed = pool_entries(pool).filter(image__label__state=Label.State.DISPUTED)
+    disputed = entries_with_labels(pool).filter(image__label__state=Label.State.DISPUTED)
     return disputed.select_related("image").order_by("image__label__id", "index")
 
 
 def last_reviewed(pool: Pool, count: int) -> list[Entry]:
     """The newest review first."""
-    reviewed = pool_entries(pool).filter(
+    reviewed = entries_with_labels(pool).filter(
         image__answers__purpose=Purpose.REVIEW, image__answers__successor=None
     )
     newest_first = reviewed.order_by("-image__answers__id", "index")

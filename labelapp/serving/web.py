@@ -1,8 +1,10 @@
 """The web server's process: python -m labelapp.serving.web HOST PORT."""
 
+import gc
 import logging
 import sys
 import tempfile
+from importlib import import_module
 from typing import Any
 
 import waitress
@@ -24,6 +26,8 @@ if __name__ == "__main__":
     logging.captureWarnings(True)
     tempfile.tempdir = str(settings.FILE_UPLOAD_TEMP_DIR)  # /tmp may be memory; uploads are large
     full_disk.answer_instead_of_hanging_up()
+    import_module(settings.ROOT_URLCONF)
+    gc.freeze()  # A full collection would walk all that code, and hold up every request meanwhile.
     waitress.serve(
         application,
         host=sys.argv[1],
