@@ -59,7 +59,10 @@ class _Restartable:
 
 
 class PostgreSQL(_Restartable):
-    """With an empty database at `url`."""
+    """With an empty database at `url`. A `durable` one has the settings of a real install."""
+
+    def __init__(self, *, durable=False):
+        self._shortcuts = [] if durable else ["--fsync=off", "--jit=off"]
 
     def _prepare(self):
         self._programs, self._port = needs.postgresql(), free_port()
@@ -73,7 +76,7 @@ class PostgreSQL(_Restartable):
 
     def _run(self):
         command = [self._programs / "postgres", "-D", "data", "-h", "127.0.0.1"]
-        command += ["-p", str(self._port), "--unix_socket_directories=", "--fsync=off", "--jit=off"]
+        command += ["-p", str(self._port), "--unix_socket_directories=", *self._shortcuts]
         # SIGQUIT is a crash to PostgreSQL, which then recovers from its log.
         return _running(command, "ready to accept connections", signal.SIGQUIT, **self._options)
 
@@ -93,9 +96,9 @@ redis = Redis
 
 
 @contextlib.contextmanager
-def postgresql():
+def postgresql(**options):
     """Yields the URL of an empty database."""
-    with PostgreSQL() as server:
+    with PostgreSQL(**options) as server:
         yield server.url
 
 

@@ -1,0 +1,185 @@
+"""Simulated annotators at one answer a second, while a pool is scored and their ranker retrains.
+
+Nothing is seeded: the whole product runs, and is given everything through its API.
+"""
+
+import csv
+import http.client
+import io
+import time
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+
+from benchmarks.team import installs
+from benchmarks.team.installs import Caller
+from benchmarks.team.seeding import CLASSES
+from benchmarks.team.tables import milliseconds, print_table, verdict
+from tests import live, models
+
+_SIDE = 28
+
+
+@dataclass
+class Log:
+    claims: list[float] = field(default_factory=list)
+    answers: list[float] = field(default_factory=list)
+    # From the moment at which each pair was due, so that falling behind is not hidden.
+    pairs: list[float] = field(default_factory=list)
+    acknowledged: list[tuple[int, str, str]] = field(default_factory=list)  # item, file, label
+    errors: list[str] = field(default_factory=list)
+
+
+def run(databases: Sequence[str], annotators: int, seconds: int, images: int) -> None:
+    results = {}
+    for database in databases:
+        with (
+            installs.empty(database) as (folder, environment),
+            live.Server(folder, **environment) as server,
+        ):
+            name = installs.DATABASES[database]
+            results[name] = _measure(server, folder, annotators, seconds, images)
+    rows = next(iter(results.values()))
+    title = f"{annotators} simulated annotators for {seconds} s"
+    print_table((title, *results), ((row, *(of[row] for of in results.values())) for row in rows))
+
+
+def _measure(
+    server: live.Server, folder: Path, annotators: int, seconds: int, images: int
+) -> dict[str, object]:
+    admin, pixels = server.client(), models.random_images(images, side=_SIDE)
+    np.savez(folder / "pool.npz", images=pixels)
+    model = models.write_onnx_classifier(folder / "model.onnx", classes=len(CLASSES), side=_SIDE)
+    ours, other = (_add_project(admin, folder / "pool.npz") for _ in range(2))
+    queue = admin.finish(_start_queue(admin, *ours, model))["id"]
+    route, truth = f"/queues/{queue}", _truth(model, pixels)
+    callers = [
+        Caller.of_api(server.port, server.client(f"simulated-{n}", "annotator", ours[0]).token)
+        for n in range(annotators)
+    ]
+    scoring, version = _Scoring(admin, *other, folder), admin.get(route)["ranker_version"]
+    log, start = Log(), time.perf_counter() + 1
+    with ThreadPoolExecutor(annotators) as threads:
+        # At random moments of the second, as people would, so that some requests collide.
+        offsets = np.random.default_rng(0).random(annotators)
+        working = [
+            threads.submit(
+                _annotate, caller, route, start + offset + np.arange(seconds), truth, log
+            )
+            for caller, offset in zip(callers, offsets, strict=True)
+        ]
+        scored = scoring.keep_up_during(working)
+        retrains = admin.get(route)["ranker_version"] - version
+    for each in working:
+        each.result()
+    is_stored_once = _is_stored_once(admin, callers, route, log)
+    print(*log.errors[:5], sep="\n")
+    times = {"Claim": log.claims, "Answer": log.answers, "Both, from when due": log.pairs}
+    is_met = not log.errors and is_stored_once and scored > 0 and retrains > 0
+    return {
+        "Answers acknowledged": f"{len(log.acknowledged):,}",
+        "Each stored exactly once": "yes" if is_stored_once else "no",
+        "Errors": len(log.errors),
+        "Images through a scoring stage meanwhile": f"{scored:,}",
+        "Retrains published meanwhile": retrains,
+        **{
+            f"{name}: median, 95th percentile and worst, ms": " / ".join(
+                map(milliseconds, np.percentile(values, [50, 95, 100]))
+            )
+            for name, values in times.items()
+        },
+        "No errors, under scoring and retraining": verdict(is_met),
+    }
+
+
+def _add_project(admin: live.Client, pool: Path) -> tuple[int, int]:
+    project = admin.post("/projects", name="Generated", classes=CLASSES)["id"]
+    return project, admin.finish(admin.upload(f"/projects/{project}/pools", pool))["id"]
+
+
+def _start_queue(admin: live.Client, project: int, pool: int, model: Path) -> Any:
+    return admin.post(
+        "/queues", model=admin.upload(f"/projects/{project}/models", model)["id"], pool=pool
+    )
+
+
+def _truth(model: Path, pixels: np.ndarray) -> list[str]:
+    """The model's answer with noise, so that close calls are bugs that can be learnt."""
+    inputs = {"x": pixels[:, None].astype(np.float32) / 255}
+    logits = onnxruntime.InferenceSession(model).run(None, inputs)[0]
+    noisy = np.random.default_rng(0).normal(logits, logits.std() / 4)
+    return [CLASSES[each] for each in noisy.argmax(axis=1)]
+
+
+class _Scoring:
+    """Has a second project's pool scored by one new LeNet-5 after another."""
+
+    def __init__(self, admin: live.Client, project: int, pool: int, folder: Path) -> None:
+        self._admin, self._place = admin, (project, pool)
+        self._model = models.write_safetensors_classifier(
+            folder / "lenet.safetensors", classes=len(CLASSES)
+        )
+        self._jobs = [self._start()]
+        live.wait_for(lambda: self._states()[0]["done"], 600, "scoring to begin")
+
+    def keep_up_during(self, work: Sequence[Future[None]]) -> int:
+        """Returns the progress of its jobs meanwhile."""
+        before = sum(job["done"] for job in self._states())
+        while not all(each.done() for each in work):
+            # The next is started early, so that the worker never runs out of chunks.
+            last = self._admin.get(f"/jobs/{self._jobs[-1]}")
+            if last["done"] > last["total"] / 2:
+                self._jobs.append(self._start())
+            time.sleep(1)
+        return sum(job["done"] for job in self._states()) - before
+
+    def _start(self) -> int:
+        return int(_start_queue(self._admin, *self._place, self._model)["job"])
+
+    def _states(self) -> list[Any]:
+        jobs = [self._admin.get(f"/jobs/{job}") for job in self._jobs]
+        if errors := [job["error"] for job in jobs if job["state"] == "failed"]:
+            raise SystemExit(f"Scoring failed: {errors[0]}")
+        return jobs
+
+
+def _annotate(caller: Caller, route: str, moments: np.ndarray, truth: list[str], log: Log) -> None:
+    for due in moments:
+        time.sleep(max(0, due - time.perf_counter()))
+        try:
+            start = time.perf_counter()
+            [item] = caller.post(f"{route}/claim", count=1)["items"]
+            claimed, label = time.perf_counter(), truth[int(item["file_name"])]
+            caller.post(f"{route}/labels", item=item["id"], label=label, key=str(item["id"]))
+        except (OSError, RuntimeError, ValueError, http.client.HTTPException) as error:
+            log.errors.append(repr(error))
+            caller.close()
+            continue
+        end = time.perf_counter()
+        log.claims.append(claimed - start)
+        log.answers.append(end - claimed)
+        log.pairs.append(end - due)
+        log.acknowledged.append((item["id"], item["file_name"], label))
+
+
+def _is_stored_once(admin: live.Client, callers: list[Caller], route: str, log: Log) -> bool:
+    """By the export, and by everyone's history, whose ids would skip one for any extra answer."""
+    rows = csv.DictReader(io.StringIO(admin.get(f"{route}/export.csv").decode()))
+    exported = sorted((row["file_name"], row["label"]) for row in rows)
+    stored = []
+    for caller in callers:
+        caller.close()
+        query = "count=200"
+        while page := caller.get(f"{route}/history?{query}"):
+            stored += page
+            query = f"count=200&before={page[-1]['id']}"
+    return (
+        exported == sorted((name, label) for _, name, label in log.acknowledged)
+        and sorted(each["item"] for each in stored) == sorted(each[0] for each in log.acknowledged)
+        and max(each["id"] for each in stored) == len(stored)
+    )
