@@ -55,7 +55,9 @@ def add_queue(user: User, labels: int, random: np.random.Generator) -> None:
     queue.save()
 
     is_bug = random.random(pool.size) < scores
-    truth = np.where(is_bug, predictions["likeliest"][:, 1], predictions["class_id"])
+    truth = np.array(revision.class_ids)[
+        np.where(is_bug, logits.argmin(axis=1), signals["predicted"])
+    ]
     _add_answers(queue, user, _served(order, labels, random), truth)
     replace_head(queue, order)
 
