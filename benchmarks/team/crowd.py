@@ -31,6 +31,7 @@ class Log:
     answers: list[float] = field(default_factory=list)
     # From the moment at which each pair was due, so that falling behind is not hidden.
     pairs: list[float] = field(default_factory=list)
+    ends: list[float] = field(default_factory=list)
     acknowledged: list[tuple[int, str, str]] = field(default_factory=list)  # item, file, label
     errors: list[str] = field(default_factory=list)
 
@@ -74,15 +75,18 @@ def _measure(
             for caller, offset in zip(callers, offsets, strict=True)
         ]
         scored = scoring.keep_up_during(working)
+        rate = len(log.acknowledged) / max(max(log.ends, default=start) - start, seconds)
         retrains = admin.get(route)["ranker_version"] - version
     for each in working:
         each.result()
     is_stored_once = _is_stored_once(admin, callers, route, log)
-    print(*log.errors[:5], sep="\n")
+    for error in log.errors[:5]:
+        print(error)
     times = {"Claim": log.claims, "Answer": log.answers, "Both, from when due": log.pairs}
     is_met = not log.errors and is_stored_once and scored > 0 and retrains > 0
     return {
         "Answers acknowledged": f"{len(log.acknowledged):,}",
+        "Answers a second": f"{rate:.1f}",
         "Each stored exactly once": "yes" if is_stored_once else "no",
         "Errors": len(log.errors),
         "Images through a scoring stage meanwhile": f"{scored:,}",
@@ -94,6 +98,7 @@ def _measure(
             for name, values in times.items()
         },
         "No errors, under scoring and retraining": verdict(is_met),
+        "The pace was kept, within 5%": verdict(rate >= 0.95 * annotators),
     }
 
 
@@ -164,6 +169,7 @@ def _annotate(caller: Caller, route: str, moments: np.ndarray, truth: list[str],
         log.claims.append(claimed - start)
         log.answers.append(end - claimed)
         log.pairs.append(end - due)
+        log.ends.append(end)
         log.acknowledged.append((item["id"], item["file_name"], label))
 
 

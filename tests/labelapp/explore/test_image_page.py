@@ -88,7 +88,7 @@ def test_notes_are_listed_by_image_for_this_pool_alone(site, lead):
         Note.objects.create(image=entry.image, user=lead.caller.user, text=text)
 
     listed = visit(lead, "errors/notes/")
-    shown = [(image.file_name, len(image.notes.all())) for image in listed.context["images"]]
+    shown = [(each.file_name, len(each.image.notes.all())) for each in listed.context["entries"]]
     assert shown == [("23.png", 2), ("day/00.png", 1)]
     assert "&lt;i&gt;two animals" in listed.text
     assert "&lt;i&gt;two animals" in visit(lead, page_of(lead, "day/00.png")).text

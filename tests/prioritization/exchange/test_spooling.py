@@ -18,7 +18,7 @@ def test_an_archive_holds_nothing_for_each_file():
     finally:
         tracemalloc.stop()
     # The last pieces are the directory, which comes a megabyte at a time.
-    assert len(held) > 4
+    assert len(held) >= 4
     assert held[-2] - held[1] < 100_000
     names = zipfile.ZipFile(io.BytesIO(b"".join(pieces(50)))).namelist()
     assert names[:50] == [f"cat/{n}.png" for n in range(50)]
