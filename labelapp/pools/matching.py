@@ -11,6 +11,7 @@ from labelapp.pools.models import Pool, Segment
 from labelapp.projects.models import FormerName
 from labelapp.projects.services import class_names
 from prioritization.errors import InputError
+from prioritization.images.disk_list import DiskList
 from prioritization.images.label_files import LabelFile, read_labels
 from prioritization.images.label_map import LabelMap
 
@@ -28,7 +29,7 @@ def match_labels(path: Path, pool: Pool, scope: Scope) -> LabelFile:
             raise InputError(f"{segment.name} was not added to the pool, so it takes no labels.")
         entries, start, folder = segment.entries, segment.start, segment.folder
     stored = entries.order_by("index").values_list("file_name", flat=True)
-    names = [name.removeprefix(folder) for name in stored.iterator()]
+    names = DiskList(name.removeprefix(folder) for name in stored.iterator())
     classes = class_names(pool.project_id)
     positions = {class_id: position for position, class_id in enumerate(classes)}
     former = FormerName.objects.filter(category__in=classes).values_list("name", "category")
@@ -42,21 +43,26 @@ def match_labels(path: Path, pool: Pool, scope: Scope) -> LabelFile:
     )
     if scope is None:
         for moved in pool.segments.filter(is_complete=True).exclude(folder=""):
-            _refuse_doubt(moved, names, {names[position] for position in found.labels})
+            _refuse_doubt(moved, names, found.labels)
     labels = LabelMap((start + at, label) for at, label in found.labels.items())
     return LabelFile(labels, found.problems)
 
 
-def _refuse_doubt(moved: Segment, names: list[str], labelled: Collection[str]) -> None:
+def _refuse_doubt(moved: Segment, names: DiskList[str], labelled: Collection[int]) -> None:
     """A file written for the moved upload would give its labels to the images that kept the names.
 
     One that calls any of those twins by its new name was written for the pool as it is.
     """
-    own = names[moved.start : moved.start + moved.size]
-    twins = {name.removeprefix(moved.folder) for name in own}.intersection(names)
-    doubtful = twins.intersection(labelled)
-    if doubtful and not any(moved.folder + name in labelled for name in twins):
-        name = min(doubtful)
+    positions = DiskList.keyed((name, position) for position, name in enumerate(names))
+    name = None
+    for position in range(moved.start, moved.start + moved.size):
+        old_name = names[position].removeprefix(moved.folder)
+        if twins := positions.with_key(old_name):
+            if position in labelled:
+                return
+            if any(twin in labelled for twin in twins):
+                name = min(name or old_name, old_name)
+    if name:
         raise InputError(
             f"{name!r} is an image of the pool, and was also the name of {moved.folder + name!r} "
             f"in {moved.name}. Say which upload the labels are for (by API: segment={moved.pk} "

@@ -46,7 +46,7 @@ def find_offers(segment: Segment, manifest: Manifest, with_label_file: Path | No
 
 def _read(path: Path, manifest: Manifest) -> LabelFile:
     try:
-        found = read_labels(path, list(manifest.names), manifest.classes, settings.POOL_LIMITS)
+        found = read_labels(path, manifest.names, manifest.classes, settings.POOL_LIMITS)
     except InputError as error:  # It must not cost the images.
         return LabelFile({}, [str(error)])
     return LabelFile(manifest.by_entry(found.labels), found.problems)

@@ -3,7 +3,7 @@
 import io
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from prioritization.errors import InputError
@@ -18,6 +18,7 @@ from prioritization.exchange.label_tables import (
 )
 from prioritization.exchange.rows import LabelRow, Target
 from prioritization.images.arrays import read_array_labels
+from prioritization.images.disk_list import DiskList
 from prioritization.images.entries import PoolImage
 from prioritization.images.file_index import IMAGE_ENDING
 from prioritization.images.idx import read_idx_header
@@ -34,23 +35,27 @@ _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 
 
 def label_rows(source: Source, target: Target) -> Iterator[LabelRow]:
-    members = list(source.members)
+    members = source.members
+    first = next(iter(members), None)
+    if first is None:
+        return _class_folder_rows(members, target)
     if source.kind == "other":
-        return _document_rows(members[0].read(), target)
+        return _document_rows(first.read(), target)
     if source.kind in ("npy", "idx"):
         read_header = read_npy_header if source.kind == "npy" else read_idx_header
-        return _array_rows(read_array_labels(read_header, members[0].open, target.limits), target)
-    if is_npz(members) and "images" not in (arrays := npz_arrays(members)) and "labels" in arrays:
+        return _array_rows(read_array_labels(read_header, first.open, target.limits), target)
+    arrays = npz_arrays(list(members)) if is_npz(members) else {}
+    if "labels" in arrays and "images" not in arrays:
         return _array_rows(npz_labels(arrays, target.limits), target)
     if is_workbook(members):
         return sheet_rows(sheet_records(members), target)
-    if any(member.holds_labels for member in members):
-        return _archive_rows(members, [each for each in members if each.holds_labels], target)
+    if label_files := [member for member in members if member.holds_labels]:
+        return _archive_rows(members, label_files, target)
     if source.kind == "parquet" or any(member.is_data_set for member in members):
         images = (each for each in Pool(source, target.limits) if isinstance(each, PoolImage))
-        return _stored_rows([(each.file_name, each.label, each.digest) for each in images], target)
-    if len(members) == 1 and re.search(r"\.(csv|tsv|jsonl?|xml|xlsx)$", members[0].base_name):
-        return _member_rows(members[0], target)
+        return _stored_rows(((each.file_name, each.label, each.digest) for each in images), target)
+    if len(members) == 1 and re.search(r"\.(csv|tsv|jsonl?|xml|xlsx)$", first.base_name):
+        return _member_rows(first, target)
     return _class_folder_rows(members, target)
 
 
@@ -91,13 +96,14 @@ def _json_rows(values: list[tuple[int, Any]], target: Target) -> Iterator[LabelR
 
 
 def _array_rows(labels: Sequence[int | str | None], target: Target) -> Iterator[LabelRow]:
-    return _stored_rows([(str(index), label, None) for index, label in enumerate(labels)], target)
+    return _stored_rows(((str(index), label, None) for index, label in enumerate(labels)), target)
 
 
 def _stored_rows(
-    labels: Sequence[tuple[str, int | str | None, str | None]], target: Target
+    given: Iterable[tuple[str, int | str | None, str | None]], target: Target
 ) -> Iterator[LabelRow]:
     """The labels of another split would match by index, each with the wrong image."""
+    labels = DiskList(given)
     numbered = sum(name.isdecimal() for name in target.files.names)
     if all(name.isdecimal() for name, *_ in labels) and len(labels) != numbered:
         raise InputError(
@@ -120,7 +126,7 @@ def _member_rows(member: Member, target: Target) -> Iterator[LabelRow]:
 
 
 def _archive_rows(
-    members: list[Member], label_files: list[Member], target: Target
+    members: Iterable[Member], label_files: list[Member], target: Target
 ) -> Iterator[LabelRow]:
     """Each label file names the images below its own folder."""
     by_folder: dict[str, Member] = {}
@@ -128,13 +134,13 @@ def _archive_rows(
         if (first := by_folder.setdefault(file.folder, file)) is not file:
             raise InputError(f"{first.name} and {file.name} both hold labels. Keep one.")
     shared = posixpath.commonprefix(list(by_folder)).rfind("/") + 1
-    paths = _paths_by_name(members)
+    path_of = _path_finder(members)
     _, original_names = _original_names(members)
     for folder, file in by_folder.items():
         inside = _IMPLIED_FOLDERS.get(file.base_name, ("", *_IMAGE_FOLDERS))
         for row in _member_rows(file, target):
             given = [clean_name(name) for name in (row.stored_as, row.file_name) if name]
-            tried = (paths.get(folder + sub + name) for sub in inside for name in given)
+            tried = (path_of(folder + sub + name) for sub in inside for name in given)
             path = next(filter(None, tried), None)
             name = _name_before_export(path, folder) if path else row.file_name
             name = original_names.get(path or "", folder[shared:] + name)
@@ -146,16 +152,22 @@ def _name_before_export(path: str, folder: str) -> str:
     return name.partition("/")[2] if name.startswith(_IMAGE_FOLDERS) else name
 
 
-def _paths_by_name(members: list[Member]) -> dict[str, str | None]:
-    """Each path by itself, and without its extension where no other is the same without."""
-    paths: dict[str, str | None] = {}
-    for member in members:
-        stem = IMAGE_ENDING.sub("", member.name)
-        paths[stem] = None if stem in paths else member.name
-    return paths | {member.name: member.name for member in members}
+def _path_finder(members: Iterable[Member]) -> Callable[[str], str | None]:
+    """Finds a path by itself, or without its extension where no other is the same without."""
+    paths = DiskList.keyed(
+        (key, member.name)
+        for member in members
+        for key in {member.name, IMAGE_ENDING.sub("", member.name)}
+    )
+
+    def path_of(name: str) -> str | None:
+        found = paths.with_key(name)
+        return name if name in found else found[0] if len(found) == 1 else None
+
+    return path_of
 
 
-def _class_folder_rows(members: list[Member], target: Target) -> Iterator[LabelRow]:
+def _class_folder_rows(members: Iterable[Member], target: Target) -> Iterator[LabelRow]:
     root, original_names = _original_names(members)
     paths = [member.name for member in members if not (member.problem or member.is_metadata)]
     rows = list(folder_rows(paths, target.classes, root))
@@ -167,7 +179,7 @@ def _class_folder_rows(members: list[Member], target: Target) -> Iterator[LabelR
     return (row._replace(file_name=original_names.get(row.place, row.file_name)) for row in rows)
 
 
-def _original_names(members: list[Member]) -> tuple[str | None, dict[str, str]]:
+def _original_names(members: Iterable[Member]) -> tuple[str | None, dict[str, str]]:
     """The folder of an export, and the names of the images that it had to rename, by path."""
     found = [member for member in members if member.base_name == ORIGINAL_NAMES]
     if len(found) != 1:

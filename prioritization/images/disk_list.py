@@ -3,7 +3,7 @@
 import pickle
 import sqlite3
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Generic, TypeVar
 
 _Item = TypeVar("_Item")
@@ -12,29 +12,55 @@ _Item = TypeVar("_Item")
 class DiskList(Generic[_Item]):
     """Items are pickled into a temporary file that no other process can open by name."""
 
-    def __init__(self) -> None:
+    def __init__(self, items: Iterable[_Item] = ()) -> None:
         # Without a name, SQLite keeps 2 MB in memory and the rest in such a file.
         self._table = sqlite3.connect("", check_same_thread=False)
         weakref.finalize(self, self._table.close)
-        self._table.execute("CREATE TABLE items (key TEXT, item BLOB)")
-        self._length = 0
+        self._table.execute("CREATE TABLE items (key BLOB, item BLOB)")
+        self._length, self._has_index = 0, False
+        for item in items:
+            self.append(item)
+
+    @classmethod
+    def keyed(cls, pairs: Iterable[tuple[str, _Item]]) -> "DiskList[_Item]":
+        made = cls()
+        for key, item in pairs:
+            made.append(item, key)
+        return made
 
     def append(self, item: _Item, key: str = "") -> None:
-        self._table.execute("INSERT INTO items VALUES (?, ?)", (key, pickle.dumps(item)))
+        self._table.execute("INSERT INTO items VALUES (?, ?)", (_stored(key), pickle.dumps(item)))
         self._length += 1
 
     def __len__(self) -> int:
         return self._length
 
     def __iter__(self) -> Iterator[_Item]:
-        for (item,) in self._table.execute("SELECT item FROM items ORDER BY rowid"):
-            yield pickle.loads(item)
+        return self._items("ORDER BY rowid")
 
-    def by_key(self) -> Iterator[tuple[str, _Item]]:
+    def __getitem__(self, position: int) -> _Item:
+        for item in self._items("WHERE rowid = ?", position + 1):
+            return item
+        raise IndexError(position)
+
+    def by_key(self) -> Iterator[_Item]:
         """In the order of `sorted`: by code point, and equal keys as they were appended."""
-        for key, item in self._table.execute("SELECT key, item FROM items ORDER BY key, rowid"):
-            yield key, pickle.loads(item)
+        return self._items("ORDER BY key, rowid")
+
+    def with_key(self, key: str, most: int = 100) -> list[_Item]:
+        if not self._has_index:
+            self._table.execute("CREATE INDEX keys ON items (key)")
+            self._has_index = True
+        return list(self._items("WHERE key = ? ORDER BY rowid LIMIT ?", _stored(key), most))
 
     def count_keys(self) -> int:
         """How many different ones there are."""
         return self._table.execute("SELECT COUNT(DISTINCT key) FROM items").fetchone()[0]
+
+    def _items(self, clause: str, *values: bytes | int) -> Iterator[_Item]:
+        rows = self._table.execute(f"SELECT item FROM items {clause}", values)
+        return (pickle.loads(item) for (item,) in rows)
+
+
+def _stored(key: str) -> bytes:
+    return key.encode(errors="surrogatepass")  # JSON can spell half a character.

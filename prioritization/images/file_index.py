@@ -1,11 +1,11 @@
 """Find the file of a pool that a label file means."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from prioritization.errors import InputError
+from prioritization.images.disk_list import DiskList
 from prioritization.images.members import clean_name
 
 IMAGE_ENDING = re.compile(
@@ -18,35 +18,35 @@ _ABSOLUTE = re.compile(r"/|[A-Za-z][\w+.-]*:/")
 class FileIndex:
     """Tries the whole path, the end of a path, a path without its extension, an absolute path."""
 
-    def __init__(self, file_names: Sequence[str]) -> None:
-        self.names = [clean_name(name) for name in file_names]
+    def __init__(self, file_names: Iterable[str]) -> None:
+        self.names = DiskList(map(clean_name, file_names))
         self._by_path = _positions([name] for name in self.names)
 
     @cached_property
-    def _by_ending(self) -> dict[str, list[int]]:
+    def _by_ending(self) -> DiskList[int]:
         return _positions(map(_endings, self.names))
 
     @cached_property
-    def _by_stem(self) -> dict[str, list[int]]:
+    def _by_stem(self) -> DiskList[int]:
         return _positions([IMAGE_ENDING.sub("", name)] for name in self.names)
 
     @cached_property
-    def _by_stem_ending(self) -> dict[str, list[int]]:
+    def _by_stem_ending(self) -> DiskList[int]:
         return _positions(_endings(IMAGE_ENDING.sub("", name)) for name in self.names)
 
     def candidates(self, file_name: str) -> list[int]:
-        if found := self._by_path.get(clean_name(file_name)):
+        if found := self._by_path.with_key(clean_name(file_name)):
             return found
         name = clean_name(file_name.strip())
         if _ABSOLUTE.match(name):
-            endings = (self._by_path.get(ending) for ending in _endings(name))
-            return next(filter(None, endings), None) or self._by_ending.get(name[1:], [])
+            endings = (self._by_path.with_key(ending) for ending in _endings(name))
+            return next(filter(None, endings), None) or self._by_ending.with_key(name[1:])
         return (
-            self._by_path.get(name)
-            or self._by_ending.get(name)
-            or self._by_stem.get(name)
-            or self._by_stem_ending.get(name)
-            or self._by_path.get(IMAGE_ENDING.sub("", name), [])  # 0.png for an array's image 0
+            self._by_path.with_key(name)
+            or self._by_ending.with_key(name)
+            or self._by_stem.with_key(name)
+            or self._by_stem_ending.with_key(name)
+            or self._by_path.with_key(IMAGE_ENDING.sub("", name))  # 0.png for an array's image 0
         )
 
     def position(self, file_name: str) -> int:
@@ -58,12 +58,13 @@ class FileIndex:
             raise InputError(f"{file_name!r} could be {first!r} or {second!r}. Use its whole path.")
         return found[0]
 
-    def fit(self, file_names: Sequence[str]) -> tuple[int, int]:
+    def fit(self, file_names: Iterable[str]) -> tuple[int, int]:
         """How many of the names match exactly, and how many match in any way."""
-        exact = sum(name in self._by_path for name in file_names)
-        if exact == len(file_names):
-            return exact, exact
-        return exact, sum(len(self.candidates(name)) == 1 for name in file_names)
+        exact = anyhow = 0
+        for name in file_names:
+            exact += bool(self._by_path.with_key(name))
+            anyhow += len(self.candidates(name)) == 1
+        return exact, anyhow
 
     @staticmethod
     def are_one_file(file_names: Iterable[str]) -> bool:
@@ -77,9 +78,6 @@ def _endings(name: str) -> Iterator[str]:
         yield name
 
 
-def _positions(keys_of_files: Iterable[Iterable[str]]) -> dict[str, list[int]]:
-    positions = defaultdict(list)
-    for position, keys in enumerate(keys_of_files):
-        for key in keys:
-            positions[key].append(position)
-    return positions
+def _positions(keys_of_files: Iterable[Iterable[str]]) -> DiskList[int]:
+    pairs = ((key, position) for position, keys in enumerate(keys_of_files) for key in keys)
+    return DiskList.keyed(pairs)

@@ -1,10 +1,10 @@
 """Match the rows of a label file to a pool's files and a project's classes."""
 
 import io
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
+from operator import attrgetter
 from pathlib import Path
 
 from prioritization.classnames import (
@@ -16,9 +16,12 @@ from prioritization.classnames import (
 from prioritization.errors import InputError
 from prioritization.exchange.reading import label_rows
 from prioritization.exchange.rows import LabelRow, Target
+from prioritization.images.disk_list import DiskList
 from prioritization.images.file_index import IMAGE_ENDING, FileIndex
+from prioritization.images.label_map import LabelMap
 from prioritization.images.limits import DEFAULT_LIMITS, Limits
 from prioritization.images.sources import Source, file_source, open_source
+from prioritization.labels import UNLABELLED
 
 _ANOTHER_IMAGE = (
     "The pool has another picture under this name. If the labels fit it all the same, save them "
@@ -34,7 +37,7 @@ class LabelFile:
 
 def read_labels(
     path: Path,
-    file_names: Sequence[str],
+    file_names: Iterable[str],
     classes: Sequence[str],
     limits: Limits = DEFAULT_LIMITS,
     *,
@@ -61,7 +64,7 @@ def parse_labels(
 
 def source_labels(
     source: Source,
-    file_names: Sequence[str],
+    file_names: Iterable[str],
     classes: Sequence[str],
     limits: Limits,
     former_names: Mapping[str, int] | None = None,
@@ -69,16 +72,19 @@ def source_labels(
 ) -> LabelFile:
     files = FileIndex(file_names)
     is_name = cache(lambda label: whole_number(label) is None and is_class_name(label, classes))
-    rows = [_named(row, is_name) for row in label_rows(source, Target(files, classes, limits))]
-    names = _names_to_match(rows, files, source)
-    _check_file_numbering(names, file_names)
+    read = label_rows(source, Target(files, classes, limits))
+    rows = DiskList(_named(row, is_name) for row in read)
+    name_of = _name_to_match(rows, files, source)
+    _check_file_numbering(map(name_of, rows), files.names)
     _check_class_numbering(rows, classes)
     class_of = cache(partial(_class_of, classes=classes, former_names=former_names or {}))
-    pool_digests = list(digests) if any(row.digest for row in rows) else []
+    pool_digests = DiskList(digests if any(row.digest for row in rows) else ())
 
     problems: dict[int, str] = {}
-    claims: dict[int, list[tuple[int, int]]] = defaultdict(list)
-    for order, (row, name) in enumerate(zip(rows, names, strict=True)):
+    labels, first_rows = LabelMap(), LabelMap()
+    contested: dict[int, list[tuple[int, int]]] = {}  # rows and labels, where a file has several
+    for order, row in enumerate(rows):
+        name = name_of(row)
         try:
             if row.problem:
                 raise InputError(row.problem)
@@ -91,22 +97,25 @@ def source_labels(
                     raise InputError(
                         f"Its columns give both {row.label!r} and {other!r}. Keep one."
                     )
-                claims[position].append((order, label))
+                if position in labels:
+                    first = (first_rows[position], labels[position])
+                    contested.setdefault(position, [first]).append((order, label))
+                else:
+                    first_rows[position], labels[position] = order, label
             elif not files.candidates(name):
                 raise InputError("It has neither a file of the pool nor a label. Correct it.")
         except InputError as error:
             problems[order] = str(error)
 
-    labels = {}
-    for position, claimed in claims.items():
-        name = file_names[position]
-        if len(claimed) > 1 and not files.are_one_file([names[order] for order, _ in claimed]):
+    for position, claimed in contested.items():
+        name = files.names[position]
+        if not files.are_one_file(name_of(rows[order]) for order, _ in claimed):
             conflict = f"Another row names a different file that could also be {name!r}. Keep one."
         elif len({label for _, label in claimed}) > 1:
             conflict = f"Another row gives {name!r} a different class. Keep one."
         else:
-            labels[position] = claimed[0][1]
             continue
+        labels[position] = UNLABELLED
         problems.update((order, conflict) for order, _ in claimed)
 
     listed = [f"{rows[order].place}: {problems[order]}" for order in sorted(problems)]
@@ -140,22 +149,30 @@ def _class_of(label: int | str, classes: Sequence[str], former_names: Mapping[st
     return found
 
 
-def _names_to_match(rows: list[LabelRow], files: FileIndex, source: Source) -> list[str]:
+def _name_to_match(
+    rows: DiskList[LabelRow], files: FileIndex, source: Source
+) -> Callable[[LabelRow], str]:
     """An archive may label the pool that it was exported from, or be the pool itself.
 
     All rows decide together: one row's path in the archive can be another row's original name.
     """
-    original = [row.file_name for row in rows]
-    stored = [row.stored_as or row.file_name for row in rows]
-    if original == stored or {member.name for member in source.members} >= set(files.names):
+    original = attrgetter("file_name")
+
+    def stored(row: LabelRow) -> str:
+        return row.stored_as or row.file_name
+
+    if all(original(row) == stored(row) for row in rows):
         return stored
-    return max(original, stored, key=files.fit)
+    members = DiskList.keyed((member.name, True) for member in source.members)
+    if all(map(members.with_key, files.names)):
+        return stored
+    return original if files.fit(map(original, rows)) >= files.fit(map(stored, rows)) else stored
 
 
-def _check_file_numbering(names: list[str], file_names: Sequence[str]) -> None:
+def _check_file_numbering(names: Iterable[str], file_names: DiskList[str]) -> None:
     """Counted from 1, all rows but the last would match, each with the wrong image."""
-    named = {name.strip() for name in names}
     past_the_end = str(len(file_names))
+    named = {"0", past_the_end}.intersection(map(str.strip, names))
     if past_the_end not in named or "0" in named:
         return
     stems = {IMAGE_ENDING.sub("", name.rpartition("/")[2]) for name in file_names}
@@ -166,7 +183,7 @@ def _check_file_numbering(names: list[str], file_names: Sequence[str]) -> None:
         )
 
 
-def _check_class_numbering(rows: list[LabelRow], classes: Sequence[str]) -> None:
+def _check_class_numbering(rows: Iterable[LabelRow], classes: Sequence[str]) -> None:
     """Refuse numbers that would match, but quite possibly with the wrong classes."""
     labels = {row.label for row in rows}
     numbers = {whole_number(label) for label in labels if isinstance(label, str)}

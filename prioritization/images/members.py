@@ -83,7 +83,7 @@ class Listing:
         limits: Limits,
     ) -> None:
         self._open_place = open_place
-        self._files: DiskList[tuple[int, Any, str | None]] = DiskList()
+        self._files: DiskList[tuple[str, int, Any, str | None]] = DiskList()
         self.total_bytes = 0  # of those without a problem of their own
         for name, size, place, problem in files:
             name = clean_name(name)
@@ -96,7 +96,7 @@ class Listing:
                 name = "".join("?" if _is_unstorable(c) else c for c in name[:_MAX_NAME_LENGTH])
             else:
                 self.total_bytes += size
-            self._files.append((size, place, problem), key=name)
+            self._files.append((name, size, place, problem), key=name)
             check_totals(len(self._files), self.total_bytes, limits)
 
     def __len__(self) -> int:
@@ -104,7 +104,7 @@ class Listing:
 
     def __iter__(self) -> Iterator[Member]:
         taken = None
-        for name, (size, place, problem) in self._files.by_key():
+        for name, size, place, problem in self._files.by_key():
             if not problem:
                 problem, taken = _SAME_NAME if name == taken else None, name
             yield Member(name, size, partial(self._open_place, place), problem)

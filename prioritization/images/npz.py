@@ -8,12 +8,12 @@ import numpy as np
 from prioritization.errors import InputError
 from prioritization.images.arrays import ArrayReader, Header, Label, read_array_labels
 from prioritization.images.limits import Limits
-from prioritization.images.members import Member, Opener
+from prioritization.images.members import Listing, Member, Opener
 
 _CLASS_LISTS = ("class_names", "label_names", "classes")
 
 
-def is_npz(members: list[Member]) -> bool:
+def is_npz(members: Listing | list[Member]) -> bool:
     return bool(members) and all(member.name.endswith(".npy") for member in members)
 
 

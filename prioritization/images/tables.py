@@ -16,7 +16,8 @@ Record = tuple[int, list[str]]  # a row's number, from 1 as a spreadsheet shows 
 
 def text_records(text: str, separator: str, *, strict: bool) -> Iterator[Record]:
     """Numbered rows that are not blank, without their trailing blank cells."""
-    lines = io.StringIO(text, newline="")
+    # A StringIO would take four bytes a character.
+    lines = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
     number = 0
     try:
