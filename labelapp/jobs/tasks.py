@@ -5,11 +5,12 @@ from typing import Any
 from celery import Task
 from celery.signals import task_prerun, worker_init, worker_process_init, worker_ready
 from django.db import Error, close_old_connections
+from django.utils.module_loading import import_string
 
 from labelapp.celery import app
 from labelapp.jobs import memory, notes, presence, sweeper, watchdog, worker
 from labelapp.jobs.background import repeat
-from labelapp.jobs.models import Lane
+from labelapp.jobs.models import RETRAIN_HANDLER, Lane, Step
 
 
 @worker_init.connect
@@ -59,3 +60,5 @@ def work(task: Task, lane: str) -> None:
     name = task.request.hostname or ""
     while worker.run_next(lane, name):
         presence.note_device(name)
+    if lane == Lane.RANKING and Step.objects.filter(handler=RETRAIN_HANDLER).exists():
+        import_string(RETRAIN_HANDLER)  # It takes seconds, so do it while the pool is scored.
