@@ -21,7 +21,7 @@ class Channel(sqlalchemy.Channel):
     def _watcher(self) -> sqlite3.Connection:
         return sqlite3.connect(settings.BROKER_FILE, timeout=30, check_same_thread=False)
 
-    def _get(self, queue: str) -> Any:
+    def _get(self, queue: str, timeout: float | None = None) -> Any:
         # It changes whenever another connection commits, and is far quicker than the query.
         [version] = self._watcher.execute("PRAGMA data_version").fetchone()
         if self._empty_at.get(queue) == version:
