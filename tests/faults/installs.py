@@ -54,6 +54,9 @@ class Install(Server):
     def _connect(self):
         return sqlite3.connect(self.data_dir / "labelapp.sqlite3", timeout=60)
 
+    def wait_until_idle(self):
+        wait_for(lambda: not self.rows("SELECT id FROM jobs_step"), 300, "the jobs to end")
+
     def steps_begun(self, job):
         """A log record for each time that a worker began one of the job's steps."""
         lines = (line for line in self.log.split("\n")[:-1] if '"Running labelapp.' in line)
