@@ -16,6 +16,7 @@ from benchmarks.team.tables import milliseconds, print_table, verdict
 
 MOST_GROWTH = 2
 _RELOAD_SECONDS = 3
+_WARM_UP_LOADS = 4  # by then the web process has connected to the broker
 
 
 class _Watcher:
@@ -52,7 +53,8 @@ def run(databases: Sequence[str], sizes: Sequence[int], loads: int) -> None:
     rows, verdicts = [], []
     for database in databases:
         name, watched = installs.DATABASES[database], _watch(database, sizes, loads)
-        usual = np.array([(np.median(w.seconds[1:]), np.mean(w.seconds[1:])) for w, _ in watched])
+        warm = [watcher.seconds[_WARM_UP_LOADS:] for watcher, _ in watched]
+        usual = np.column_stack([np.median(warm, axis=1), np.mean(warm, axis=1)])
         for size, (watcher, metrics), own in zip(sizes, watched, usual, strict=True):
             spent = map(milliseconds, (*own, watcher.seconds[0], metrics))
             counts = f"{size:,}", f"{size // IMAGES_PER_LABEL:,}"
@@ -73,7 +75,7 @@ def _watch(database: str, sizes: Sequence[int], loads: int) -> list[tuple[_Watch
             labels = size // IMAGES_PER_LABEL
             install = stack.enter_context(installs.seeded(database, size, labels, workers=True))
             watchers.append(_Watcher(install, labels))
-        for _ in range(loads + 1):
+        for _ in range(_WARM_UP_LOADS + loads):
             for watcher in watchers:
                 watcher.answer_and_load()
                 time.sleep(_RELOAD_SECONDS / len(watchers))
