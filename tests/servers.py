@@ -92,9 +92,6 @@ class Redis(_Restartable):
         return _running(command, "Ready to accept connections", signal.SIGKILL, cwd=self._folder)
 
 
-redis = Redis
-
-
 @contextlib.contextmanager
 def postgresql(**options):
     """Yields the URL of an empty database."""
