@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 from django.db import connection
-from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Count, F, OuterRef, Q, QuerySet, Subquery
+from django.db.models.lookups import IsNull
 from django.http import Http404
 
 from labelapp import prepared
@@ -59,7 +60,9 @@ _newest_label = prepared.first(lambda: Label.objects.order_by("-id").values_list
 def still_to_ask(image_field: str) -> Q:
     """A filter for rows whose image has no standing verdict."""
     answered = Label.objects.filter(image=OuterRef(image_field))
-    return Q(~Exists(answered.exclude(state=Label.State.WITHDRAWN)))
+    # A look-up for each row. PostgreSQL would turn NOT EXISTS into a join that reads every label.
+    standing = answered.exclude(state=Label.State.WITHDRAWN).values("pk")[:1]
+    return Q(IsNull(Subquery(standing), True))
 
 
 def pool_entries(pool: Pool) -> QuerySet[Entry]:

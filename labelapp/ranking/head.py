@@ -50,6 +50,9 @@ def _append(queue: Queue, order: np.ndarray | Column, start: int) -> None:
             for entry, index, image in _unanswered(queue.pool_id, ranks)
         )
         start, step = start + len(ranks), min(2 * step, _MOST_PER_QUERY)
+    candidates.sort(key=lambda candidate: candidate.rank)
+    if len(candidates) > HEAD_SIZE:
+        candidates, start = candidates[:HEAD_SIZE], candidates[HEAD_SIZE].rank
     Candidate.objects.bulk_create(candidates, ignore_conflicts=True)
     queue.head_end, queue.head_is_whole = start, start >= len(order)
     queue.save(update_fields=["head_end", "head_is_whole"])
