@@ -1,19 +1,19 @@
-# For NVIDIA GPUs: --build-arg TORCH_BUILD=cu130. docs/deployment.md describes the image.
+# docs/deployment.md describes the image and its build arguments.
 FROM python:3.11-slim-bookworm AS build
-ARG TORCH_BUILD=cpu
-ARG EXTRAS=hub,oidc,postgres,redis,s3
 ENV PATH=/opt/labelapp/bin:$PATH PIP_NO_CACHE_DIR=1
 WORKDIR /source
 
 # Torch first, so that a change to the app does not download it again.
+ARG TORCH_INDEX=
 COPY requirements.txt .
 RUN python -m venv /opt/labelapp \
-    && pip install --index-url "https://download.pytorch.org/whl/$TORCH_BUILD" \
-        "$(grep '^torch' requirements.txt)"
+    && pip install ${TORCH_INDEX:+--index-url "$TORCH_INDEX"} "$(grep '^torch' requirements.txt)"
+ARG EXTRAS=hub,oidc,postgres,redis,s3
 COPY . .
 RUN pip install ".[$EXTRAS]"
 # The two packages install the same module.
-RUN if [ "$TORCH_BUILD" != cpu ]; then \
+ARG ONNX_GPU=false
+RUN if [ "$ONNX_GPU" = true ]; then \
         pip uninstall --yes onnxruntime && pip install --no-deps onnxruntime-gpu; \
     fi
 

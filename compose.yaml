@@ -11,7 +11,7 @@ x-environment: &environment
   AWS_DEFAULT_REGION: us-east-1
 
 x-app: &app
-  build: .
+  build: {context: ., args: {TORCH_INDEX: "${TORCH_CPU_INDEX:-}"}}
   env_file: [{path: .env, required: false}]
   environment: *environment
   volumes: ["data:/data", "backups:/backups"]
@@ -61,7 +61,7 @@ services:
   inference-gpu:
     <<: *worker
     profiles: [gpu]
-    build: {context: ., args: {TORCH_BUILD: cu130}}
+    build: {context: ., args: {ONNX_GPU: "true"}}
     command: [worker, inference]
     environment:
       <<: *environment
