@@ -45,7 +45,7 @@ def restore(source: Path) -> Manifest:
                 _remove_files(backup)
         raise
     default_storage.delete(_MARKER)
-    call_command("migrate", interactive=False, verbosity=0)
+    _migrate(schema)
     held = Step.objects.exclude(owner=None)  # by workers of the other install
     held.update(owner=None, available_at=timezone.now(), attempts=F("attempts") - 1)
     return backup.manifest
@@ -138,6 +138,16 @@ def _load_rows(backup: Backup, schema: Schema) -> None:
         for name, table in backup.manifest.tables.items():
             skipped = _items_since(backup.manifest.taken_at) if name == "labeling_item" else 0
             rows.set_last_id(schema.tables[name], table.last_id + skipped)
+
+
+def _migrate(schema: Schema) -> None:
+    """SQLite forgets a table's last id when a migration makes the table anew."""
+    before = {name: rows.last_id(model) for name, model in schema.tables.items()}
+    call_command("migrate", interactive=False, verbosity=0)
+    with transaction.atomic():
+        for name, model in Schema.of_install().tables.items():
+            if before.get(name, 0) > rows.last_id(model):
+                rows.set_last_id(model, before[name])
 
 
 def _items_since(moment: datetime) -> int:

@@ -184,7 +184,13 @@ def test_an_earlier_releases_backup_is_migrated_even_after_two_failed_restores(m
         with pytest.raises(Crash):
             call_command("restore", FIRST_FORMAT)
 
+    def migrate(*arguments, **options):
+        call_command(*arguments, **options)
+        rows.set_last_id(Item, 1)  # as a migration does that makes the table anew on SQLite
+
+    monkeypatch.setattr(restoring, "call_command", migrate)
     call_command("restore", FIRST_FORMAT)
+    assert rows.last_id(Item) > 10_000
     assert len(stored_files()) == json.loads((FIRST_FORMAT / "manifest.json").read_text())["files"]
     label = Label.objects.get()
     assert (label.category.name, label.purpose) == ("cat", "ranked")  # filled in by a migration
