@@ -8,7 +8,7 @@ import uuid
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import IO, NamedTuple, cast
 
 from django.core.files.base import ContentFile, File
 from django.core.files.storage import FileSystemStorage, default_storage
@@ -48,8 +48,8 @@ class DurableStorage(FileSystemStorage):
             raise
         path = Path(self.path(name))
         os.utime(path)  # An upload that was moved here must not look old enough to clean up.
-        flush(path)
-        flush(path.parent)
+        for each in (path, *path.parents[: name.count("/") + 1]):  # Its folders may be new too.
+            flush(each)
         return name
 
     def delete(self, name: str) -> None:
@@ -130,7 +130,7 @@ def read(name: str, offset: int = 0, length: int = -1) -> bytes:
     return _storage.read(name, offset, length)
 
 
-def save_written(folder: str, file: io.BufferedIOBase) -> str:
+def save_written(folder: str, file: IO[bytes]) -> str:
     """For more than should be in memory at once."""
     size = file.seek(0, os.SEEK_END)
     file.seek(0)
