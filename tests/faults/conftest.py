@@ -8,7 +8,7 @@ import pytest
 pytest.register_assert_rewrite(
     *(
         f"tests.faults.{name}"
-        for name in ("annotator", "common", "full_disk", "runaways", "serving")
+        for name in ("annotator", "backup", "common", "full_disk", "runaways", "serving")
     )
 )
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.faults.backup import Backup
 from tests.faults.common import CommonFaults
 from tests.faults.disks import small_disk
 from tests.faults.full_disk import FullDisk
@@ -27,5 +28,5 @@ def install(folder, disk):
         yield install
 
 
-class TestOneMachine(Runaways, FullDisk, CommonFaults, Serving):
+class TestOneMachine(Runaways, FullDisk, CommonFaults, Backup, Serving):
     """They run from the last class named to the first."""
