@@ -11,6 +11,8 @@ from django.core.files.storage import default_storage
 from labelapp.backups import checking, repacking
 from labelapp.backups.schema import created_at
 from labelapp.errors import Conflict
+from labelapp.projects.deleting.images import delete_empty_packs
+from labelapp.projects.models import Project
 from labelapp.uploads.services import clear_abandoned
 
 
@@ -23,7 +25,8 @@ def clean_up(*, force: bool = False, repacking_seconds: float = math.inf) -> str
         default_storage.delete(file.name)
     clear_abandoned()
     _remove_temporary_files()
-    repacking.remove_empty_packs()
+    for project_id in Project.objects.values_list("pk", flat=True):
+        delete_empty_packs(project_id)
     deadline, repacked = time.monotonic() + repacking_seconds, 0
     for pack in repacking.loose_packs(found.named):
         if time.monotonic() < deadline:

@@ -3,7 +3,7 @@
 from itertools import accumulate
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Sum
+from django.db.models import Sum
 
 from labelapp import files
 from labelapp.pools.models import Image, Pack
@@ -39,10 +39,3 @@ def repack(pack: Pack) -> None:
                 return
             pack.images.update(pack=Pack.objects.create(project=pack.project, file=written[0]))
             Image.objects.bulk_update(moved, ["offset"])
-
-
-@transaction.atomic
-def remove_empty_packs() -> None:
-    empty = Pack.objects.filter(~Exists(Image.objects.filter(pack=OuterRef("pk"))))
-    files.delete_on_commit(*empty.values_list("file", flat=True))
-    empty.delete()

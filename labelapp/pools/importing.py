@@ -18,6 +18,7 @@ from labelapp.pools.offers import find_offers
 from labelapp.pools.packing import insert_rows, pack_new_images, store_images
 from labelapp.pools.services import first_job
 from labelapp.projects.access import lock
+from labelapp.projects.deleting.images import delete_unused_images
 from labelapp.projects.services import class_names
 from labelapp.ranking.services import refuse_failed_inputs
 from prioritization.errors import InputError
@@ -157,11 +158,9 @@ def _discard_unfinished(segment: Segment, atomic: Callable[[], AbstractContextMa
             if not rows or later.exists():
                 return
             Entry.objects.filter(pk__in=[entry for entry, _ in rows]).delete()
-            unused = Image.objects.filter(
-                pk__in=[image for _, image in rows], entries=None, answers=None
-            )
-            packs = set(unused.values_list("pack", flat=True))
-            unused.delete()
+            images = [image for _, image in rows]
+            packs = set(Image.objects.filter(pk__in=images).values_list("pack", flat=True))
+            delete_unused_images(images)
             empty = Pack.objects.filter(pk__in=packs, images=None)
             files.delete_on_commit(*empty.values_list("file", flat=True))
             empty.delete()

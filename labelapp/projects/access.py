@@ -71,7 +71,8 @@ def fetch(
 
 @functools.cache
 def _finder(kind: type[Model]) -> Callable[[int], Model | None]:
-    rows: Any = Project.objects.filter(deletion=None) if kind is Project else kind._default_manager
+    being_erased = "deletion" if kind is Project else "project__deletion"
+    rows: Any = kind._default_manager.filter(**{being_erased: None})
     return prepared.first(lambda pk: rows.filter(pk=pk))
 
 

@@ -1,5 +1,4 @@
-import contextlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import partial
 
 from django.db import transaction
@@ -20,7 +19,6 @@ from labelapp.projects.deleting.erasing import delete_with_protectors, erase
 from labelapp.projects.deleting.kinds import Deletable, labels_in, project_of
 from labelapp.projects.deleting.models import Deletion
 from labelapp.projects.deleting.reach import Reach
-from labelapp.projects.deleting.tasks import remove_again_later
 from labelapp.projects.models import Project
 from labelapp.ranking.models import Queue
 from labelapp.ranking.services import rescore
@@ -35,31 +33,21 @@ def delete(user: User, target: Deletable, confirm: str) -> None:
     if confirm.split() != target.name.split():  # a page shows a run of spaces as one
         raise InputError(f"Nothing was deleted. To confirm, give the {noun}'s name: {target.name}")
     deletion = None
-    with _removing(project_of(target).pk) as paths:
+    with transaction.atomic():
+        lock(project_of(target).pk)
         if isinstance(target, Project):
-            paths += _close_project(user, target)
+            paths = _close_project(user, target)
             deletion, _ = Deletion.objects.get_or_create(project=target)
         else:
             record(user, f"Deleted a {noun}", target.name, target.project)
-            paths += _delete_part(target, f"{user.username} deleted the {noun} {target.name}.")
+            paths = _delete_part(target, f"{user.username} deleted the {noun} {target.name}.")
             if isinstance(target, Pool):
                 Pool.objects.filter(pk=target.pk).update(size=0)
                 deletion, _ = Deletion.objects.get_or_create(pool=target)
+        # A step that is running may write one more file, which clean-up finds.
+        transaction.on_commit(partial(storage.remove, paths))
     if deletion:
         erase(deletion.pk, ERASING_SECONDS)
-
-
-@contextlib.contextmanager
-def _removing(project_id: int) -> Iterator[list[str]]:
-    """A transaction, after which the files and folders that were added to the list go."""
-    paths: list[str] = []
-    with transaction.atomic():
-        lock(project_id)
-        was_busy = Step.objects.filter(job__project=project_id, owner__isnull=False).exists()
-        yield paths
-        transaction.on_commit(partial(storage.remove, paths))
-        if was_busy:
-            transaction.on_commit(partial(remove_again_later, paths), robust=True)
 
 
 def _close_project(user: User, project: Project) -> list[str]:

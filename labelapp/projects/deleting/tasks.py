@@ -1,9 +1,7 @@
 from labelapp.celery import app
-from labelapp.jobs.models import Lane
-from labelapp.projects.deleting import erasing, storage
+from labelapp.projects.deleting import erasing
 from labelapp.projects.deleting.models import Deletion
 
-SECOND_PASS_AFTER_SECONDS = 600
 ERASING_EVERY_SECONDS = 10
 
 
@@ -17,19 +15,3 @@ def go_on_erasing() -> None:
 app.add_periodic_task(
     ERASING_EVERY_SECONDS, go_on_erasing.s(), name="erase", expires=ERASING_EVERY_SECONDS
 )
-
-
-@app.task
-def remove_stored(paths: list[str]) -> None:
-    storage.remove(paths)
-
-
-def remove_again_later(paths: list[str]) -> None:
-    """A step that was running may write one more file before it finds that its job is gone."""
-    app.send_task(
-        remove_stored.name,
-        args=[[path for path in paths if path.count("/") == 1]],  # the folders
-        queue=Lane.RANKING.value,
-        countdown=SECOND_PASS_AFTER_SECONDS,
-        retry=False,
-    )

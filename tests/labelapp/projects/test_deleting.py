@@ -1,14 +1,29 @@
 from django.apps import apps
 
+from labelapp.classifiers.models import Revision
+from labelapp.explore.models import Graph
 from labelapp.jobs.models import Job, Lane
 from labelapp.jobs.worker import run_next
 from labelapp.labeling.models import Answer, Item, Label
 from labelapp.labeling.settling import settle
+from labelapp.pools import growth
+from labelapp.pools.content import image_bytes
 from labelapp.pools.models import Entry, Image
 from labelapp.projects.deleting import erasing, services, tasks
 from labelapp.projects.models import Role
 from labelapp.ranking.models import Queue
-from tests.labelapp.helpers import CLASSES, Site, active_jobs, drain, npz, other_class, stored_files
+from prioritization.errors import InputError
+from tests.labelapp.helpers import (
+    CLASSES,
+    Site,
+    active_jobs,
+    archive,
+    drain,
+    fail_calls,
+    npz,
+    other_class,
+    stored_files,
+)
 from tests.models import random_images
 
 
@@ -86,6 +101,20 @@ def test_labels_outlive_their_model_and_their_pool(site, desk):
     assert site.add_queue().metrics()["labelled"] == 5
 
 
+def test_a_note_keeps_its_image_even_through_a_failed_upload_and_a_graph_does_not(
+    site, desk, monkeypatch
+):
+    [item] = desk.claim()
+    desk.post("/notes", item=item["id"], text="Blurred")
+    Graph.objects.create(revision=Revision.objects.get(), image=Image.objects.filter(notes=None)[0])
+    delete(site, "pool", desk.pool)
+    assert Image.objects.get().notes.get().text == "Blurred"
+    fail_calls(monkeypatch, growth, "complete", InputError("Too late."), numbers={1})
+    again = archive({"again.png": image_bytes(Image.objects.get())})
+    site.admin.finish(site.send_pool(again), "failed")
+    assert Image.objects.get().notes.get().text == "Blurred"
+
+
 def test_an_unlabelled_pool_and_one_still_waiting_leave_no_file(site):
     imported = site.add_pool(npz(random_images(5)))
     waiting = site.send_pool(npz(random_images(7)))
@@ -113,7 +142,8 @@ def test_a_large_pool_or_project_is_gone_at_once_and_erased_in_batches(site, des
     delete(site, "project", site.project)
     assert Image.objects.count() == 9
     assert site.admin.get("/projects?archived=true") == []
-    site.admin.get(f"/projects/{site.project}", expect=404)
+    for path in (f"/projects/{site.project}", f"/models/{desk.model}"):
+        site.admin.get(path, expect=404)
     tasks.go_on_erasing()
     tasks.go_on_erasing()
     assert (set(row_counts().values()), stored_files()) == ({0}, [])
