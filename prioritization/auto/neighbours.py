@@ -35,55 +35,64 @@ class Space:
     def directions(self, hidden: np.ndarray) -> np.ndarray:
         return unit_rows(hidden - self._centre)
 
-    def regions(self, rows: np.ndarray | None = None) -> Iterator[np.ndarray]:
+    def regions(self) -> Iterator[np.ndarray]:
         """The pool's rows, cut in two between its clusters until each side is small enough."""
-        rows = np.arange(len(self._pool), dtype=np.int32) if rows is None else rows
-        if len(rows) <= REGION:
-            yield rows
-            return
-        sample = self._of(rows[store.sample_rows(len(rows))])
-        first, second = _two_centres(sample)
-        along = np.concatenate(
-            [self._of(rows[block]) @ (second - first) for block in store.blocks(len(rows))]
-        )
-        # A lopsided cut would gain nothing, and equal vectors must be parted too.
-        before = (along < (second @ second - first @ first) / 2).sum()
-        cut = np.clip(before, len(rows) // 4, len(rows) - len(rows) // 4)
-        for side in np.split(rows[np.argsort(along, kind="stable")], [cut]):
-            yield from self.regions(np.sort(side))
+        nobody = self._pool[:0]
+        return (rows for rows, _ in self._cut(_numbers(self._pool), nobody, _numbers(nobody)))
 
     def within(self, region: np.ndarray) -> Nearest:
         """For each row of the region, others of it, by their places in `region`."""
-        vectors = self._of(region)
-        count = max(1, min(NEIGHBOURS, len(region) - 1))
-        search = _exactly if len(region) <= EXACT_UP_TO else _by_index
-        return search(vectors, vectors, count, is_same=True)
+        vectors = self._of(self._pool, region)
+        return _nearest(vectors, vectors, max(1, min(NEIGHBOURS, len(region) - 1)), is_same=True)
 
     def around(self, hidden: np.ndarray) -> Nearest:
-        """For each of another pool's images, rows of this pool."""
-        queries = self.directions(hidden[:])
-        search = _exactly if len(queries) <= EXACT_UP_TO else _by_index
-        count, best = min(NEIGHBOURS, len(self._pool)), None
-        for region in self.regions():
-            places, cosines = search(queries, self._of(region), count, is_same=False)
-            found = Nearest(region[places], cosines)
-            if best:
-                rows, cosines = np.hstack([best.rows, found.rows]), np.hstack([best[1], cosines])
-                top = _top(cosines, count)
-                found = Nearest(np.take_along_axis(rows, top.rows, axis=1), top.cosines)
-            best = found
-        assert best
-        return best
+        """For each of another pool's images, rows of this pool, in the region where it falls."""
+        count = min(NEIGHBOURS, len(self._pool))
+        found = Nearest(*(np.empty((len(hidden), count), kind) for kind in (np.int32, np.float32)))
+        for region, visitors in self._cut(_numbers(self._pool), hidden, _numbers(hidden)):
+            for start in range(0, len(visitors), REGION):
+                rows = visitors[start : start + REGION]
+                queries, targets = self._of(hidden, rows), self._of(self._pool, region)
+                places, found.cosines[rows] = _nearest(queries, targets, count, is_same=False)
+                found.rows[rows] = region[places]
+        return found
 
-    def _of(self, rows: np.ndarray) -> np.ndarray:
+    def _cut(
+        self, rows: np.ndarray, others: np.ndarray, visitors: np.ndarray
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Each region of these rows, with the `visitors` (rows of `others`) that fall in it."""
+        if len(rows) <= REGION:
+            yield rows, visitors
+            return
+        first, second = _two_centres(self._of(self._pool, rows[store.sample_rows(len(rows))]))
+        along = self._along(second - first, self._pool, rows)
+        # A lopsided cut would gain nothing, and equal vectors must be parted too.
+        before = (along < (second @ second - first @ first) / 2).sum()
+        cut = np.clip(before, len(rows) // 4, len(rows) - len(rows) // 4)
+        order = np.argsort(along, kind="stable")
+        border = along[order[cut - 1 : cut + 1]].mean()
+        is_before = self._along(second - first, others, visitors) < border
+        sides = np.sort(rows[order[:cut]]), np.sort(rows[order[cut:]])
+        del along, order  # or each level would hold its own while the regions are searched
+        yield from self._cut(sides[0], others, visitors[is_before])
+        yield from self._cut(sides[1], others, visitors[~is_before])
+
+    def _along(self, axis: np.ndarray, hidden: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        return np.concatenate([self._of(hidden, rows[n]) @ axis for n in store.blocks(len(rows))])
+
+    def _of(self, hidden: np.ndarray, rows: np.ndarray) -> np.ndarray:
         vectors = np.empty((len(rows), len(self._centre)), np.float32)
         for block in store.blocks(len(rows)):
-            vectors[block] = self.directions(self._pool[rows[block]])
+            vectors[block] = self.directions(hidden[rows[block]])
         return vectors
 
 
 def unit_rows(vectors: np.ndarray) -> np.ndarray:
     return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
+
+
+def _numbers(hidden: np.ndarray) -> np.ndarray:
+    return np.arange(len(hidden), dtype=np.int32)
 
 
 def _two_centres(sample: np.ndarray) -> np.ndarray:
@@ -96,6 +105,11 @@ def _two_centres(sample: np.ndarray) -> np.ndarray:
 def _top(cosines: np.ndarray, count: int) -> Nearest:
     best = np.argpartition(cosines, -count, axis=1)[:, -count:]
     return Nearest(best.astype(np.int32), np.take_along_axis(cosines, best, axis=1))
+
+
+def _nearest(queries: np.ndarray, targets: np.ndarray, count: int, *, is_same: bool) -> Nearest:
+    search = _exactly if len(queries) <= EXACT_UP_TO else _by_index
+    return search(queries, targets, count, is_same=is_same)
 
 
 def _exactly(queries: np.ndarray, targets: np.ndarray, count: int, *, is_same: bool) -> Nearest:

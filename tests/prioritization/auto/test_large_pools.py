@@ -58,6 +58,21 @@ def test_the_index_finds_what_exact_search_does_and_the_same_each_time(request):
     np.testing.assert_equal(store.select(on_disk, slice(None)), found)
 
 
+def test_a_large_reference_set_is_searched_once_and_a_part_at_a_time(small_regions, monkeypatch):
+    hidden, asked, search = clustered()["hidden_sketch"], [], neighbours._by_index
+
+    def counted(queries, *others, **options):
+        asked.append(len(queries))
+        return search(queries, *others, **options)
+
+    monkeypatch.setattr(neighbours, "_by_index", counted)
+    rows = np.arange(3 * IMAGES) % IMAGES
+    found = neighbours.Space(hidden).around(spill([{"hidden": hidden[rows]}])["hidden"])
+    assert max(asked) == neighbours.REGION
+    assert sum(asked) <= len(rows)
+    assert (found.rows == rows[:, None]).any(axis=1).mean() > 0.99
+
+
 def test_pairs_of_copies_are_found_in_a_large_pool(small_regions):
     groups = pool_context(store.select(clustered(), np.arange(IMAGES) % 300))["look_alike"]
     assert (groups[:300] == groups[300:]).mean() > 0.98
