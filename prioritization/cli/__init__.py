@@ -1,7 +1,9 @@
 """`python -m prioritization`. Slow imports wait until the arguments have been checked."""
 
 import argparse
+import errno
 import sys
+import tempfile
 from collections.abc import Sequence
 
 from prioritization.cli import scoring, verifying
@@ -26,6 +28,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         arguments.run(arguments)
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
+        return 2
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        print(
+            f"Error: No room for scratch files in {tempfile.gettempdir()}. Free some space, or set "
+            "TMPDIR to another folder.",
+            file=sys.stderr,
+        )
         return 2
     except KeyboardInterrupt:
         return 130

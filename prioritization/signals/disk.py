@@ -1,9 +1,10 @@
 """Signals in scratch files, so that ranking a pool needs memory only for the rows in hand."""
 
+import contextlib
 import tempfile
 import weakref
 from collections.abc import Iterable, Iterator
-from typing import NoReturn, cast
+from typing import IO, NoReturn, cast
 
 import numpy as np
 
@@ -25,7 +26,7 @@ class DiskArray:
         self.dtype, self._row_shape, self._length = like.dtype, like.shape[1:], 0
         self._row_bytes = self.dtype.itemsize * int(np.prod(self._row_shape))
         self._file = tempfile.SpooledTemporaryFile(_KEPT_IN_MEMORY)  # noqa: SIM115
-        weakref.finalize(self, self._file.close)
+        weakref.finalize(self, _discard, self._file)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -94,6 +95,11 @@ class DiskArray:
             self._file.rollover()  # or the rows before these would first be made in memory
         self._file.seek(first * self._row_bytes)
         self._file.write(values.tobytes())
+
+
+def _discard(file: IO[bytes]) -> None:
+    with contextlib.suppress(OSError):  # On a full disk, closing tries the last write again.
+        file.close()
 
 
 class Spiller:

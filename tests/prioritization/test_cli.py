@@ -1,4 +1,5 @@
 import csv
+import errno
 import json
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from prioritization.classifiers.loading import load_classifier
 from prioritization.cli import main
 from prioritization.methods import METHODS
 from prioritization.signals import stages
+from prioritization.signals.disk import DiskArray
 from prioritization.signals.stages import run_stage
 from tests.encoders import write_encoder
 from tests.labelapp.classifiers.files import torchscript, with_own_spec
@@ -106,6 +108,13 @@ def test_bad_input_exits_2_with_its_cause_and_writes_nothing(
     zipped(tmp_path / "fish.zip", {"fish/1.png": encoded(IMAGES[0])})
     assert rank(*options) == 2
     assert cause in capsys.readouterr().err
+    assert not (tmp_path / "ranked.csv").exists()
+
+
+def test_a_full_scratch_disk_is_named(signals, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(DiskArray, "_write", Mock(side_effect=OSError(errno.ENOSPC, "No space")))
+    assert rank() == 2
+    assert "set TMPDIR" in capsys.readouterr().err
     assert not (tmp_path / "ranked.csv").exists()
 
 
