@@ -12,7 +12,11 @@ logger = logging.getLogger(__name__)
 _Result = TypeVar("_Result")
 
 # cuDNN, cuBLAS and ONNX Runtime raise their general error types, so only the words tell.
-_NO_MEMORY = re.compile("out of memory|alloc_failed|(failed to|can't) allocate memory", re.I)
+# torch is "unable to find an engine" when none of cuDNN's has room for its workspace.
+_NO_MEMORY = re.compile(
+    "out of memory|alloc(ation)?_failed|(failed to|can't) allocate memory|unable to find an engine",
+    re.IGNORECASE,
+)
 _GPU_BYTES_PER_ELEMENT = 32  # A pass holds several float32 values of the largest size at once.
 
 
@@ -40,9 +44,10 @@ def in_batches(
     """`run` on consecutive rows, `size` or else `owner.batch_size` at a time.
 
     A batch that runs out of memory is halved, down to one image, and the owner keeps that size.
+    After a failure it gets its own back, or a GPU that was full for a moment would stay slow.
     """
     results: list[_Result] = []
-    start, size = 0, size or owner.batch_size
+    start, size, before = 0, size or owner.batch_size, owner.batch_size
     while start < count or not results:
         stop = min(start + size, count)
         try:
@@ -50,6 +55,7 @@ def in_batches(
             start = stop
         except Exception as error:
             if stop - start <= 1 or not _is_out_of_memory(error):
+                owner.batch_size = before
                 raise
             size = (stop - start) // 2
             owner.batch_size = min(owner.batch_size, size)

@@ -18,6 +18,9 @@ def choose_device(name: str | None) -> torch.device:
     if device.type == "cuda":
         # TF32, cuDNN's default, keeps ten bits of a float32, which changes close predictions.
         torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
+        if device.index is not None:
+            # Or streams and pinned memory would also take room on the first GPU, another worker's.
+            torch.cuda.set_device(device)
     return device
 
 
@@ -25,7 +28,8 @@ def describe_device(device: torch.device) -> str:
     """Such as "cpu" or "cuda:0 (NVIDIA L4)"."""
     if device.type != "cuda":
         return device.type
-    return f"cuda:{device.index or 0} ({torch.cuda.get_device_name(device)})"
+    index = torch.cuda.current_device() if device.index is None else device.index
+    return f"cuda:{index} ({torch.cuda.get_device_name(index)})"
 
 
 @functools.cache

@@ -15,9 +15,12 @@ _LEADERS = 5
 
 
 def forward_in_half(classifier: Classifier, pixels: torch.Tensor) -> Outputs:
+    """An overflow in an activation spoils the logits, even if a later tanh would have hidden it."""
     with torch.autocast(classifier.device.type, torch.float16):
         logits, activations = classifier.forward(pixels)
-    return Outputs(logits.float(), tuple(values.float() for values in activations))
+    activations = tuple(values.float() for values in activations)
+    zero_or_nan = 0 * sum(values.sum(dim=1, keepdim=True) for values in activations)
+    return Outputs(logits.float() + zero_or_nan, activations)
 
 
 def logits_in_half(classifier: Classifier, pixels: torch.Tensor) -> torch.Tensor:

@@ -77,7 +77,14 @@ def test_mutants_and_the_command_line_run_on_the_gpu(tmp_path, capsys):
         for device in ("cpu", "cuda:0")
     )
     assert f"({torch.cuda.get_device_name()}), in half precision" in capsys.readouterr().err
-    np.testing.assert_allclose(gpu.signals["mutants"], cpu.signals["mutants"], atol=1e-3)
+    np.testing.assert_allclose(gpu.signals["mutants"][:], cpu.signals["mutants"][:], atol=1e-3)
+
+
+@pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two GPUs")
+def test_a_named_gpu_becomes_the_one_that_streams_and_pinned_memory_use():
+    with torch.cuda.device(0):
+        choose_device("cuda:1")
+        assert torch.cuda.current_device() == 1
 
 
 def test_a_gpu_that_is_not_there_is_refused():

@@ -21,7 +21,7 @@ from prioritization.robustness.reading.subjects import AGREEMENT, Wiring, comple
 from prioritization.robustness.subject import Subject
 
 _TRIAL_IMAGES = 6
-_AGREEMENT_ON_GPU = 1e-2  # Its convolutions may keep only 10 bits of each factor.
+_AGREEMENT_ON_GPU = 1e-3  # TF32 is off, but Winograd and FFT convolutions round more than sums do.
 
 
 def read_classifier(classifier: Classifier) -> Subject:

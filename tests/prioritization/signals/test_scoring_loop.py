@@ -1,6 +1,7 @@
 """Half precision, batches and feeding: on the CPU, and also on a GPU where there is one."""
 
 import io
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from PIL import Image
 from torch import nn
 
 from prioritization.classifiers.architectures import LeNet5
-from prioritization.classifiers.batches import padded
+from prioritization.classifiers.batches import in_batches, padded
 from prioritization.classifiers.devices import choose_device
 from prioritization.classifiers.loading import load_classifier
 from prioritization.classifiers.onnx_session import Session
@@ -76,6 +77,15 @@ def test_images_that_overflow_half_precision_get_full_precisions_signals(device)
         np.testing.assert_allclose(found[name][3::7], values[3::7], 2e-3, 1e-4, err_msg=name)
 
 
+def test_an_overflow_that_a_later_layer_hides_reaches_no_signal(device):
+    layers = nn.Linear(64, 1), nn.ReLU(), nn.Linear(1, 8), nn.Tanh(), nn.Linear(8, 3)
+    module = models.randomised(nn.Sequential(nn.Flatten(), *layers))
+    with torch.no_grad():
+        module[1].weight.fill_(1e4)
+    signals = run_stage("sketch", wrapped(module, device), IMAGES[:400], precision="half")
+    assert all(np.isfinite(values).all() for values in signals.values())
+
+
 def test_the_margin_follows_what_recomputing_shows():
     full = torch.tensor([[1.0, 0]]).repeat(100, 1)
     full[40:44, 1] = torch.tensor([0.9, 0.5, 0.1, -9])
@@ -124,9 +134,27 @@ def test_a_batch_that_runs_out_of_memory_is_halved_down_to_one_image(device, pre
         for name, values in score().items():
             np.testing.assert_allclose(values, expected[name], 2e-3, 2e-3, err_msg=name)
         assert classifier.batch_size == size
-    room = 0
+    room, classifier.batch_size = 0, 64
     with pytest.raises(torch.OutOfMemoryError):
         score()
+    assert classifier.batch_size == 64
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "GET was unable to find an engine to execute this computation",
+        "cuDNN error: CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED",
+        "CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`",
+    ],
+)
+def test_the_gpus_libraries_have_their_own_words_for_no_memory(words):
+    def run(rows):
+        if rows.stop - rows.start > 2:
+            raise RuntimeError(words)
+        return rows.start
+
+    assert in_batches(SimpleNamespace(batch_size=4), 4, run) == [0, 2]
 
 
 def test_onnx_batches_are_halved_too_but_for_no_other_failure(tmp_path, monkeypatch):
