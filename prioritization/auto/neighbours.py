@@ -4,7 +4,7 @@ A large pool is cut into regions of like images, and only one region is in memor
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.cluster import KMeans
@@ -16,7 +16,7 @@ NEIGHBOURS = 10
 EXACT_UP_TO = 10_000  # queries; an index costs more to build than it saves for fewer
 REGION = 50_000
 _QUERY_BLOCK_VALUES = 2**21
-_GRAPH = {"connectivity": 16, "expansion_add": 40, "expansion_search": 32}
+_GRAPH: dict[str, Any] = {"connectivity": 16, "expansion_add": 40, "expansion_search": 32}
 _NEVER = -2  # below any cosine
 
 
