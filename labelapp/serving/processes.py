@@ -41,6 +41,7 @@ class Processes(Supervisor):
             f"worker {name}",
             *(*CELERY, "worker", "--queues", lane, "--hostname", name, "--concurrency=1"),
             environment=dict.fromkeys(_THREAD_VARIABLES, str(threads)) if threads else {},
+            yields=True,  # People wait for the web server, and nobody for one chunk.
         )
         return name
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import os
 import signal
 import subprocess
 import sys
@@ -15,6 +16,7 @@ import psutil
 logger = logging.getLogger(__name__)
 
 RESTART_AFTER_SECONDS = 2
+_YIELDING_NICENESS = 15
 
 
 @dataclass
@@ -23,6 +25,7 @@ class _Child:
     arguments: Sequence[str]
     environment: Mapping[str, str]
     restarts: bool
+    yields: bool
     process: subprocess.Popen[bytes]
     started: float = field(default_factory=time.monotonic)
     # Remembered while it lives: once it is dead, its orphans cannot be told from other processes.
@@ -58,13 +61,20 @@ class Supervisor:
         *arguments: str,
         environment: Mapping[str, str] | None = None,
         restarts: bool = True,
+        yields: bool = False,
     ) -> subprocess.Popen[bytes]:
-        """Run `python -m ARGUMENTS`, with `environment` on top of the common one."""
+        """Run `python -m ARGUMENTS`, with `environment` on top of the common one.
+
+        One that `yields` gets the processor after the others.
+        """
         environment = {**self._environment, **(environment or {})}
         process = subprocess.Popen(
             [sys.executable, "-m", *arguments], env=environment, stdin=subprocess.DEVNULL
         )
-        self._children[name] = _Child(name, arguments, environment, restarts, process)
+        if yields:
+            with contextlib.suppress(ProcessLookupError):
+                os.setpriority(os.PRIO_PROCESS, process.pid, os.nice(0) + _YIELDING_NICENESS)
+        self._children[name] = _Child(name, arguments, environment, restarts, yields, process)
         return process
 
     def tick(self, seconds: float) -> bool:
@@ -77,7 +87,9 @@ class Supervisor:
             if child.restarts and rested and child.process.poll() is not None:
                 logger.error("The %s ended (%s): restarting", child.name, child.process.returncode)
                 child.kill()
-                self.start(child.name, *child.arguments, environment=child.environment)
+                self.start(
+                    child.name, *child.arguments, environment=child.environment, yields=child.yields
+                )
         return True
 
     def stop(self) -> None:
