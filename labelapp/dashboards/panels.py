@@ -10,21 +10,22 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Count, Q
 from django.template.loader import render_to_string
-from django.utils import timezone
 
 from labelapp.dashboards.charts import chart_data
 from labelapp.dashboards.models import Snapshot
 from labelapp.dashboards.overview import page_context
+from labelapp.jobs import clock
 from labelapp.jobs.models import DASHBOARD_HANDLER, Job, Lane, Step
 from labelapp.jobs.services import start_job
 from labelapp.jobs.worker import Work
 from labelapp.labeling.selectors import last_answer_id
+from labelapp.labeling.succession import serving_settings
 from labelapp.projects.access import lock
 from labelapp.ranking.models import Queue
 
 MOST_IMAGES_LIVE = 20_000
 KEPT_AFTER_AN_ANSWER = timedelta(seconds=5)
-KEPT = timedelta(minutes=1)  # settings and rankers change without an answer
+KEPT = timedelta(minutes=1)  # a retrain or a deleted queue changes them without an answer
 WORKER_PATIENCE = timedelta(minutes=1)
 _LAYOUT = 1  # Raise it when the panels change, so that stored ones are not shown.
 
@@ -33,9 +34,14 @@ def panels_of(queue: Queue) -> dict[str, Any]:
     if queue.pool.size <= MOST_IMAGES_LIVE:
         return _rendered(queue)
     stored = Snapshot.objects.filter(queue=queue).select_related("job").first()
-    if stored is None or stored.basis != _basis(queue) or _is_abandoned(stored):
+    if stored is None or stored.basis != _basis(queue):
         stored = _take(queue)
-    elif _is_due(stored) and not (stored.job and stored.job.is_active):
+    elif stored.job is None or stored.job.state == Job.State.DONE:
+        if _is_due(stored):
+            _request_next(queue)
+    elif clock.now() - max(stored.job.created_at, stored.taken_at) >= WORKER_PATIENCE:
+        # No worker has brought them. A failed job is replaced only now, or this wait would not end.
+        stored = _take(queue)
         _request_next(queue)
     return stored.panels | {"as_of": stored.taken_at, "is_old": _age(stored) > 2 * KEPT}
 
@@ -51,25 +57,19 @@ def _basis(queue: Queue) -> str:
         all=Count("id"), cancelled=Count("id", filter=Q(is_cancelled=True))
     )
     predictions, revision = queue.ranker and queue.ranker.predictions_file, queue.model.revision
-    return str([_LAYOUT, queue.pool.size, predictions, revision and revision.pk, *samples.values()])
+    options = serving_settings(queue)
+    inputs = (queue.pool.size, predictions, revision and revision.pk, *samples.values())
+    return str([_LAYOUT, *inputs, queue.audit_share, str(options.state), options.budget])
 
 
 def _age(stored: Snapshot) -> timedelta:
-    return timezone.now() - stored.taken_at
+    return clock.now() - stored.taken_at
 
 
 def _is_due(stored: Snapshot) -> bool:
     return _age(stored) >= (
         KEPT if stored.last_answer == last_answer_id() else KEPT_AFTER_AN_ANSWER
     )
-
-
-def _is_abandoned(stored: Snapshot) -> bool:
-    """The next was asked for, and no worker has brought it."""
-    job = stored.job
-    if job is None or job.state == Job.State.DONE:
-        return False
-    return timezone.now() - max(job.created_at, stored.taken_at) >= WORKER_PATIENCE
 
 
 @transaction.atomic
@@ -80,13 +80,13 @@ def _request_next(queue: Queue) -> None:
     if last is None or not last.is_active:
         step = Step(lane=Lane.RANKING, handler=DASHBOARD_HANDLER, arguments={"queue_id": queue.pk})
         own.update(job=start_job(queue.project_id, f"Update the dashboard of {queue.name}", [step]))
-        if last and last.state == Job.State.DONE:
+        if last:
             last.delete()  # or they would fill the list of jobs
 
 
 def _take(queue: Queue) -> Snapshot:
     # Noted before the labels are read, so that the panels hold everything up to that moment.
-    values = {"taken_at": timezone.now(), "last_answer": last_answer_id(), "basis": _basis(queue)}
+    values = {"taken_at": clock.now(), "last_answer": last_answer_id(), "basis": _basis(queue)}
     values["panels"] = _rendered(queue)
     with transaction.atomic():
         lock(queue.project_id)

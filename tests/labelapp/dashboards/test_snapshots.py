@@ -8,6 +8,7 @@ from labelapp.dashboards import panels
 from labelapp.dashboards.models import Snapshot
 from labelapp.jobs.models import Job
 from labelapp.labeling import selectors
+from labelapp.labeling.models import QueueSettings
 from labelapp.webhooks.models import Delivery, EventType, Webhook
 from tests.labelapp.dashboards.pages import dashboard, shown
 from tests.labelapp.helpers import active_jobs, drain
@@ -50,3 +51,20 @@ def test_figures_are_dated_follow_by_a_job_and_do_without_a_worker(site, monkeyp
 
     desk.post("/sign-off", width=0.3)
     assert shown(dashboard(desk), "sample-progress").startswith("Not final: 0 of")
+    QueueSettings.objects.update(state="paused")
+    assert "nobody is served the sample" in dashboard(desk)
+
+
+def test_figures_move_on_although_every_job_fails(desk, monkeypatch):
+    monkeypatch.setattr(panels, "MOST_IMAGES_LIVE", 10)
+    monkeypatch.setattr(panels, "refresh", None)
+    for before in ("0", "1"):
+        assert shown(dashboard(desk), "labelled") == before
+        desk.label(1)
+        for _ in range(3):
+            drain()
+            wait(25)
+            dashboard(desk)
+        wait(25)
+    assert shown(dashboard(desk), "labelled") == "2"
+    assert Job.objects.filter(title__contains="dashboard").count() == 1
