@@ -16,6 +16,8 @@ from prioritization.exchange.exports import export_format
 
 router = Router(tags=["Exports"])
 
+_CUT_SHORT = b"\nThis export stopped on an error and is incomplete. Download it again.\n"
+
 
 class CountsOut(Schema):
     labels: int
@@ -80,4 +82,13 @@ def _download(
         "X-Image-Count": str(count),
         "Cache-Control": "private, no-store",
     }
-    return StreamingHttpResponse(content, content_type=content_type, headers=headers)
+    return StreamingHttpResponse(_marked_if_cut(content), content_type, headers=headers)
+
+
+def _marked_if_cut(content: Iterator[bytes] | Iterator[str]) -> Iterator[bytes | str]:
+    """A table that lacks its last rows looks whole, and a proxy may hide the broken connection."""
+    try:
+        yield from content
+    except Exception:
+        yield _CUT_SHORT
+        raise

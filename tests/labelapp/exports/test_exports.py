@@ -106,6 +106,17 @@ def test_images_are_read_only_as_the_download_goes_on(site, monkeypatch):
     assert len(reads) == int(response["X-Image-Count"]) == 12
 
 
+def test_an_export_that_loses_its_pool_says_so_and_breaks_off(site, monkeypatch):
+    monkeypatch.setattr("prioritization.exchange.exports._CHUNK_BYTES", 1)
+    pool = site.add_pool(npz(IMAGES, labels=[0] * 12))["id"]
+    pieces = iter(site.admin.http.get(f"/api/v1/pools/{pool}/export", {"format": "jsonl"}))
+    received = [next(pieces)]
+    site.admin.post(f"/pools/{pool}/delete", confirm="pool.zip")
+    with pytest.raises(KeyError):
+        received.extend(pieces)
+    assert b"is incomplete" in received[-1]
+
+
 def test_what_cannot_be_exported_is_refused_before_the_download(site):
     desk = site.send_queue()
     assert desk.get("/export/counts") == {"labels": 0, "bugs": None, "ranking": None}
