@@ -12,7 +12,7 @@ from labelapp.dashboards.models import SignOff
 from labelapp.errors import Conflict
 from labelapp.labeling.models import Label, Purpose, QueueSettings, SecondRequest
 from labelapp.labeling.requested import cancel_requests, request_entries
-from labelapp.labeling.selectors import pool_entries, standing_verdicts
+from labelapp.labeling.selectors import entries_by_image, pool_entries, standing_verdicts
 from labelapp.labeling.succession import serving_settings
 from labelapp.projects.access import lock
 from labelapp.ranking import arrays
@@ -212,7 +212,7 @@ def _hindrances(queue: Queue, unanswered: int) -> list[str]:
 
 
 def _second_answers_due(queue: Queue, sample: np.ndarray) -> int:
-    due = pool_entries(queue.pool).filter(image__in=SecondRequest.objects.values("image"))
+    due = entries_by_image(queue.pool).filter(image__in=SecondRequest.objects.values("image"))
     return int(np.isin(sample, list(due.values_list("index", flat=True))).sum())
 
 

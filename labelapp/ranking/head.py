@@ -31,12 +31,17 @@ def extend_head(queue: Queue) -> None:
 
 def return_to_heads(image_id: int) -> None:
     """For when a labelled image must be asked again: any head may have gone past it."""
-    for entry in Entry.objects.filter(image=image_id):
-        for queue in Queue.objects.filter(pool=entry.pool_id).select_related("ranker"):
-            if queue.ranker and entry.index < arrays.scored(queue.ranker):
-                rank = int(arrays.ranks(queue.ranker)[entry.index]) - 1
-                if rank < queue.head_end:
-                    queue.head.get_or_create(rank=rank, entry=entry, image_id=image_id)
+    copies = list(Entry.objects.filter(image=image_id).values_list("id", "pool", "index"))
+    ranked = Queue.objects.filter(pool__in={pool for _, pool, _ in copies}).exclude(ranker=None)
+    for queue in ranked.select_related("ranker"):
+        assert queue.ranker
+        ranks = arrays.ranks(queue.ranker)
+        passed = (
+            Candidate(queue=queue, rank=int(ranks[index]) - 1, entry_id=entry, image_id=image_id)
+            for entry, pool, index in copies
+            if pool == queue.pool_id and index < len(ranks) and ranks[index] <= queue.head_end
+        )
+        Candidate.objects.bulk_create(passed, ignore_conflicts=True)
 
 
 def _append(queue: Queue, order: np.ndarray | Column, start: int) -> None:

@@ -2,7 +2,7 @@ from collections.abc import Iterable
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from labelapp import prepared
 from labelapp.accounts.models import User
@@ -12,7 +12,7 @@ from labelapp.errors import Conflict
 from labelapp.jobs.models import Job, Lane, Step
 from labelapp.jobs.services import start_job
 from labelapp.labeling.models import VERDICTS, Answer, Purpose, QueueSettings
-from labelapp.labeling.selectors import last_answer_id
+from labelapp.labeling.selectors import entries_by_image, last_answer_id
 from labelapp.pools.models import Pool
 from labelapp.pools.services import first_job
 from labelapp.projects.access import lock, require
@@ -193,7 +193,14 @@ def retrain_stale_queues(project_id: int | None = None) -> list[Job]:
         if queue.retrain_job and queue.retrain_job.state in _GIVEN_UP:
             # The same answers would only fail again, or undo a cancellation, at every tick.
             seen = max(seen, queue.retrain_asked_at_answer)
-        unseen = Answer.objects.filter(pk__gt=seen, image__entries__pool__in=queue.scored_pools)
-        if unseen.exclude(purpose=Purpose.GOLD).exists():
+        if any(_has_answers_after(pool, seen) for pool in queue.scored_pools):
             jobs.append(request_retrain(queue, after_scoring=False))
     return jobs
+
+
+def _has_answers_after(pool: Pool, answer_id: int) -> bool:
+    """Reads the newer answers or the pool, whichever is less: every tick asks of every queue."""
+    newer = Answer.objects.filter(pk__gt=answer_id).exclude(purpose=Purpose.GOLD)
+    if last_answer_id() - answer_id > pool.size:
+        return newer.filter(image__entries__pool=pool).exists()
+    return newer.filter(Exists(entries_by_image(pool).filter(image=OuterRef("image")))).exists()
