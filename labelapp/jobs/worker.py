@@ -159,7 +159,8 @@ def _retry_or_fail(work: Work, error: Exception) -> None:
         work.fail(str(error))
         return
     logger.error("Job %s failed in %s", work.step.job_id, work.step.handler, exc_info=error)
-    if isinstance(error, OSError | OperationalError) and work.step.attempts < MAX_ATTEMPTS:
+    may_pass = isinstance(error, OSError | OperationalError) or outages.is_disk_full(error)
+    if may_pass and work.step.attempts < MAX_ATTEMPTS:
         work.postpone()
     else:
         cause = getattr(error, "strerror", None) or f"{type(error).__name__}: {error}"

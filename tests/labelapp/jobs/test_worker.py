@@ -11,6 +11,7 @@ from labelapp.jobs.models import Job, Step
 from labelapp.jobs.services import release_held_steps, start_job
 from prioritization.classifiers.onnx_session import Session
 from prioritization.errors import InputError
+from prioritization.images.disk_list import DiskList
 from tests.labelapp.helpers import Crash, drain, expire_job_leases
 from tests.labelapp.jobs.runaway import write_runaway_model
 
@@ -67,6 +68,18 @@ def test_a_storage_error_is_tried_again_later_and_then_reported(start):
         expire_job_leases()
         drain()
     assert "No space left" in stored(job).error
+
+
+def test_a_full_temporary_folder_is_waited_out_too(start):
+    def list_files(work):
+        files = DiskList()
+        files._table.execute("PRAGMA max_page_count = 2")
+        files.append(bytes(10_000))
+
+    job = start(list_files)
+    drain()
+    assert stored(job).is_active
+    assert job.steps.get().attempts == 1
 
 
 def test_a_step_that_keeps_killing_its_worker_fails_the_job(start):
