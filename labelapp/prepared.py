@@ -30,7 +30,7 @@ class _Placeholder(Expression):
         super().__init__(BigIntegerField())
         self.position = position
 
-    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
+    def as_sql(self, compiler: Any, connection: Any) -> Any:
         return "%s", [self]
 
 

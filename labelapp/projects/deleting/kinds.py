@@ -97,7 +97,9 @@ def _of_part(target: Queue | ModelVersion | Pool, queues: QuerySet[Queue]) -> li
         if checks := RobustnessCheck.objects.filter(**{key: target}).count():
             goes.append(f"Its {_count(checks, 'robustness check')}, with every verdict.")
     return goes + [
-        f"The queue {queue.name}, with its ranking, settings, dashboard and order served."
+        f"The queue {queue.name}, with its "
+        + ("settings" if queue.baseline_id else "ranking, settings, dashboard")
+        + " and order served."
         for queue in queues.select_related("model", "pool").order_by("id")
     ]
 

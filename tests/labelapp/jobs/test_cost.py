@@ -17,7 +17,7 @@ def instructions_of(action):
 
 
 def rows_read_by(action):
-    """Of the steps' table, by PostgreSQL's own count."""
+    """Of the steps' table, by PostgreSQL's own count, where indexes are used if they can be."""
     with connection.cursor() as cursor:
 
         def read():
@@ -28,9 +28,14 @@ def rows_read_by(action):
             )
             return cursor.fetchone()[0]
 
-        before = read()
-        action()
-        return read() - before
+        # Or the plan would depend on when autovacuum last looked, and so small a table be scanned.
+        cursor.execute("ANALYZE jobs_step; SET enable_seqscan = off")
+        try:
+            before = read()
+            action()
+            return read() - before
+        finally:
+            cursor.execute("RESET enable_seqscan")
 
 
 def test_a_step_costs_no_more_while_thousands_wait(site, monkeypatch):
