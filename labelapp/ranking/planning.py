@@ -1,7 +1,7 @@
 """Splits a queue's scoring into chunks, and ranks after each round so that it opens early."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import islice, pairwise
 
 from labelapp.classifiers.models import Revision
 from labelapp.jobs.models import Lane, Step
@@ -17,6 +17,7 @@ from labelapp.ranking.stages import PREDICTED, stages_of
 
 # An encoder is slow, and another queue's first pass waits for the chunk in hand.
 EMBEDDING_CHUNK = 256
+_TAPER_FROM_CHUNKS = 8
 
 
 def plan_scoring(work: Work) -> None:
@@ -63,9 +64,7 @@ def missing_chunks(
     for segment in Segment.objects.filter(pool__in=pools, is_complete=True):
         shards = revision.shards.filter(segment=segment, stage=stage)
         scored = set(shards.values_list("start", flat=True))
-        end = segment.start + segment.size
-        for start in range(segment.start, end, segment.chunk_size):
-            stop = min(start + segment.chunk_size, end)
+        for start, stop in _chunk_bounds(segment):
             if start not in scored:
                 yield Step(
                     lane=Lane.INFERENCE,
@@ -80,6 +79,18 @@ def missing_chunks(
                     weight=stop - start,
                     if_it_fails=if_it_fails,
                 )
+
+
+def _chunk_bounds(segment: Segment) -> Iterator[tuple[int, int]]:
+    """A long segment ends in quarter chunks, so that its workers finish together.
+
+    Stored shards have these bounds, and a later stage reads an earlier one's: never change them.
+    """
+    end, size = segment.start + segment.size, segment.chunk_size
+    starts = list(range(segment.start, end, size))
+    if len(starts) >= _TAPER_FROM_CHUNKS:
+        starts[-2:] = range(starts[-2], end, max(1, size // 4))
+    return pairwise([*starts, end])
 
 
 def _chunks_of_both_versions(queue: Queue) -> Iterator[Step]:

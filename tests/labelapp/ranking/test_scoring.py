@@ -34,6 +34,14 @@ def test_chunks_and_batches_line_up_with_the_pool(site, monkeypatch):
     assert job["done"] == job["total"] == 300
 
 
+def test_a_long_pool_ends_in_quarter_chunks(site, settings):
+    settings.CHUNK_IMAGES = 8
+    desk = site.add_queue(59, method="auto")
+    sketches = Shard.objects.filter(stage="sketch").order_by("start")
+    assert [each.stop - each.start for each in sketches] == [8] * 6 + [2] * 5 + [1]
+    assert_rows_match_the_model(signals_of(desk), desk)
+
+
 def test_scoring_resumes_at_the_chunk_that_was_lost(site, monkeypatch):
     calls = fail_calls(monkeypatch, scoring, "run_stages", Crash, numbers=[2])
     desk = site.send_queue(150, method="auto")
