@@ -13,7 +13,8 @@ from prioritization.classifiers.preprocessing import Images
 from prioritization.errors import InputError
 from prioritization.signals.encoder_options import DEFAULT_ENCODER, DEFAULT_SIDE, missing_extra
 
-_BATCH = {"cpu": 16, "cuda": 256}
+_BATCH = {"cpu": 8, "cuda": 256}
+_CLASS_TOKENS = ("cls_token", "class_embedding")
 _IMAGENET = {"image_mean": (0.485, 0.456, 0.406), "image_std": (0.229, 0.224, 0.225)}
 
 
@@ -30,6 +31,12 @@ class Encoder:
         try:
             model, settings = _load(name)
             self._model = model.to(self.device).eval()
+            self._is_halved = _has_fast_bfloat16(self.device)
+            if self._is_halved:
+                _halve_dense_layers(model)
+            self.has_class_token = any(
+                name.endswith(_CLASS_TOKENS) for name, _ in model.named_parameters()
+            )
             self._mean, self._std = (
                 255 * torch.tensor(settings.get(key) or default, device=self.device).view(-1, 1, 1)
                 for key, default in _IMAGENET.items()
@@ -60,10 +67,29 @@ class Encoder:
     def _embed(self, images: Images, side: int) -> np.ndarray:
         pixels = torch.from_numpy(np.stack([_square(image, side) for image in images]))
         pixels = pixels.to(self.device).permute(0, 3, 1, 2)
-        state = self._model(pixel_values=(pixels - self._mean) / self._std).last_hidden_state
-        # A convolutional encoder gives a feature map, and a transformer its class token first.
-        pooled = state.mean(dim=(2, 3)) if state.ndim == 4 else state[:, 0]
-        return torch.nn.functional.normalize(pooled.float()).half().cpu().numpy()
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self._is_halved):
+            output = self._model(pixel_values=(pixels - self._mean) / self._std)
+        return torch.nn.functional.normalize(self._pooled(output).float()).half().cpu().numpy()
+
+    def _pooled(self, output: Any) -> torch.Tensor:
+        state = output.last_hidden_state
+        if self.has_class_token and state.ndim == 3:
+            return state[:, 0]
+        if (pooled := output.get("pooler_output")) is not None:
+            return pooled.flatten(1)
+        return state.mean(dim=(2, 3)) if state.ndim == 4 else state.mean(dim=1)
+
+
+def _has_fast_bfloat16(device: torch.device) -> bool:
+    """A CPU with instructions for it is three times as fast. Any other would be far slower."""
+    return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
+def _halve_dense_layers(model: torch.nn.Module) -> None:
+    """Once, as autocast would for every batch. Sums and norms stay in float32."""
+    for layer in model.modules():
+        if isinstance(layer, torch.nn.Linear):
+            layer.bfloat16()
 
 
 def _load(name: str) -> tuple[Any, dict[str, Any]]:

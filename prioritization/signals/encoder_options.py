@@ -3,11 +3,27 @@
 import importlib.util
 from typing import Final
 
+import numpy as np
+
 DEFAULT_ENCODER: Final = "facebook/dinov2-small"
 DEFAULT_SIDE: Final = 126  # nine of DINOv2's patches: a third of the time that 224 takes
 
 # The default encoder on one core of an AMD EPYC. For estimates, until a rate has been measured.
 IMAGES_PER_CORE_SECOND: Final = 17
+DEFAULT_CPU_IMAGES: Final = 5000  # of a pool; a GPU embeds all
+_RANDOM_EVERY = 3
+
+
+def most_useful_first(confidence: np.ndarray) -> np.ndarray:
+    """A pool's rows in the order to embed them: the least sure, with every third drawn at random.
+
+    The random ones show what each class looks like, and where the model is sure but wrong.
+    """
+    places = np.arange(len(confidence))
+    turn = np.empty(len(confidence))
+    turn[np.argsort(confidence, kind="stable")] = places / (_RANDOM_EVERY - 1)
+    drawn = np.random.default_rng(0).permutation(places)
+    return np.argsort(np.minimum(turn, drawn), kind="stable")
 
 
 def missing_extra() -> str | None:
