@@ -17,7 +17,8 @@ from prioritization.images.decoding import decode_images
 from prioritization.images.pools import PoolImage, Rejected, open_pool
 from prioritization.images.references import ReferenceReader
 from prioritization.labels import UNLABELLED
-from prioritization.pool_scoring import Model, chunks, collapse_warning, naming, note, open_model
+from prioritization.pool_reading import chunks, naming, note
+from prioritization.pool_scoring import Model, collapse_warning, open_model
 
 
 def check_pool(model: Model, pool: Path, count: int) -> Iterator[str]:

@@ -3,32 +3,27 @@
 torch is imported only inside functions, so that a parent process can use the results without it.
 """
 
-import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-from tqdm import tqdm
 
 from prioritization.classifiers.precision import FULL
 from prioritization.classifiers.spec import Spec
 from prioritization.errors import InputError
-from prioritization.images.decoding import decode_images
 from prioritization.images.pools import PoolImage, PoolReader, Rejected, open_pool
 from prioritization.images.references import ReferenceReader
-from prioritization.signals.disk import Spiller
+from prioritization.pool_embedding import embed_rows
+from prioritization.pool_reading import chunks, naming, note, progress
+from prioritization.signals.encoder_options import default_limit, most_useful_first
 from prioritization.signals.store import Signals
 
 if TYPE_CHECKING:
     from prioritization.classifiers.protocol import Classifier
-    from prioritization.signals.encoder import Encoder
-
-_CHUNK_IMAGES = 512
-_CHUNK_PIXELS = 2**24
 
 
 @dataclass(frozen=True)
@@ -38,6 +33,21 @@ class Model:
     allow_code: bool
     device: str | None = None
     precision: str = FULL
+
+
+@dataclass(frozen=True)
+class SecondOpinion:
+    encoder: str  # a Hub name or a folder
+    embeds_all: bool
+
+
+@dataclass(frozen=True)
+class _Scored:
+    title: str
+    reader: PoolReader
+    file_names: list[str]
+    labels: list[int | str | None]
+    signals: Signals
 
 
 @dataclass(frozen=True)
@@ -77,7 +87,7 @@ def score_pool(
     stages: Sequence[str],
     pool: Path,
     reference: Path | None,
-    encoder_name: str | None = None,
+    second_opinion: SecondOpinion | None = None,
 ) -> ScoredPool:
     """Progress, warnings and rejected files go to standard error."""
     from prioritization.classifiers.devices import describe_device
@@ -87,88 +97,59 @@ def score_pool(
     precision = precision_of(classifier, model.precision)
     if classifier.device.type != "cpu" or precision != model.precision:
         note(f"Scoring on {describe_device(classifier.device)}, in {precision} precision.")
-    encoder = _load_encoder(encoder_name, model.device) if encoder_name else None
-    score = partial(_score, classifier, stages, precision, encoder)
+    score = partial(_score, classifier, stages, precision)
 
     examples = None
-    if reference:  # First, because its labels are the likelier to need correcting.
-        with naming("Reference set", reference), open_pool(reference) as reader:
-            labelled = ReferenceReader(reader, classes)
-            for problem in labelled.problems:
-                note(f"Reference labels: {problem}")
-            _, labels, signals = score(labelled, "Reference set")
-            examples = signals, np.array(labels)
-    with naming("Pool", pool), open_pool(pool) as reader:
-        file_names, _, signals = score(reader, "Pool")
-    if warning := collapse_warning(signals["predicted"], classes):
-        note(f"{warning} The check command compares the presets.")
-    return ScoredPool(classes, file_names, signals, examples)
-
-
-def _load_encoder(name: str, device: str | None) -> "Encoder | None":
-    from prioritization.signals.encoder import Encoder
-
-    try:
-        return Encoder(name, device=device)
-    except InputError as error:
-        note(f"Warning: Ranking without the second opinion. {error}")
-        return None
+    with ExitStack() as stack:  # They stay open for the encoder, so an archive is unpacked once.
+        if reference:  # First, because its labels are the likelier to need correcting.
+            with naming("Reference set", reference):
+                labelled = ReferenceReader(stack.enter_context(open_pool(reference)), classes)
+                for problem in labelled.problems:
+                    note(f"Reference labels: {problem}")
+                examples = score(labelled, "Reference set")
+        with naming("Pool", pool):
+            own = score(stack.enter_context(open_pool(pool)), "Pool")
+        if warning := collapse_warning(own.signals["predicted"], classes):
+            note(f"{warning} The check command compares the presets.")
+        if second_opinion:
+            _add_embeddings([own, examples] if examples else [own], second_opinion, model.device)
+    taught = (examples.signals, np.array(examples.labels)) if examples else None
+    return ScoredPool(classes, own.file_names, own.signals, taught)
 
 
 def _score(
-    classifier: "Classifier",
-    stages: Sequence[str],
-    precision: str,
-    encoder: "Encoder | None",
-    reader: PoolReader,
-    title: str,
-) -> tuple[list[str], list[int | str | None], Signals]:
+    classifier: "Classifier", stages: Sequence[str], precision: str, reader: PoolReader, title: str
+) -> _Scored:
     from prioritization.signals.stages import run_stages
 
     file_names: list[str] = []
     labels: list[int | str | None] = []
-    embedded = Spiller()
 
-    def groups(entries: Iterable[PoolImage | Rejected]) -> Iterator[list[bytes] | list[np.ndarray]]:
+    def groups(entries: Iterable[PoolImage | Rejected]) -> Iterator[list[bytes]]:
         for chunk in chunks(entries):
             file_names.extend(image.file_name for image in chunk)
             labels.extend(image.label for image in chunk)
-            files = [image.data for image in chunk]
-            if encoder:
-                images = decode_images(files)
-                embedded.add({"embedding": encoder.embed(images)})
-            yield images if encoder else files
+            yield [image.data for image in chunk]
 
-    refresh = 0.1 if sys.stderr.isatty() else 10  # A log needs few lines.
-    with tqdm(reader, title, reader.total, unit=" files", mininterval=refresh) as entries:
+    with progress(reader, title, reader.total) as entries:
         signals = run_stages(stages, classifier, groups(entries), precision=precision, on_disk=True)
-    return file_names, labels, signals | embedded.signals()
+    return _Scored(title, reader, file_names, labels, signals)
 
 
-def chunks(entries: Iterable[PoolImage | Rejected]) -> Iterator[list[PoolImage]]:
-    chunk: list[PoolImage] = []
-    pixels = 0
-    for entry in entries:
-        if isinstance(entry, Rejected):
-            note(f"Rejected {entry.file_name}: {entry.reason}")
-            continue
-        chunk.append(entry)
-        pixels += entry.width * entry.height
-        if len(chunk) == _CHUNK_IMAGES or pixels >= _CHUNK_PIXELS:
-            yield chunk
-            chunk, pixels = [], 0
-    if chunk:
-        yield chunk
+def _add_embeddings(pools: list[_Scored], wanted: SecondOpinion, device: str | None) -> None:
+    """To each of the pools, or with a warning to none."""
+    from prioritization.signals.encoder import Encoder
 
-
-@contextmanager
-def naming(title: str, path: Path) -> Iterator[None]:
-    """Say which of the two inputs an error is about."""
+    embedded = []
     try:
-        yield
-    except InputError as error:
-        raise InputError(f"{title} {path}: {error}") from error
-
-
-def note(message: str) -> None:
-    tqdm.write(message, file=sys.stderr)
+        encoder = Encoder(wanted.encoder, device=device)
+        limit = None if wanted.embeds_all else default_limit(encoder.device.type)
+        for pool in pools:
+            rows = most_useful_first(pool.signals["confidence"])[:limit]
+            title = f"{pool.title}, second opinion"
+            embedded.append(embed_rows(encoder, pool.reader, pool.file_names, rows, title))
+    except (InputError, RuntimeError) as error:  # The second is torch's.
+        note(f"Warning: Ranking without the second opinion. {error}")
+        return
+    for pool, signal in zip(pools, embedded, strict=True):
+        pool.signals.update(signal)

@@ -4,6 +4,7 @@ import pytest
 from django.db import connection
 from hypothesis import settings
 
+from prioritization.cli import scoring
 from tests import needs
 
 # With torch and transformers loaded, a full collection walks a great many objects.
@@ -20,6 +21,12 @@ SLOWEST_FIRST = {"browser": 0, "faults": 1, "serving": 2}
 @pytest.fixture(scope="session")
 def shared_data():
     return needs.shared_data()
+
+
+@pytest.fixture(autouse=True)
+def _no_real_encoder(monkeypatch):
+    """For the command line. The app's settings and the live servers turn theirs off."""
+    monkeypatch.setattr(scoring, "DEFAULT_ENCODER", "/no/such/encoder")
 
 
 @pytest.hookimpl(wrapper=True)

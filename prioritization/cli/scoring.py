@@ -19,8 +19,8 @@ from prioritization.cli.paths import check_out, require
 from prioritization.errors import InputError
 from prioritization.labels import UNLABELLED
 from prioritization.methods import DEFAULT_METHOD, METHODS, get_method
-from prioritization.pool_scoring import Model, ScoredPool, score_pool
-from prioritization.signals.encoder_options import DEFAULT_ENCODER
+from prioritization.pool_scoring import Model, ScoredPool, SecondOpinion, score_pool
+from prioritization.signals.encoder_options import DEFAULT_CPU_IMAGES, DEFAULT_ENCODER
 from prioritization.spreadsheet import as_text
 
 # On macOS, the OpenMP runtimes of torch and XGBoost crash when one process loads both.
@@ -82,12 +82,19 @@ def define_rank(rank: argparse.ArgumentParser) -> None:
         help="labelled images to learn from: a pool with labels in its arrays or columns, "
         "with class-named folders, or with a label file",
     )
-    rank.add_argument(
+    encoding = rank.add_mutually_exclusive_group()
+    encoding.add_argument(
         "--second-opinion",
         metavar="NAME",
         nargs="?",
         const=DEFAULT_ENCODER,
-        help="let auto consult a pretrained encoder: a Hub name or a folder (default: %(const)s)",
+        help=f"let auto's pretrained encoder embed every image, not {DEFAULT_CPU_IMAGES:,} at most "
+        "on a CPU. NAME is a Hub name or a folder (default: %(const)s)",
+    )
+    encoding.add_argument(
+        "--no-second-opinion",
+        action="store_true",
+        help="rank without the encoder, and its download",
     )
     rank.add_argument(
         "--precision",
@@ -130,7 +137,6 @@ def _check(arguments: argparse.Namespace) -> None:
 
 def _rank(arguments: argparse.Namespace) -> None:
     method, reference = get_method(arguments.method), arguments.reference
-    encoder = arguments.second_opinion
     given = {key: getattr(arguments, key) for key in ("input_mutants", "model_mutants")}
     counts = {key: count for key, count in given.items() if count is not None}
     model = dataclasses.replace(_model(arguments, **counts), precision=arguments.precision)
@@ -141,13 +147,15 @@ def _rank(arguments: argparse.Namespace) -> None:
     if reference and not method.learns:
         _warn(f"{method.title} does not learn, so --reference is unused.")
         reference = None
-    if encoder and method.name != "auto":
+    named, second_opinion = arguments.second_opinion, None
+    if method.name == "auto" and not arguments.no_second_opinion:
+        second_opinion = SecondOpinion(named or DEFAULT_ENCODER, embeds_all=named is not None)
+    elif named is not None:
         _warn(f"Only Auto uses the second opinion, so {method.title} ranks without it.")
-        encoder = None
     if counts and "mutants" not in method.stages:
         _warn(f"Only PRIMA uses mutants, so {method.title} ignores their counts.")
 
-    task = (model, method.stages, arguments.pool, reference, encoder)
+    task = (model, method.stages, arguments.pool, reference, second_opinion)
     if _SCORE_IN_CHILD:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as child:
             pool = child.submit(score_pool, *task).result()
@@ -160,7 +168,7 @@ def _rank(arguments: argparse.Namespace) -> None:
     ranking = rank(method.name, pool.signals, no_labels, reference=pool.reference)
     _write_ranking(arguments.out, pool, ranking.order, ranking.scores)
     summary = ranking.report["summary"]
-    if encoder:
+    if second_opinion:
         summary += f" The second opinion is {'in' if 'embedding' in pool.signals else 'missing'}."
     print(f"Ranked {len(ranking.order):,} images into {arguments.out}. {summary}")
 

@@ -1,6 +1,7 @@
 """The second opinion's eyes: a pretrained image encoder that owes nothing to the tested model."""
 
 import logging
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,7 @@ class Encoder:
     ) -> None:
         if problem := missing_extra():
             raise InputError(problem)
-        self.device = choose_device(device)
+        self.name, self.device = name, choose_device(device)
         self.batch_size = _BATCH[self.device.type]
         try:
             model, settings = _load(name)
@@ -41,7 +42,7 @@ class Encoder:
                 255 * torch.tensor(settings.get(key) or default, device=self.device).view(-1, 1, 1)
                 for key, default in _IMAGENET.items()
             )
-            self.side = self._usable_side(side)
+            self.side, self.width = self._usable_side_and_width(side)
         except Exception as error:  # The Hub client and the loaders raise many kinds.
             cause = str(error).strip().partition("\n")[0]
             raise InputError(
@@ -52,16 +53,18 @@ class Encoder:
     def embed(self, images: Images) -> np.ndarray:
         """float16 (N, width), each row of length 1. N is 1 or more."""
         parts = in_batches(self, len(images), lambda rows: self._embed(images[rows], self.side))
-        return np.concatenate(parts)
+        vectors = np.concatenate(parts)
+        if not np.isfinite(vectors).all():
+            raise InputError(f"The encoder {self.name} gives NaN or infinite outputs. Use another.")
+        return vectors
 
-    def _usable_side(self, side: int) -> int:
+    def _usable_side_and_width(self, side: int) -> tuple[int, int]:
         blank = np.zeros((1, 1, 1), np.uint8)
         try:
-            self._embed(blank, side)
+            return side, self._embed(blank, side).shape[1]
         except (ValueError, RuntimeError):  # Many transformers take only their training size.
             side = self._model.config.image_size
-            self._embed(blank, side)
-        return side
+            return side, self._embed(blank, side).shape[1]
 
     @torch.inference_mode()
     def _embed(self, images: Images, side: int) -> np.ndarray:
@@ -93,6 +96,7 @@ def _halve_dense_layers(model: torch.nn.Module) -> None:
 
 
 def _load(name: str) -> tuple[Any, dict[str, Any]]:
+    from huggingface_hub import get_hf_file_metadata, hf_hub_url
     from transformers import AutoModel, ImageProcessingMixin
     from transformers.utils import logging as hub_logging
 
@@ -109,7 +113,11 @@ def _load(name: str) -> tuple[Any, dict[str, Any]]:
     try:
         return load(local_files_only=True)  # Once it is cached, the network is not asked again.
     except OSError:
-        return load()
+        if Path(name).is_absolute() or Path(name).exists():
+            raise
+    # One try. With no network, the loaders would try each file again and again.
+    get_hf_file_metadata(hf_hub_url(name, "config.json"))
+    return load()
 
 
 def _square(pixels: np.ndarray, side: int) -> np.ndarray:

@@ -1,9 +1,14 @@
 """What can be said about the second opinion's encoder without loading torch."""
 
 import importlib.util
+from collections.abc import Iterable
+from itertools import chain
 from typing import Final
 
 import numpy as np
+
+from prioritization.signals.disk import scatter
+from prioritization.signals.store import Signals
 
 DEFAULT_ENCODER: Final = "facebook/dinov2-small"
 DEFAULT_SIDE: Final = 126  # nine of DINOv2's patches: a third of the time that 224 takes
@@ -18,12 +23,27 @@ def most_useful_first(confidence: np.ndarray) -> np.ndarray:
     """A pool's rows in the order to embed them: the least sure, with every third drawn at random.
 
     The random ones show what each class looks like, and where the model is sure but wrong.
+    A row keeps its lot when the pool grows, so new rows change little among the first.
     """
     places = np.arange(len(confidence))
     turn = np.empty(len(confidence))
     turn[np.argsort(confidence, kind="stable")] = places / (_RANDOM_EVERY - 1)
-    drawn = np.random.default_rng(0).permutation(places)
+    drawn = np.empty(len(confidence))
+    drawn[np.argsort(np.random.default_rng(0).random(len(confidence)))] = places
     return np.argsort(np.minimum(turn, drawn), kind="stable")
+
+
+def default_limit(device_type: str) -> int | None:
+    """How many images of a pool are embedded unless all are asked for. None is all."""
+    return DEFAULT_CPU_IMAGES if device_type == "cpu" else None
+
+
+def embedding_signal(
+    size: int, width: int, parts: Iterable[tuple[np.ndarray, np.ndarray]]
+) -> Signals:
+    """A pool's `embedding`, on disk, from rows and their vectors. The other rows are zero."""
+    last = np.array([size - 1]), np.zeros((1, width), np.float16)
+    return scatter((rows, {"embedding": vectors}) for rows, vectors in chain([last], parts))
 
 
 def missing_extra() -> str | None:

@@ -8,12 +8,14 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 
+from prioritization import loop
 from prioritization.classifiers import hub
 from prioritization.classifiers.loading import load_classifier
-from prioritization.cli import main
+from prioritization.cli import main, scoring
 from prioritization.methods import METHODS
-from prioritization.signals import stages
+from prioritization.signals import encoder_options, stages
 from prioritization.signals.disk import DiskArray
+from prioritization.signals.encoder import Encoder
 from prioritization.signals.stages import run_stage
 from tests.encoders import write_encoder
 from tests.labelapp.classifiers.files import torchscript, with_own_spec
@@ -36,6 +38,10 @@ def signals(tmp_path, monkeypatch):
 
 
 def rank(*options, pool="pool.npz"):
+    return rank_with_encoder("--no-second-opinion", *options, pool=pool)
+
+
+def rank_with_encoder(*options, pool="pool.npz"):
     return main(["rank", "model.onnx", pool, "--out", "ranked.csv", *options])
 
 
@@ -129,28 +135,68 @@ def test_scoring_in_a_child_keeps_torch_out_of_the_parent(signals, tmp_path):
     )
     model, pool, out = (tmp_path / name for name in ("model.onnx", "pool.npz", "ranked.csv"))
     command = [sys.executable, "-c", program, "rank", model, pool, "--out", out]
+    command.append("--no-second-opinion")
     subprocess.run(command, cwd=ROOT, check=True, timeout=120)
     assert rows(tmp_path) == expected
 
 
-def test_a_second_opinion_changes_the_scores_and_a_missing_one_does_not(signals, tmp_path, capsys):
+@pytest.fixture
+def ranking(tmp_path, monkeypatch):
+    """The default encoder is a small one, which embeds 20 images. Returns a spy on the ranking."""
+    monkeypatch.setattr(scoring, "DEFAULT_ENCODER", write_encoder(tmp_path / "encoder"))
+    monkeypatch.setattr(encoder_options, "DEFAULT_CPU_IMAGES", 20)
+    monkeypatch.setattr(loop, "rank", Mock(wraps=loop.rank))
+    return loop.rank
+
+
+def test_a_cpu_embeds_the_most_useful_images_by_default(signals, ranking, tmp_path, capsys):
+    files = {f"{n:02}.png": encoded(image) for n, image in enumerate(IMAGES)}
+    zipped(tmp_path / "pool.zip", {"0.png": b"no image"} | files)
+    np.savez("reference.npz", images=IMAGES[:30], labels=np.arange(30) % 3)
+    options = ["--reference", "reference.npz", "--device", "cpu"]
+    assert rank_with_encoder(*options, pool="pool.zip") == 0
+    pool, (reference, _) = ranking.call_args.args[1], ranking.call_args.kwargs["reference"]
+    useful = encoder_options.most_useful_first(pool["confidence"])[:20]
+    expected = np.zeros((60, 16))
+    expected[useful] = Encoder(scoring.DEFAULT_ENCODER).embed(IMAGES[useful])
+    np.testing.assert_allclose(pool["embedding"][:], expected, atol=5e-3)
+    assert reference["embedding"][:].any(axis=1).sum() == 20
+    output = capsys.readouterr()
+    assert output.err.count("Rejected") == 1
+    assert "The second opinion is in." in output.out
+
+
+def test_one_flag_embeds_every_image_and_the_other_none(signals, ranking, tmp_path):
+    assert rank_with_encoder("--second-opinion") == 0
+    assert ranking.call_args.args[1]["embedding"][:].any(axis=1).all()
+    assert rank_with_encoder("--second-opinion", write_encoder(tmp_path / "other", width=8)) == 0
+    assert ranking.call_args.args[1]["embedding"].shape == (60, 8)
+    assert rank_with_encoder("--no-second-opinion") == 0
+    assert "embedding" not in ranking.call_args.args[1]
+    with pytest.raises(SystemExit):
+        rank_with_encoder("--no-second-opinion", "--second-opinion")
+
+
+@pytest.mark.parametrize("cause", ["could not be loaded", "NaN"])
+def test_a_broken_encoder_costs_one_warning(signals, ranking, tmp_path, capsys, cause):
     rank()
     alone = rows(tmp_path)
-    assert rank("--second-opinion", write_encoder(tmp_path / "encoder")) == 0
-    assert list(rows(tmp_path)[0]) == list(alone[0])
-    assert rows(tmp_path) != alone
-    assert "The second opinion is in." in capsys.readouterr().out
-
-    (tmp_path / "empty").mkdir()
-    assert rank("--second-opinion", str(tmp_path / "empty")) == 0
+    if cause == "NaN":
+        (tmp_path / "encoder/preprocessor_config.json").write_text('{"image_std": [0, 0, 0]}')
+    else:
+        (tmp_path / "encoder/model.safetensors").unlink()
+    assert rank_with_encoder() == 0
     assert rows(tmp_path) == alone
     output = capsys.readouterr()
-    assert "could not be loaded" in output.err
+    assert output.err.count("without the second opinion") == 1
+    assert cause in output.err
     assert "The second opinion is missing." in output.out
 
 
 def test_only_auto_takes_a_second_opinion(signals, capsys):
-    assert rank("--method", "mcp", "--second-opinion") == 0
+    assert rank_with_encoder("--method", "mcp") == 0
+    assert "second opinion" not in "".join(capsys.readouterr())
+    assert rank_with_encoder("--method", "mcp", "--second-opinion") == 0
     assert "Only Auto" in capsys.readouterr().err
 
 
