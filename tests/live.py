@@ -61,6 +61,7 @@ class Server:
             **os.environ,
             "DJANGO_SETTINGS_MODULE": "labelapp.settings",
             "LABELAPP_DATA_DIR": str(self.data_dir),
+            "LABELAPP_ENCODER": "off",  # or each default queue would fetch and run the real one
             **environment,
         }
 

@@ -12,6 +12,7 @@ atexit.register(shutil.rmtree, os.environ["LABELAPP_DATA_DIR"], ignore_errors=Tr
 for _name in ("DATABASE_URL", "CELERY_BROKER_URL", "LABELAPP_S3_BUCKET"):
     os.environ.pop(_name, None)
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+os.environ["LABELAPP_ENCODER"] = "off"  # A test that wants one makes a small one.
 
 from labelapp.settings import *  # noqa: F403
 from labelapp.settings import DATA_DIR, DATABASES

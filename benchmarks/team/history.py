@@ -41,6 +41,7 @@ def add_queue(user: User, labels: int, random: np.random.Generator) -> None:
             revision=revision,
             stages=["sketch"],
             last_answer=served,
+            pool_labels=served,
             served_before=served,
             report={"summary": "A generated order."},
             predictions_file=stored,

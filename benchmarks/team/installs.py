@@ -78,7 +78,10 @@ def seeded(database: str, images: int, labels: int, *, workers: bool = False) ->
         seeding = [sys.executable, "-m", "benchmarks.team.seeding", str(images), str(labels)]
         keys = json.loads(subprocess.check_output(seeding, env=os.environ | environment))
         if workers:
-            never = {f"LABELAPP_RETRAIN_EVERY_{unit}": "1000000" for unit in ("LABELS", "SECONDS")}
+            never = {
+                "LABELAPP_RETRAIN_EVERY_LABELS": "0",
+                "LABELAPP_RETRAIN_EVERY_SECONDS": "1000000",
+            }
             server = stack.enter_context(live.Server(folder, **environment, **never))
             port, process = server.port, server.process
         else:

@@ -91,8 +91,10 @@ def _note(method: str, queue: Queue, inputs: Inputs) -> str:
         notes.append("No reference set: DeepGini stood in until it could learn.")
     if method == "auto" and inputs.peers:
         notes.append("Saw other models' predictions.")
-    if method == "auto" and inputs.encoder:
-        notes.append("Had the second opinion.")
+    if method == "auto" and inputs.embedded:
+        count = inputs.embedded[0].count
+        extent = f" on {count:,} of the images" if count < queue.pool.size else ""
+        notes.append(f"Had the second opinion{extent}.")
     if method == "random":
         notes.append("One shuffle.")
     return " ".join(notes)

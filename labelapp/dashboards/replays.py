@@ -82,7 +82,7 @@ def start_replay(queue: Queue, methods: Sequence[str], budget: int) -> Job:
         job=job,
         methods=[name for name in METHODS if name in chosen],
         budget=min(budget, figures.images),
-        retrain_every=settings.RETRAIN_EVERY_LABELS,
+        retrain_every=settings.RETRAIN_EVERY_LABELS or budget,
         labels_digest=figures.labels_digest,
         images=figures.labelled,
         bugs=figures.bugs or 0,

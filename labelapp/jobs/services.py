@@ -79,6 +79,15 @@ def advance(job_id: int) -> None:
         transaction.on_commit(partial(wake, lane))
 
 
+@transaction.atomic
+def release_dependants(job: Job) -> None:
+    """The jobs that wait for this one need none of its remaining steps."""
+    waiting = list(job.dependants.values_list("pk", flat=True))
+    job.dependants.clear()
+    for dependant in waiting:
+        advance(dependant)
+
+
 def fail(job_id: int, error: str, state: Job.State = Job.State.FAILED) -> None:
     job = Job.objects.get(pk=job_id)
     # First, so that a failed job never has leftovers, even if this process dies in between.

@@ -1,6 +1,6 @@
 from typing import Any
 
-from ninja import Router, Schema
+from ninja import Field, Router, Schema
 from pydantic import ConfigDict
 
 from labelapp.classifiers.models import ModelVersion
@@ -26,7 +26,11 @@ class NewQueue(Schema):
     method: str = DEFAULT_METHOD
     audit_share: Number = DEFAULT_AUDIT_SHARE
     reference: WholeNumber | None = None
-    second_opinion: bool = False
+    second_opinion: bool | None = Field(
+        None,
+        description="True embeds every image, and false none. By default a CPU embeds the most "
+        "useful few thousand, and a GPU all.",
+    )
     input_mutants: WholeNumber | None = None
     model_mutants: WholeNumber | None = None
 
@@ -40,6 +44,7 @@ class QueueOut(Schema):
     audit_share: float
     reference: int | None
     second_opinion: bool
+    embeds_all: bool
     notices: list[str]
     job: int
     ranker_version: int | None
@@ -90,6 +95,7 @@ def get_queue(request: SignedInRequest, queue_id: int) -> QueueOut:
         audit_share=queue.audit_share,
         reference=queue.reference_id,
         second_opinion=bool(queue.encoder),
+        embeds_all=queue.embeds_all,
         notices=queue_notices(queue),
         job=queue.job_id,
         ranker_version=queue.ranker.version if queue.ranker else None,

@@ -2,17 +2,22 @@
 
 import functools
 import time
+from collections.abc import Sequence
 
 import numpy as np
 from django.conf import settings
+from django.db.models import Q
 
 from labelapp import files
 from labelapp.jobs import devices
+from labelapp.jobs.models import Job
 from labelapp.jobs.worker import Work
 from labelapp.pools.content import decoded_batches
 from labelapp.pools.models import Image, Pool
-from labelapp.ranking.models import Embedding, EmbeddingPack
+from labelapp.projects.access import lock
+from labelapp.ranking.models import Embedding, EmbeddingPack, Queue
 from labelapp.ranking.second_opinion import entries_to_embed
+from labelapp.ranking.services import rescore
 from prioritization.classifiers.devices import describe_device
 from prioritization.classifiers.precision import FULL
 from prioritization.errors import InputError
@@ -21,23 +26,34 @@ from prioritization.signals.encoder import Encoder
 
 
 @functools.lru_cache(maxsize=1)  # a worker keeps its encoder between chunks
-def _load(name: str) -> Encoder:
+def load_encoder(name: str) -> Encoder:
     return Encoder(name, device=settings.DEVICE)
 
 
-def embed_chunk(work: Work, *, encoder: str, pool_id: int, start: int, stop: int) -> None:
+def embed_chunk(
+    work: Work,
+    *,
+    encoder: str,
+    pool_id: int,
+    indices: Sequence[int] = (),
+    start: int = 0,
+    stop: int = 0,
+) -> None:
+    """The entries at `indices`, or else those from `start` to `stop`."""
+    drop_outdated(work, encoder)
     pool = Pool.objects.get(pk=pool_id)
-    entries = entries_to_embed(encoder, pool).filter(index__gte=start, index__lt=stop)
+    chosen = Q(index__in=indices) if indices else Q(index__gte=start, index__lt=stop)
+    entries = entries_to_embed(encoder, pool).filter(chosen)
     ids = sorted(set(entries.values_list("image", flat=True)))
     if not ids:
         return
-    model = _load(encoder)
+    model = load_encoder(encoder)
+    _refuse_a_changed_encoder(model, pool.project_id)
     devices.record(describe_device(model.device), FULL)
     began = time.perf_counter()
     batches = decoded_batches(Image.objects.filter(pk__in=ids).order_by("id"))
     vectors = np.concatenate([model.embed(images) for images in batches])
     seconds = time.perf_counter() - began
-    _check(vectors, encoder, pool.project_id)
     with files.deleted_on_error() as written:
         content = store.to_bytes({"embedding": vectors})
         written.append(files.save(f"embeddings/{pool.project_id}", content))
@@ -57,13 +73,32 @@ def embed_chunk(work: Work, *, encoder: str, pool_id: int, start: int, stop: int
             Embedding.objects.bulk_create(rows, ignore_conflicts=True)
 
 
-def _check(vectors: np.ndarray, encoder: str, project_id: int) -> None:
+def drop_outdated(work: Work, encoder: str, planned_next: Queue | None = None) -> None:
+    """Embeddings of another output than today's go, and their queues have them computed again."""
+    project_id = work.job.project_id
+    packs = EmbeddingPack.objects.filter(
+        project=project_id, encoder=encoder, needs_class_token=True
+    )
+    if not packs.exists():
+        return
+    are_valid = load_encoder(encoder).has_class_token
+    with work.atomic():
+        lock(project_id)
+        if are_valid:
+            packs.update(needs_class_token=False)
+        elif names := list(packs.values_list("file", flat=True)):
+            files.delete_on_commit(*names)
+            packs.delete()
+            is_alive = Q(ranker__isnull=False) | Q(job__state__in=Job.ACTIVE)
+            queues = Queue.objects.filter(is_alive, project=project_id, encoder=encoder)
+            rescore([queue for queue in queues if queue != planned_next])
+
+
+def _refuse_a_changed_encoder(encoder: Encoder, project_id: int) -> None:
     """Stored embeddings are used for good, so ones that would break a retrain must not get in."""
-    if not np.isfinite(vectors).all():
-        raise InputError(f"The encoder {encoder} gives NaN or infinite outputs. Use another.")
-    earlier = EmbeddingPack.objects.filter(project_id=project_id, encoder=encoder).first()
-    if earlier and earlier.width != vectors.shape[1]:
+    earlier = EmbeddingPack.objects.filter(project_id=project_id, encoder=encoder.name).first()
+    if earlier and earlier.width != encoder.width:
         raise InputError(
-            f"The encoder {encoder} has changed since it was last used. Give the new one a "
+            f"The encoder {encoder.name} has changed since it was last used. Give the new one a "
             "folder of its own."
         )

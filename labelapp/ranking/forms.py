@@ -7,6 +7,7 @@ from labelapp.projects.models import Project
 from labelapp.ranking.services import DEFAULT_AUDIT_SHARE
 from labelapp.web import Form
 from prioritization.methods import DEFAULT_METHOD, METHODS
+from prioritization.signals.encoder_options import DEFAULT_CPU_IMAGES
 
 USABLE = (*Job.ACTIVE, Job.State.DONE)
 
@@ -42,11 +43,17 @@ class LeadQueueForm(QueueForm):
         initial=DEFAULT_METHOD,
         widget=forms.RadioSelect,
     )
-    second_opinion = forms.BooleanField(
+    second_opinion = forms.NullBooleanField(
         required=False,
-        label="Ask for a second opinion",
-        help_text="A pretrained encoder looks at every image. It helps most on photographs, and "
-        "the queue opens without waiting for it. Only Auto uses it.",
+        widget=forms.Select(
+            choices=[
+                ("", f"On: up to {DEFAULT_CPU_IMAGES:,} images, or all on a GPU"),
+                ("true", "On for every image"),
+                ("false", "Off"),
+            ]
+        ),
+        help_text="A pretrained encoder looks at the images and helps Auto find mistakes, most of "
+        "all in photographs. The queue opens without waiting for it.",
     )
     input_mutants = _mutant_count("Mutated images for each of PRIMA's five input rules")
     model_mutants = _mutant_count("Mutated models for each of PRIMA's four weight rules")

@@ -1,6 +1,6 @@
 """What a queue can be ranked by at this moment, in ranking workers only."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import cast
 
 import numpy as np
@@ -15,7 +15,7 @@ from labelapp.ranking import columns, shards
 from labelapp.ranking.cache import cached
 from labelapp.ranking.models import PoolContext, Queue
 from labelapp.ranking.peers import Peer, peer_predictions, scored_peers
-from labelapp.ranking.second_opinion import entries_to_embed, pool_embeddings
+from labelapp.ranking.second_opinion import Embedded, embedded_in, pool_embeddings
 from labelapp.ranking.stages import stages_of
 from prioritization.auto.context import pool_context, reference_context
 from prioritization.labels import UNLABELLED
@@ -25,30 +25,28 @@ from prioritization.signals.store import Signals, in_blocks
 
 @dataclass(frozen=True)
 class Inputs:
-    """Only what is complete, for the pool and the reference set alike."""
+    """Stages and peers that are complete for every pool, and whatever embeddings there are."""
 
     revision: Revision
     pools: list[Pool]
     stages: list[str]
     peers: list[Peer]
-    encoder: str
+    embedded: list[Embedded]  # for each pool, or empty without a second opinion
 
     @classmethod
     def of(cls, queue: Queue) -> "Inputs":
-        revision, pools, encoder = queue.model.revision, queue.scored_pools, queue.encoder
+        revision, pools = queue.model.revision, queue.scored_pools
         stages = revision and shards.complete_stages(revision, pools, stages_of(queue, revision))
         if not revision or not stages:
             raise Conflict(f"The pool has not been scored. {queue.job.error}")
-        if encoder and any(entries_to_embed(encoder, pool).exists() for pool in pools):
-            encoder = ""
-        return cls(revision, pools, stages, scored_peers(queue), encoder)
+        return cls(revision, pools, stages, scored_peers(queue), embedded_in(queue.encoder, pools))
 
     @property
     def identity(self) -> list[object]:
         """In JSON types. It changes whenever the signals would."""
         sizes = [(pool.pk, pool.size) for pool in self.pools]
         peers = [peer.revision.pk for peer in self.peers]
-        return [self.revision.pk, self.stages, sizes, peers, self.encoder]
+        return [self.revision.pk, self.stages, sizes, peers, list(map(astuple, self.embedded))]
 
     def labels(self) -> list[np.ndarray]:
         """Only an image's first entry counts, or the guard would test on what it trained on."""
@@ -67,6 +65,8 @@ class Inputs:
     def signals(self) -> list[Signals]:
         """The pool's, and then the reference set's if there is one."""
         own, *others = map(self._signals_of, self.pools)
+        for signals, pool, embedded in zip([own, *others], self.pools, self.embedded, strict=False):
+            signals |= pool_embeddings(embedded, pool)
         if "sketch" in self.stages:
             own |= _context(self.revision, self.pools[0], own)
             if others:
@@ -81,8 +81,6 @@ class Inputs:
             signals["peer_predicted"] = peer_predictions(
                 self.peers, self.revision, pool, signals["predicted"]
             )
-        if self.encoder:
-            signals |= pool_embeddings(self.encoder, pool)
         return signals
 
 

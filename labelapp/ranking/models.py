@@ -18,6 +18,7 @@ class Queue(models.Model):
     method = models.CharField(max_length=20)
     audit_share = models.FloatField()
     encoder = models.TextField(blank=True)  # the second opinion's; empty without one
+    embeds_all = models.BooleanField(default=False)  # also on a CPU
     mutant_counts = models.JSONField(default=dict)  # PRIMA's, where they replace the spec's
     peers_tried = models.JSONField(default=list)  # revisions that it has asked to have scored
     job = models.ForeignKey(Job, models.RESTRICT, related_name="+")  # the latest scoring job
@@ -40,6 +41,11 @@ class Queue(models.Model):
     def weighs_other_opinions(self) -> bool:
         """Whether its method has a use for other models and the second opinion."""
         return self.method == "auto"
+
+    @property
+    def second_opinion(self) -> bool | None:
+        """As `create_queue` takes it."""
+        return (self.embeds_all or None) if self.encoder else False
 
     @property
     def scored_pools(self) -> list[Pool]:
@@ -88,6 +94,8 @@ class EmbeddingPack(models.Model):
     count = models.PositiveIntegerField()
     width = models.PositiveIntegerField()
     seconds = models.FloatField()
+    # Made before the pooled output was used: valid only if its encoder has a class token.
+    needs_class_token = models.BooleanField(default=False)
 
 
 class Embedding(models.Model):
@@ -116,6 +124,7 @@ class Ranker(models.Model):
     second_opinion = models.BooleanField(default=False)
     fingerprint = models.CharField(max_length=64)  # of everything that the ranking depends on
     last_answer = models.PositiveBigIntegerField()  # it saw the labels as they stood at this id
+    pool_labels = models.PositiveIntegerField(default=0)  # that it saw, without a reference set's
     served_before = models.PositiveBigIntegerField()
     report = models.JSONField()
     file = models.CharField(max_length=255, blank=True)  # empty when nothing was learnt

@@ -1,7 +1,7 @@
 """Splits a queue's scoring into chunks, and ranks after each round so that it opens early."""
 
 from collections.abc import Iterator, Sequence
-from itertools import islice, pairwise
+from itertools import pairwise
 
 from labelapp.classifiers.models import Revision
 from labelapp.jobs.models import Lane, Step
@@ -11,12 +11,10 @@ from labelapp.pools.models import Pool, Segment
 from labelapp.ranking.disagreements import revisions_of, stage_to_score
 from labelapp.ranking.models import Queue
 from labelapp.ranking.peers import Peer, peers_to_score
-from labelapp.ranking.second_opinion import entries_to_embed
+from labelapp.ranking.second_opinion import MISSING, PARTLY_MISSING
 from labelapp.ranking.services import ranking_step, refuse_failed_inputs
-from labelapp.ranking.stages import PREDICTED, stages_of
+from labelapp.ranking.stages import CHUNK_HANDLER, PREDICTED, stages_of
 
-# An encoder is slow, and another queue's first pass waits for the chunk in hand.
-EMBEDDING_CHUNK = 256
 _TAPER_FROM_CHUNKS = 8
 
 
@@ -34,8 +32,9 @@ def plan_scoring(work: Work) -> None:
         list(missing_chunks(revision, queue.scored_pools, stage))
         for stage in stages_of(queue, revision)
     ]
-    late = [list(_peer_chunks(queue, peers)), list(_embedding_chunks(queue))]
-    _add_rounds(work, queue, [*rounds, *filter(None, late)], peers)
+    if peer_chunks := list(_peer_chunks(queue, peers)):
+        rounds.append(peer_chunks)
+    _add_rounds(work, queue, rounds, peers, then=_embedding_plan(queue))
 
 
 def plan_new_peers(work: Work, *, queue_id: int) -> None:
@@ -44,13 +43,25 @@ def plan_new_peers(work: Work, *, queue_id: int) -> None:
         _add_rounds(work, queue, [list(_peer_chunks(queue, peers))], peers)
 
 
-def _add_rounds(work: Work, queue: Queue, rounds: list[list[Step]], peers: list[Peer]) -> None:
+def ranked_rounds(
+    queue: Queue, rounds: list[list[Step]], *, first_phase: int, first_turn: int = 0
+) -> list[Step]:
     """Each round is ranked while the next is computed."""
     steps: list[Step] = []
-    for phase, chunks in enumerate(rounds, start=work.step.phase + 1):
-        for turn, chunk in enumerate(chunks, start=len(steps)):
+    for phase, chunks in enumerate(rounds, start=first_phase):
+        for turn, chunk in enumerate(chunks, start=first_turn + len(steps)):
             chunk.phase, chunk.turn = phase, turn
         steps += [*chunks, ranking_step(queue, phase + 1)]
+    return steps
+
+
+def _add_rounds(
+    work: Work, queue: Queue, rounds: list[list[Step]], peers: list[Peer], then: Step | None = None
+) -> None:
+    steps = ranked_rounds(queue, rounds, first_phase=work.step.phase + 1)
+    if then:
+        then.phase, then.turn = steps[-1].phase, len(steps)
+        steps.append(then)
     with work.atomic():
         if not work.job.steps.exclude(pk=work.step.pk).exists():
             add_steps(work.job, steps)
@@ -68,7 +79,7 @@ def missing_chunks(
             if start not in scored:
                 yield Step(
                     lane=Lane.INFERENCE,
-                    handler="labelapp.ranking.scoring.score_chunk",
+                    handler=CHUNK_HANDLER,
                     arguments={
                         "revision_id": revision.pk,
                         "segment_id": segment.pk,
@@ -106,22 +117,13 @@ def _peer_chunks(queue: Queue, peers: list[Peer]) -> Iterator[Step]:
         yield from missing_chunks(peer.revision, pools, PREDICTED, warning)
 
 
-def _embedding_chunks(queue: Queue) -> Iterator[Step]:
+def _embedding_plan(queue: Queue) -> Step | None:
+    """What to embed depends on the first pass, and on an inference worker's device."""
     if not queue.encoder:
-        return
-    for pool in queue.scored_pools:
-        entries = entries_to_embed(queue.encoder, pool).order_by("index")
-        missing = entries.values_list("index", flat=True).iterator()
-        while indices := list(islice(missing, EMBEDDING_CHUNK)):
-            yield Step(
-                lane=Lane.INFERENCE,
-                handler="labelapp.ranking.embedding.embed_chunk",
-                arguments={
-                    "encoder": queue.encoder,
-                    "pool_id": pool.pk,
-                    "start": indices[0],
-                    "stop": indices[-1] + 1,
-                },
-                weight=len(indices),
-                if_it_fails="This queue ranks without the second opinion.",
-            )
+        return None
+    has_some = queue.ranker and queue.ranker.second_opinion
+    return Step(
+        lane=Lane.INFERENCE,
+        handler="labelapp.ranking.embedding_plan.plan_embedding",
+        if_it_fails=PARTLY_MISSING if has_some else MISSING,
+    )

@@ -16,6 +16,7 @@ from labelapp.ranking import arrays, columns, disagreements, reasons
 from labelapp.ranking.head import replace_head
 from labelapp.ranking.inputs import Inputs
 from labelapp.ranking.models import Queue, Ranker
+from prioritization.labels import UNLABELLED
 from prioritization.loop import rank
 from prioritization.methods import get_method
 from prioritization.signals.store import Signals
@@ -68,9 +69,10 @@ def _try_rerank(work: Work, queue: Queue) -> bool:
         revision=revision,
         stages=inputs.stages,
         peers=[peer.revision.model.name for peer in inputs.peers],
-        second_opinion=bool(inputs.encoder),
+        second_opinion=bool(inputs.embedded),
         fingerprint=fingerprint,
         last_answer=last_answer,
+        pool_labels=int((labels[0] != UNLABELLED).sum()),
         report=ranking.report,
         file=files.save(folder, ranking.ranker) if ranking.ranker else "",
         predictions_file=_predictions_file(queue, revision, signals[0]),

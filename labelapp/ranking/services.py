@@ -9,7 +9,7 @@ from labelapp.accounts.models import User
 from labelapp.classifiers.checks import request_check
 from labelapp.classifiers.models import ModelVersion
 from labelapp.errors import Conflict
-from labelapp.jobs.models import Job, Lane, Step
+from labelapp.jobs.models import SCORING_HANDLER, Job, Lane, Step
 from labelapp.jobs.services import start_job
 from labelapp.labeling.models import VERDICTS, Answer, Purpose, QueueSettings
 from labelapp.labeling.selectors import entries_by_image, last_answer_id
@@ -19,10 +19,12 @@ from labelapp.projects.access import lock, require
 from labelapp.projects.models import Role
 from labelapp.ranking.models import Queue
 from labelapp.ranking.peers import peers_to_score
-from labelapp.ranking.stages import MUTANT_COUNTS
+from labelapp.ranking.second_opinion import TURNED_OFF
+from labelapp.ranking.stages import CHUNK_HANDLER, MUTANT_COUNTS
 from prioritization.classifiers.spec import Spec
 from prioritization.errors import InputError
 from prioritization.methods import DEFAULT_METHOD, METHODS, get_method
+from prioritization.schedule import retrain_gap
 
 DEFAULT_AUDIT_SHARE = 0.05
 _GIVEN_UP = (Job.State.FAILED, Job.State.CANCELLED)
@@ -37,12 +39,15 @@ def create_queue(
     method: str = DEFAULT_METHOD,
     audit_share: float = DEFAULT_AUDIT_SHARE,
     reference: Pool | None = None,
-    second_opinion: bool = False,
+    second_opinion: bool | None = None,
     input_mutants: int | None = None,
     model_mutants: int | None = None,
     baseline: ModelVersion | None = None,
 ) -> Queue:
-    """Scoring starts as soon as the model's check and the pools' imports have ended."""
+    """Scoring starts as soon as the model's check and the pools' imports have ended.
+
+    `second_opinion` embeds every image if True, and none if False. By default a CPU embeds some.
+    """
     get_method(method)
     if not 0 <= audit_share <= 1:
         raise InputError(f"The audit share must be between 0 and 1, not {audit_share}.")
@@ -76,7 +81,8 @@ def create_queue(
         reference=reference,
         method=method,
         audit_share=audit_share,
-        encoder=settings.ENCODER if second_opinion else "",
+        encoder="" if second_opinion is False else settings.ENCODER,
+        embeds_all=bool(second_opinion),
         mutant_counts=counts,
         job=job,
         created_by=user,
@@ -106,16 +112,18 @@ def rescore(queues: Iterable[Queue]) -> list[Job]:
 def _start_scoring(
     model: ModelVersion, baseline: ModelVersion | None, pool: Pool, inputs: list[Job]
 ) -> Job:
-    step = Step(lane=Lane.RANKING, handler="labelapp.ranking.planning.plan_scoring")
+    step = Step(lane=Lane.RANKING, handler=SCORING_HANDLER)
     title = f"Score {pool.name} with {model.name}" + (f" and {baseline.name}" if baseline else "")
     return start_job(model.project_id, title, [step], waits_for=inputs)
 
 
 def _drop_unused_options(queue: Queue) -> list[str]:
     method, warnings = METHODS[queue.method], []
-    if queue.encoder and not queue.weighs_other_opinions:
-        queue.encoder = ""
-        warnings.append(f"Only Auto uses the second opinion, so {method.title} ranks without it.")
+    if not (queue.encoder and queue.weighs_other_opinions):
+        if queue.embeds_all:
+            unused = f"Only Auto uses the second opinion, so {method.title} ranks without it."
+            warnings.append(TURNED_OFF if queue.weighs_other_opinions else unused)
+        queue.encoder, queue.embeds_all = "", False
     if queue.mutant_counts and "mutants" not in method.stages:
         queue.mutant_counts = {}
         warnings.append(f"Only PRIMA uses mutants, so {method.title} ignores their counts.")
@@ -145,7 +153,9 @@ def request_retrain(queue: Queue, *, after_scoring: bool = True) -> Job:
     if queue.ranker_id is None:
         refuse_failed_inputs([queue.job])
     job = queue.retrain_job
-    waits = after_scoring and queue.job.is_active
+    # Only for the models. The encoder can take hours, and its planning releases what waits.
+    scoring = queue.job.steps.filter(handler__in=(SCORING_HANDLER, CHUNK_HANDLER))
+    waits = after_scoring and scoring.exists()
     # A job that has started has already read its labels; one still queued will read these.
     if job is None or job.state != Job.State.QUEUED or waits:
         job = start_job(
@@ -169,9 +179,10 @@ def _new_peer_steps(queue: Queue) -> list[Step]:
 
 
 def retrain_if_due(queue: Queue) -> None:
-    if METHODS[queue.method].learns:
+    if METHODS[queue.method].learns and (every := settings.RETRAIN_EVERY_LABELS):
+        seen = queue.ranker.pool_labels if queue.ranker else 0
         new = _verdicts_after(queue.pk, queue.retrain_asked_at_answer)
-        if len(new) >= settings.RETRAIN_EVERY_LABELS:
+        if len(new) >= retrain_gap(queue.method, seen, every):
             request_retrain(queue, after_scoring=False)
 
 

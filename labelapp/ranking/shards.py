@@ -31,6 +31,10 @@ def pool_predictions(revision: Revision, pool: Pool, stage: str) -> np.ndarray:
     return _joined(_shard_files(revision, pool, stage), only="predicted")["predicted"]
 
 
+def pool_confidences(revision: Revision, pool: Pool, stage: str) -> np.ndarray:
+    return _joined(_shard_files(revision, pool, stage), only="confidence")["confidence"]
+
+
 def _shard_files(revision: Revision, pool: Pool, stage: str) -> tuple[str, ...]:
     shards = revision.shards.filter(segment__pool=pool, stage=stage, start__lt=pool.size)
     return tuple(shards.order_by("start").values_list("file", flat=True))

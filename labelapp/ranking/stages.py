@@ -7,6 +7,7 @@ from prioritization.methods import get_method
 
 # The predicted class and nothing else: what a model gives as another's peer.
 PREDICTED = "predicted"
+CHUNK_HANDLER = "labelapp.ranking.scoring.score_chunk"
 MUTANT_COUNTS = ("input_mutants", "model_mutants")
 
 

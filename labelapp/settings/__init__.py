@@ -28,7 +28,7 @@ DATA_DIR = datadir.prepare(
     Path(env.str("LABELAPP_DATA_DIR", "") or (ASSET_DIR / "data" if IS_CLONE else "labelapp-data"))
 )
 
-RETRAIN_EVERY_LABELS = env.int("LABELAPP_RETRAIN_EVERY_LABELS", 50)
+RETRAIN_EVERY_LABELS = env.int("LABELAPP_RETRAIN_EVERY_LABELS", 50)  # 0: only by the timer
 RETRAIN_EVERY_SECONDS = env.int("LABELAPP_RETRAIN_EVERY_SECONDS", 120)
 LEASE = timedelta(seconds=env.int("LABELAPP_LEASE_SECONDS", 300))
 JOB_LEASE = timedelta(seconds=env.int("LABELAPP_JOB_LEASE_SECONDS", 30))
@@ -38,7 +38,8 @@ PRECISION = env.str("LABELAPP_PRECISION", "") or FULL
 if PRECISION not in PRECISIONS:
     raise ImproperlyConfigured(f"LABELAPP_PRECISION must be full or half, not {PRECISION!r}.")
 ALLOW_MODEL_CODE = env.bool("LABELAPP_ALLOW_MODEL_CODE", False)
-ENCODER = env.str("LABELAPP_ENCODER", "") or DEFAULT_ENCODER
+_encoder = env.str("LABELAPP_ENCODER", "") or DEFAULT_ENCODER
+ENCODER = "" if _encoder == "off" else _encoder
 SIGNAL_CACHE_BYTES = env.int("LABELAPP_SIGNAL_CACHE_BYTES", 2**33)
 MAX_UPLOAD_BYTES = env.int("LABELAPP_MAX_UPLOAD_BYTES", 20 * 2**30)
 WEBHOOK_HOSTS = [host.strip().lower() for host in env.list("LABELAPP_WEBHOOK_HOSTS", default=[])]

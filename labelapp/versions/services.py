@@ -50,7 +50,7 @@ def try_version(user: User, queue: Queue, model: ModelVersion) -> tuple[Queue, Q
         method=queue.method,
         audit_share=queue.audit_share,
         reference=queue.reference,
-        second_opinion=bool(queue.encoder),
+        second_opinion=queue.second_opinion,
         **queue.mutant_counts,
     )
     return alike, comparison

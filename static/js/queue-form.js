@@ -28,22 +28,24 @@ function costText({ encoder, images, seconds, measured }) {
   return `${encoder} has ${images.toLocaleString("en")} image${images === 1 ? "" : "s"} to embed: ${duration(seconds)}, ${basis}.`;
 }
 
+const wantsEncoder = () => !secondOpinion.disabled && secondOpinion.value !== "false";
 const costUrl = () => `/api/v1/pools/${pool.value}/second-opinion${reference.value && `?reference=${reference.value}`}`;
 
 async function showCost() {
   const url = costUrl();
   const estimate = await call(url).catch(() => ({ missing: "The time could not be estimated." }));
-  if (url === costUrl() && !secondOpinion.disabled) say(cost, estimate.missing ?? costText(estimate), estimate.missing);
+  if (url !== costUrl() || !wantsEncoder()) return;
+  say(cost, estimate.missing ?? (secondOpinion.value === "true" ? costText(estimate) : ""), estimate.missing);
 }
 
 function update() {
   for (const input of [input_mutants, model_mutants]) input.closest(".field").hidden = input.disabled = method.value !== "prima";
   const title = !reference.value && needsLabels[method.value];
   say(lack, title ? `${title} learns from labelled images. With no reference set, DeepGini stands in while the pool has too few labels of its own.` : "", true);
-  secondOpinion.disabled = method.value !== "auto";
-  if (secondOpinion.disabled) say(cost, "");
-  else showCost();
+  secondOpinion.closest(".field").hidden = secondOpinion.disabled = method.value !== "auto";
+  if (wantsEncoder()) showCost();
+  else say(cost, "");
 }
 
-for (const input of [pool, reference, ...method]) input.addEventListener("change", update);
+for (const input of [pool, reference, secondOpinion, ...method]) input.addEventListener("change", update);
 update();

@@ -5,6 +5,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests import needs
+from tests.encoders import write_encoder
 from tests.labelapp.webhooks.receiver import receiving
 from tests.live import Server
 
@@ -38,7 +39,7 @@ def server(tmp_path_factory, receiver):
         "DJANGO_SETTINGS_MODULE": "tests.quick_settings",
         "LABELAPP_WEBHOOK_HOSTS": receiver.host,
         "LABELAPP_RETRAIN_EVERY_SECONDS": "3600",
-        "LABELAPP_ENCODER": str(tmp_path_factory.mktemp("no-encoder")),
+        "LABELAPP_ENCODER": write_encoder(tmp_path_factory.mktemp("encoder")),
     }
     with Server(tmp_path_factory.mktemp("server"), **settings) as live:
         live.admin = live.client()

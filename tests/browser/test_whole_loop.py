@@ -62,7 +62,10 @@ def test_from_upload_through_a_retrain_to_the_dashboard(page, server, shared_dat
     page.get_by_role("link", name="Start a queue").click()
     # First: with a field in focus, a whole-page picture scrolls the page under the next click.
     snap(page, "new-queue")
+    page.get_by_label("Second opinion").select_option(label="On for every image")
     expect(page.locator("#second-opinion-cost")).to_contain_text("3,000 images")
+    page.get_by_label("Second opinion").select_option(label="Off")
+    expect(page.locator("#second-opinion-cost")).to_be_hidden()
     page.get_by_label("Audits, in percent").fill("0")
     page.get_by_role("button", name="Start queue").click()
     page.wait_for_url("**/label/")
@@ -70,8 +73,9 @@ def test_from_upload_through_a_retrain_to_the_dashboard(page, server, shared_dat
     expect(page.locator("[data-job]")).to_have_count(0)
 
     label(50)
+    # By now Auto waits for a quarter more labels, so a retrain came within the last 11.
     rankers = f"/queues/{queue}/rankers"
-    wait_for(lambda: server.admin.get(rankers)[-1]["report"]["labels"] >= 50, what="the retrain")
+    wait_for(lambda: server.admin.get(rankers)[-1]["report"]["labels"] >= 39, what="the retrain")
     shown_item(page)
     claimed = len(index_of_item)  # a quick hand holds more images ahead
     label(55)
@@ -96,9 +100,9 @@ def test_from_upload_through_a_retrain_to_the_dashboard(page, server, shared_dat
     expect(page.locator("#bugs-chart .main-svg").first).to_be_visible()
     chart = page.locator("#bugs-chart")
     assert chart.evaluate("c => c.data.at(-1).y") == [0, *np.cumsum(wrong[served]).tolist()]
-    # An earlier mark is the ranking that came with the probes.
+    # Earlier marks are the ranking that came with the probes, and the first retrains.
     marks = chart.evaluate("c => c.layout.shapes.map(each => each.x0)")
-    assert any(50 <= mark <= claimed for mark in marks), marks
+    assert any(39 <= mark <= claimed for mark in marks), marks
     snap(page, "dashboard")
 
     with page.expect_download() as download:

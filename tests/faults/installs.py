@@ -34,7 +34,7 @@ class Install(Server):
             "LABELAPP_LOG_FORMAT": "json",
             "LABELAPP_CHUNK_IMAGES": "32",
             "LABELAPP_JOB_LEASE_SECONDS": "4",
-            "LABELAPP_RETRAIN_EVERY_LABELS": "100000",
+            "LABELAPP_RETRAIN_EVERY_LABELS": "0",
             "LABELAPP_RETRAIN_EVERY_SECONDS": "100000",
         }
         super().__init__(folder, **defaults | environment)

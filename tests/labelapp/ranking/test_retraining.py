@@ -37,6 +37,23 @@ def test_the_ranker_retrains_after_every_n_labels(desk, settings):
         assert newest(desk)["report"]["labels"] == seen
 
 
+def test_auto_retrains_often_at_first_and_other_methods_do_not(site, desk):
+    for gap in (5, 5, 5, 5, 5, 6, 7, 9):
+        desk.label(gap - 1)
+        assert not active_jobs()
+        desk.label(1)
+        assert active_jobs()
+        drain()
+    site.add_queue(model=desk.model, pool=desk.pool, images=60, method="actgraph").label(10)
+    assert not active_jobs()
+
+
+def test_with_a_count_of_zero_only_the_timer_retrains(desk, settings):
+    settings.RETRAIN_EVERY_LABELS = 0
+    desk.label(6)
+    assert not active_jobs()
+
+
 def test_the_timer_retrains_only_when_there_is_news(desk):
     tasks.retrain_stale_queues()
     assert not active_jobs()

@@ -138,19 +138,18 @@ def test_an_option_that_cannot_be_honoured_is_refused(site, desk, options, statu
     assert Queue.objects.count() == 1
 
 
-def test_the_form_passes_its_options_on(site, desk):
+def test_the_form_passes_its_options_on(site, desk, settings):
     fields = {"model": desk.model, "pool": desk.pool, "audit_share": 10, "reference": ""}
     path = f"/projects/{site.project}/queues/new/"
-    for options in (
-        {"method": "prima", "input_mutants": 2},
-        {"method": "auto", "second_opinion": "on"},
-    ):
+    settings.ENCODER = "owner/net"  # No job runs here.
+    autos = [{"method": "auto", "second_opinion": each} for each in ("", "true", "false")]
+    for options in ({"method": "prima", "input_mutants": 2}, *autos):
         response = site.admin.browser.post(path, fields | options)
         assert response.status_code == 302, response.context["form"].errors
-    prima, auto = Queue.objects.order_by("id")[1:]
+    prima, *others = Queue.objects.order_by("id")[1:]
     assert (prima.mutant_counts, prima.encoder, prima.audit_share) == (
         {"input_mutants": 2},
         "",
         0.1,
     )
-    assert (auto.mutant_counts, auto.encoder) == ({}, "facebook/dinov2-small")
+    assert [each.second_opinion for each in others] == [None, True, False]
