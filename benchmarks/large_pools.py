@@ -1,4 +1,4 @@
-"""Ranking as the pool grows: time, peak memory, and how much the neighbour index finds."""
+"""Ranking as the pool grows: time, peak memory, and how many near-duplicates are found."""
 
 import argparse
 import multiprocessing
@@ -17,7 +17,7 @@ from prioritization.signals import store
 from prioritization.signals.disk import spill
 from prioritization.signals.store import Signals
 
-_SOURCE_IMAGES, _LABELS, _CHECKED = 5000, 5000, 500
+_SOURCE_IMAGES, _LABELS = 5000, 5000
 _COPY_EVERY = 100  # such a row repeats the one before it
 
 
@@ -64,22 +64,7 @@ def _measure(source: Signals, truth: np.ndarray, size: int) -> list[float]:
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
     groups = signals["look_alike"]
     copies = (groups[::_COPY_EVERY] == groups[1::_COPY_EVERY]).mean()
-    return [*seconds, peak, _recall(signals, picks[:_CHECKED]), copies]
-
-
-def _recall(signals: Signals, rows: np.ndarray) -> float:
-    """The share of the neighbours found that are as near as the true tenth nearest."""
-    from prioritization.auto.neighbours import NEIGHBOURS, Space
-
-    hidden = signals["hidden_sketch"]
-    space = Space(hidden)
-    queries, best = space.directions(hidden[rows]), np.empty((len(rows), 0), np.float32)
-    for block in store.blocks(len(hidden)):
-        cosines = np.hstack([best, queries @ space.directions(hidden[block]).T])
-        best = np.partition(cosines, -NEIGHBOURS - 1)[:, -NEIGHBOURS - 1 :]  # with the row itself
-    found = space.directions(hidden[signals["neighbours"][rows].ravel()])
-    cosines = np.einsum("qnd,qd->qn", found.reshape(len(rows), NEIGHBOURS, -1), queries)
-    return float((cosines >= best.min(axis=1, keepdims=True) - 1e-6).mean())
+    return [*seconds, peak, copies]
 
 
 def main() -> None:
@@ -90,16 +75,10 @@ def main() -> None:
     with ProcessPoolExecutor(1, spawn, max_tasks_per_child=1) as fresh:
         source = fresh.submit(_source).result()
         for size in sizes:
-            context, retrain, peak, recall, copies = fresh.submit(_measure, *source, size).result()
+            context, retrain, peak, copies = fresh.submit(_measure, *source, size).result()
             costs = [f"{context:.1f} s", f"{retrain:.1f} s", f"{peak / 2**20:.0f} MiB"]
-            rows.append([f"{size:,}", *costs, f"{recall:.1%}", f"{copies:.1%}"])
-    heads = [
-        "Neighbours, once",
-        "A retrain",
-        "Peak memory",
-        "True neighbours found",
-        "Copies found",
-    ]
+            rows.append([f"{size:,}", *costs, f"{copies:.1%}"])
+    heads = ["Near-duplicates, once", "A retrain", "Peak memory", "Copies found"]
     print(table(["Images", *heads], rows))
 
 

@@ -16,13 +16,15 @@ def is_bug(labels: np.ndarray, predicted: np.ndarray) -> np.ndarray:
     return (labels != UNLABELLED) & (labels != predicted)
 
 
-def rows_to_learn_from(labels: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-    """The labelled rows, thinned where there are very many, so that a retrain's cost is bounded.
+def lots_of(rows: np.ndarray) -> np.ndarray:
+    """A hash of each row. To choose by it lets new labels leave most of a choice as it was."""
+    return rows.astype(np.uint64) * _GOLDEN
 
-    A hash of the row decides, so that new labels leave most of the choice as it was.
-    """
+
+def rows_to_learn_from(labels: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    """The labelled rows, thinned where there are very many, to bound a retrain's cost."""
     bugs, chosen = is_bug(labels, predicted), []
     for kind in (bugs, (labels != UNLABELLED) & ~bugs):
         rows = np.flatnonzero(kind)
-        chosen.append(rows[np.argsort(rows.astype(np.uint64) * _GOLDEN)[:MOST_OF_A_KIND]])
+        chosen.append(rows[np.argsort(lots_of(rows))[:MOST_OF_A_KIND]])
     return np.sort(np.concatenate(chosen))

@@ -4,12 +4,13 @@ from collections.abc import Collection
 
 import numpy as np
 
-from prioritization.auto.context import beside, with_context
+from prioritization.auto.context import with_context
 from prioritization.auto.method import rank_auto
 from prioritization.baselines import rank_baseline
 from prioritization.labels import UNLABELLED
 from prioritization.methods import get_method
 from prioritization.ranking import Ranking, Reference
+from prioritization.schedule import retrain_gap
 from prioritization.signals.store import Signals
 
 
@@ -25,14 +26,14 @@ def rank(
 ) -> Ranking:
     """Order a pool, learning from its `labels` and from a `reference` set's signals and labels.
 
-    Labels are as in `prioritization.labels`. `current` is the stored ranker in use, which `auto`
-    keeps unless a new one does better. `without` names signal groups that `auto` must ignore.
+    Labels are as in `prioritization.labels`. The signals and labels alone decide the result, so
+    `current`, the ranker in use, changes nothing. `without` names parts for `auto` to leave out.
     """
     get_method(method)
     if len(labels) != len(signals["predicted"]):
         raise ValueError(f"{len(labels)} labels were given for {len(signals['predicted'])} images.")
     if method == "auto":
-        return rank_auto(signals, labels, reference, current, seed, without)
+        return rank_auto(signals, labels, reference, seed, without)
     return rank_baseline(method, signals, labels, reference=reference, seed=seed)
 
 
@@ -49,27 +50,22 @@ def simulate(
 ) -> np.ndarray:
     """The images that a simulated, faultless annotator would be served, in order.
 
-    It starts from no labels and ranks again after `every` answers, until `budget` are spent.
+    It starts from no labels and ranks again as a queue does, after `every` answers at most, until
+    `budget` are spent. If `every` is the whole budget, it ranks only once.
     """
     if every < 1:
         raise ValueError("`every` must be at least 1.")
     if method == "auto":
-        signals, reference = with_context(signals), beside(signals, reference)
+        signals = with_context(signals)
+        reference = reference and (with_context(reference[0]), reference[1])
     labels = np.full(len(true_labels), UNLABELLED)
     served = np.empty(0, np.int32)
-    budget, current = min(budget, len(labels)), None
+    retrains, budget = every < budget, min(budget, len(labels))
     while len(served) < budget:
-        ranking = rank(
-            method,
-            signals,
-            labels,
-            reference=reference,
-            current=current,
-            seed=seed,
-            without=without,
-        )
+        ranking = rank(method, signals, labels, reference=reference, seed=seed, without=without)
         waiting = ranking.order[~np.isin(ranking.order, served)]
-        picks = waiting[: min(every, budget - len(served))]
+        gap = retrain_gap(method, len(served), every) if retrains else budget
+        picks = waiting[: min(gap, budget - len(served))]
         labels[picks] = true_labels[picks]
-        served, current = np.append(served, picks), ranking.ranker
+        served = np.append(served, picks)
     return served

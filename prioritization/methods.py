@@ -22,8 +22,8 @@ METHODS: Final[dict[str, Method]] = {
         Method(
             "auto",
             "Auto",
-            "Weighs confidence, probes, ActGraph features and more. Needs no labels, and learns "
-            "from them where that does better.",
+            "Weighs confidence, probes, a second opinion and ActGraph features. Needs no labels, "
+            "and learns from every one.",
             stages=("sketch", "probes"),
             learns=True,
             needs_labels=False,

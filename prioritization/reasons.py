@@ -18,6 +18,8 @@ class Reason(IntEnum):
     LEARNT = 9
     WEAKENED = 10
     LOOK_ALIKE = 11
+    LABELS_NEARBY = 12
+    COPY_OF_BUG = 13
 
 
 _TEXTS = {
@@ -33,6 +35,8 @@ _TEXTS = {
     Reason.LEARNT: "its signals are like those of confirmed bugs",
     Reason.WEAKENED: "confidence drops when the image changes slightly",
     Reason.LOOK_ALIKE: "held back behind {count} near-duplicate{s}",
+    Reason.LABELS_NEARBY: "it resembles confirmed bugs",
+    Reason.COPY_OF_BUG: "a near-duplicate of it is a confirmed bug",
 }
 
 

@@ -18,7 +18,9 @@ def digest(*parts: Any) -> str:
     """Of arrays, files, dicts and sequences of them, and JSON values."""
     state = hashlib.sha256()
     for part in parts:
-        if isinstance(part, np.ndarray):
+        if isinstance(part, np.ndarray) and part.dtype == object:
+            state.update(digest(*part).encode())
+        elif isinstance(part, np.ndarray):
             state.update(f"{part.dtype}{part.shape}".encode() + part.tobytes())
         elif isinstance(part, Path):
             state.update(part.read_bytes())

@@ -63,8 +63,11 @@ def model_digest(subject: str, *, gradients: bool = False) -> str:
 
 @cache
 def classifier(subject: str, *, gradients: bool = False) -> "Classifier":
+    return load(*model_files(subject, gradients=gradients))
+
+
+def load(weights: Path, spec: Path) -> "Classifier":
     from prioritization.classifiers.loading import load_classifier
     from prioritization.classifiers.spec import Spec
 
-    weights, spec = model_files(subject, gradients=gradients)
     return load_classifier(weights, Spec.parse(spec.read_bytes()))

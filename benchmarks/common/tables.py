@@ -4,9 +4,6 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from benchmarks.common.data import SUBJECTS
-from prioritization.scenarios import SCENARIOS
-
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = [header, ["---"] * len(header), *rows]
@@ -41,7 +38,3 @@ def compared(
             figures, published or [None] * len(means), means, strict=True
         )
     ]
-
-
-def cell_title(subject: str, scenario: str) -> str:
-    return f"{SUBJECTS[subject].title}, {SCENARIOS[scenario].title}"

@@ -1,6 +1,6 @@
-"""Ranks four models' pools by every method. Results are cached, so a stopped run resumes.
+"""Ranks many models' pools by every method. Results are cached, so a stopped run resumes.
 
-docs/benchmarks.md explains the parts. The exit status is 1 if a target is missed.
+docs/benchmarks.md explains the parts.
 """
 
 import argparse
@@ -9,9 +9,10 @@ import sys
 from pathlib import Path
 
 from benchmarks.common import cache
-from benchmarks.common.data import DATA_VARIABLE, HALVES, SUBJECTS, data_folder
+from benchmarks.common.data import DATA_VARIABLE, HALVES, data_folder
 from benchmarks.common.page import with_part
-from benchmarks.ranking import cold_start, paper, sensitivity, targets, timing
+from benchmarks.ranking import cold_start, costs, defaults, paper, sensitivity, timing
+from benchmarks.ranking.catalogue import SUBJECTS
 from benchmarks.ranking.plan import SEEDS, Plan
 from benchmarks.ranking.scoring import FEW_MUTANTS, Mutants
 from prioritization.errors import InputError
@@ -19,25 +20,27 @@ from prioritization.methods import METHODS
 
 PAGE = Path(__file__).resolve().parents[2] / "docs" / "benchmarks.md"
 PARTS = {
-    "table3": paper.table3,
+    "subjects": defaults.every_subject,
+    "photographs": defaults.photographs,
+    "ablation": defaults.ablation,
+    "costs": costs.costs,
     "cold-start": cold_start.cold_start,
-    "second-opinion": cold_start.second_opinion,
-    "costs": timing.costs,
-    "targets": targets.targets,
+    "table3": paper.table3,
     "table4": paper.table4,
     "table5": timing.table5,
     "sensitivity": sensitivity.sensitivity,
-    "ablation": cold_start.ablation,
 }
-_ABOUT_AUTO = ("second-opinion", "costs", "targets", "ablation")
+_ABOUT_AUTO = ("subjects", "photographs", "ablation", "costs")
 
 
-def main(argv: list[str] | None = None) -> int:
+def main(argv: list[str] | None = None) -> None:
     arguments = _arguments(argv)
     os.environ[DATA_VARIABLE] = str(arguments.data)
+    # The validation halves are for tuning, which must never see a held-out subject.
+    subjects = [name for name, x in SUBJECTS.items() if arguments.half == "pool" or not x.held_out]
     plan = Plan(
         arguments.half,
-        tuple(name for name in SUBJECTS if name in arguments.subjects),
+        tuple(name for name in subjects if name in arguments.subjects),
         tuple(name for name in METHODS if name in arguments.methods),
         arguments.seeds,
         Mutants(arguments.input_mutants, arguments.model_mutants),
@@ -46,19 +49,19 @@ def main(argv: list[str] | None = None) -> int:
     # The page's prose describes the default run, so other runs must not write into it.
     publishes = plan == Plan(methods=plan.methods, retime=plan.retime)
     images = (PAGE.parent if publishes else cache.FOLDER) / "images"
-    missed = False
     for part in arguments.only:
         if part in _ABOUT_AUTO and "auto" not in plan.methods:
             print(f"Skipped {part}, which is about auto.", file=sys.stderr)
             continue
+        if part not in _ABOUT_AUTO and not plan.paper_subjects:
+            print(f"Skipped {part}, which is about the paper's subjects.", file=sys.stderr)
+            continue
         print(f"## {part}\n", flush=True)
         text = PARTS[part](plan, images)
         print(f"{text}\n", flush=True)
-        missed |= targets.MISSED in text
         if publishes:
             PAGE.write_text(with_part(PAGE.read_text("utf-8"), part, text), "utf-8")
     print(f"Updated {PAGE}." if publishes else f"Plots are in {images}.", file=sys.stderr)
-    return int(missed)
 
 
 def _arguments(argv: list[str] | None) -> argparse.Namespace:
@@ -86,7 +89,7 @@ def _arguments(argv: list[str] | None) -> argparse.Namespace:
 
 if __name__ == "__main__":
     try:
-        raise SystemExit(main())
+        main()
     except InputError as error:
         raise SystemExit(f"Error: {error}") from error
     except KeyboardInterrupt:

@@ -1,36 +1,52 @@
-"""The second opinion's embeddings of each half of CIFAR-10 and CIFAR-100, cached in pieces."""
+"""The second opinion's embeddings, cached by image, since many subjects share their images."""
 
 import functools
-import os
 from pathlib import Path
+from typing import TYPE_CHECKING
+from uuid import uuid4
 
 import numpy as np
 
-from prioritization.signals.encoder import Encoder
-from prioritization.signals.encoder_options import DEFAULT_ENCODER, DEFAULT_SIDE
+from benchmarks.common.cache import FOLDER, digest
+from benchmarks.ranking.child import with_torch
+from prioritization.signals.encoder_options import DEFAULT_ENCODER, LARGE_SIDE, SMALL_SIDE
 
-_ROOT = Path(__file__).resolve().parents[2]
-_HALF, _PIECE = 5000, 250
+if TYPE_CHECKING:
+    from prioritization.signals.encoder import Encoder
 
+_FOLDER = FOLDER / "embeddings" / f"{DEFAULT_ENCODER.replace('/', '-')}-{SMALL_SIDE}-{LARGE_SIDE}"
+_PIECE = 250
 
-def embeddings(dataset_name: str, half: str, data: Path | None = None) -> np.ndarray:
-    """`dataset_name` is "cifar10" or "cifar100"; `half` is "validation" or "pool"."""
-    data = data or Path(os.environ.get("LABELAPP_TEST_DATA", _ROOT.parent / "shared" / "data"))
-    with np.load(data / "images" / f"{dataset_name}_test.npz") as file:
-        images = file["images"]
-    encoder = f"{DEFAULT_ENCODER.replace('/', '-')}-{DEFAULT_SIDE}"
-    folder = _ROOT / "benchmarks" / ".cache" / "embeddings" / encoder
-    folder.mkdir(parents=True, exist_ok=True)
-    first = {"validation": 0, "pool": _HALF}[half]
-    pieces = []
-    for start in range(first, first + _HALF, _PIECE):
-        path = folder / f"{dataset_name}-{start}.npy"
-        if not path.exists():
-            draft = path.with_suffix(f".{os.getpid()}.npy")
-            np.save(draft, _encoder().embed(images[start : start + _PIECE]))
-            draft.replace(path)
-        pieces.append(np.load(path))
-    return np.concatenate(pieces)
+_known: dict[str, np.ndarray] = {}
+_read: set[Path] = set()
 
 
-_encoder = functools.cache(Encoder)
+def embeddings(images: np.ndarray) -> np.ndarray:
+    keys = [digest(image) for image in images]
+    _FOLDER.mkdir(parents=True, exist_ok=True)
+    while missing := _missing(keys)[:_PIECE]:
+        vectors = with_torch(_embed, [images[row] for row in missing])
+        draft = _FOLDER / f"{uuid4().hex}.part"
+        with draft.open("wb") as file:
+            np.savez(file, keys=[keys[row] for row in missing], vectors=vectors)
+        draft.replace(draft.with_suffix(".npz"))
+    return np.stack([_known[key] for key in keys])
+
+
+def _missing(keys: list[str]) -> list[int]:
+    for path in sorted(set(_FOLDER.glob("*.npz")) - _read):
+        with np.load(path) as piece:
+            _known.update(zip(piece["keys"].tolist(), piece["vectors"], strict=True))
+        _read.add(path)
+    return [row for row, key in enumerate(keys) if key not in _known]
+
+
+def _embed(images: list[np.ndarray]) -> np.ndarray:
+    return _encoder().embed(images)
+
+
+@functools.cache
+def _encoder() -> "Encoder":
+    from prioritization.signals.encoder import Encoder
+
+    return Encoder()

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common.tables import cell_title, compared, folded, mean_of, table
+from benchmarks.common.tables import compared, folded, mean_of, table
 from benchmarks.ranking import plots
+from benchmarks.ranking.catalogue import cell_title
 from benchmarks.ranking.plan import PAPER_SCENARIOS, Plan
 from benchmarks.ranking.published import published
 from benchmarks.ranking.runs import CUTS, trained
@@ -19,7 +20,7 @@ _Results = dict[str, dict[_Cell, dict[str, np.ndarray]]]
 
 
 def same_kind(plan: Plan) -> _Results:
-    cells = list(product(plan.subjects, PAPER_SCENARIOS))
+    cells = list(product(plan.paper_subjects, PAPER_SCENARIOS))
     return {name: {cell: trained(plan, name, *cell) for cell in cells} for name in plan.methods}
 
 
@@ -27,7 +28,7 @@ def table3(plan: Plan, images: Path) -> str:
     results = same_kind(plan)
     bars = {
         SCENARIOS[scenario].title: {
-            name: mean_of(cells[subject, scenario]["100"] for subject in plan.subjects)
+            name: mean_of(cells[subject, scenario]["100"] for subject in plan.paper_subjects)
             for name, cells in results.items()
         }
         for scenario in PAPER_SCENARIOS
@@ -41,7 +42,7 @@ def table3(plan: Plan, images: Path) -> str:
 
 
 def table4(plan: Plan, images: Path) -> str:
-    cells = list(product(plan.subjects, SCENARIOS))
+    cells = list(product(plan.paper_subjects, SCENARIOS))
     results = {
         name: {cell: trained(plan, name, cell[0], "mix", train_on=cell[1]) for cell in cells}
         for name in plan.methods

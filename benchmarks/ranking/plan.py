@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from benchmarks.common.data import SUBJECTS
+from benchmarks.ranking.catalogue import PAPER_SUBJECTS, SUBJECTS
 from benchmarks.ranking.scoring import FEW_MUTANTS, Mutants
 from prioritization.methods import METHODS
 
@@ -18,6 +18,10 @@ class Plan:
     seeds: int = SEEDS
     mutants: Mutants = FEW_MUTANTS
     retime: bool = False
+
+    @property
+    def paper_subjects(self) -> list[str]:
+        return [name for name in self.subjects if name in PAPER_SUBJECTS]
 
     @property
     def other_half(self) -> str:

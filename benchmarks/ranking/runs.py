@@ -1,28 +1,31 @@
 """The two protocols. Each cached result is the order in which the product's loop served a cell."""
 
 from dataclasses import asdict
-from functools import cache, partial
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
 from benchmarks.common.cache import Arrays, cached, digest
-from benchmarks.common.data import SUBJECTS, data_folder
 from benchmarks.common.fingerprints import fingerprint
-from benchmarks.ranking.child import with_torch
+from benchmarks.ranking.catalogue import SUBJECTS
+from benchmarks.ranking.embeddings import embeddings
 from benchmarks.ranking.plan import Plan
 from benchmarks.ranking.scoring import bank_signals
 from benchmarks.ranking.subjects import bank, cell_rows, reference_rows
 from prioritization import loop
+from prioritization.auto.context import with_context
 from prioritization.baselines import TreeSettings, rank_baseline
 from prioritization.labels import UNLABELLED, is_bug
 from prioritization.methods import METHODS
 from prioritization.metrics import rauc
 from prioritization.ranking import Reference
+from prioritization.signals.encoder_options import DEFAULT_CPU_IMAGES, most_useful_first
 from prioritization.signals.store import Signals, select
 
 CUTS = {"100": 100, "500": 500, "1000": 1000, "all": None}
 REFERENCE_SIZE = 2000
-BUDGET, RETRAIN_EVERY = 500, 50
+BUDGET, RETRAIN_EVERY, EXPECTED_AFTER = 500, 50, 200
 
 _BASELINE_SIGNALS = ("predicted", "logits", "actgraph", "hidden", "mutants")
 
@@ -36,7 +39,6 @@ def trained(
     train_on: str | None = None,
     size: int = REFERENCE_SIZE,
     settings: TreeSettings | None = None,
-    without: frozenset[str] = frozenset(),
 ) -> dict[str, np.ndarray]:
     """The paper's protocol: one ranking, after a reference set. RAUC by cut, then by seed."""
 
@@ -54,13 +56,11 @@ def trained(
                     method, signals, labels, reference=reference, seed=seed, settings=settings
                 )
             else:
-                ranking = loop.rank(
-                    method, signals, labels, reference=reference, seed=seed, without=without
-                )
+                ranking = loop.rank(method, signals, labels, reference=reference, seed=seed)
             return {"order": ranking.order}
 
         learnt = None if known is None else (_inputs(plan, method, subject, plan.other_half), known)
-        options = (seed, settings and asdict(settings), sorted(without))
+        options = (seed, settings and asdict(settings))
         key = (_ranker(plan, method, subject), rows, learnt, options)
         order = cached(f"trained/{subject}-{method}", key, compute)["order"]
         return _bugs(subject, plan.half)[rows][order]
@@ -69,49 +69,74 @@ def trained(
     return {name: np.array([rauc(run, cut) for run in runs]) for name, cut in CUTS.items()}
 
 
-def cold(
+class Run(NamedTuple):
+    """One cold start."""
+
+    served: np.ndarray  # the cell's rows, in order
+    bugs: np.ndarray  # a mask of the cell, by the true labels
+    confidence: np.ndarray
+    expected: float  # the cell's bugs as `auto` put them after EXPECTED_AFTER labels, or NaN
+
+    @property
+    def rauc(self) -> float:
+        return rauc(self.bugs[self.served], BUDGET, total_bugs=int(self.bugs.sum()))
+
+    def found_in_e(self, above: float = 0) -> float:
+        """Of the bugs above this confidence, the share in as many labels as there are bugs."""
+        wanted = self.bugs & (self.confidence > above)
+        return float(wanted[self.served[: self.bugs.sum()]].sum() / wanted.sum())
+
+
+def cold_run(
     plan: Plan,
     method: str,
     subject: str,
     scenario: str,
+    seed: int = 0,
     *,
     every: int = RETRAIN_EVERY,
     without: frozenset[str] = frozenset(),
-    second_opinion: bool = False,
-) -> dict[str, np.ndarray]:
-    """From no labels. By seed: RAUC-"500", and the bugs "found" after each label."""
-    extra = {"embedding": _embeddings(subject, plan.half)} if second_opinion else {}
+) -> Run:
+    rows = cell_rows(subject, plan.half, scenario, seed)
+    wrong_answers = SUBJECTS[subject].wrong_answers
 
-    def run(seed: int) -> tuple[float, np.ndarray]:
-        rows = cell_rows(subject, plan.half, scenario, seed)
+    def compute() -> Arrays:
+        signals, truth = _pool(plan, method, subject, plan.half, rows)
+        answers = _with_slips(truth, wrong_answers, seed)
+        served = loop.simulate(
+            method, signals, answers, budget=BUDGET, every=every, seed=seed, without=without
+        )
+        expected = np.nan
+        if method == "auto":
+            labels = np.full(len(rows), UNLABELLED)
+            labels[served[:EXPECTED_AFTER]] = answers[served[:EXPECTED_AFTER]]
+            ranking = loop.rank(method, signals, labels, seed=seed, without=without)
+            expected = ranking.expected_bugs()
+        return {"served": served, "expected": np.array(expected)}
 
-        def compute() -> Arrays:
-            signals, truth = _pool(plan, method, subject, plan.half, rows, select(extra, rows))
-            served = loop.simulate(
-                method, signals, truth, budget=BUDGET, every=every, seed=seed, without=without
-            )
-            return {"served": served}
-
-        key = (_ranker(plan, method, subject), rows, extra, seed, BUDGET, every, sorted(without))
-        served = cached(f"cold/{subject}-{method}", key, compute)["served"]
-        bugs = _bugs(subject, plan.half)[rows]
-        return rauc(bugs[served], BUDGET, total_bugs=int(bugs.sum())), bugs[served].cumsum()
-
-    raucs, found = zip(*map(run, range(plan.seeds)), strict=True)
-    return {"500": np.array(raucs), "found": np.array(found)}
+    options = (seed, BUDGET, every, sorted(without), wrong_answers)
+    found = cached(
+        f"cold/{subject}-{method}", (_ranker(plan, method, subject), rows, options), compute
+    )
+    confidence = bank_signals(subject, plan.half, ["forward"])["confidence"][rows]
+    bugs = _bugs(subject, plan.half)[rows]
+    return Run(found["served"], bugs, confidence, float(found["expected"]))
 
 
-def context(signals: Signals) -> Signals:
-    from prioritization.auto.context import pool_context
-
-    return pool_context(signals)
+def _with_slips(truth: np.ndarray, share: float, seed: int) -> np.ndarray:
+    rng, classes = np.random.default_rng(seed), truth.max() + 1
+    others = (truth + rng.integers(1, classes, len(truth))) % classes
+    return np.where(rng.random(len(truth)) < share, others, truth)
 
 
 def method_source(method: str) -> str:
     if method != "auto":
         return fingerprint("prioritization.baselines.methods:rank_baseline", entry=method)
     return fingerprint(
-        "prioritization.loop:simulate", f"{__name__}:context", skip=("prioritization.baselines",)
+        "prioritization.loop:simulate",
+        "prioritization.signals.encoder_options:most_useful_first",
+        "prioritization.signals.encoder_options:DEFAULT_CPU_IMAGES",
+        skip=("prioritization.baselines",),
     )
 
 
@@ -124,14 +149,16 @@ def _known_rows(
     return reference_rows(other, scenario, size, seed) if METHODS[method].learns else None
 
 
-def _pool(
-    plan: Plan, method: str, subject: str, half: str, rows: np.ndarray, extra: Signals | None = None
-) -> Reference:
-    signals = select(_signals(plan, method, subject, half), rows) | (extra or {})
-    if method == "auto":  # Cached, as the ablation ranks each cell many times.
-        key = (fingerprint(f"{__name__}:context"), signals)
-        signals |= cached(f"context/{subject}", key, partial(context, signals))
-    return signals, bank(subject, half).labels[rows]
+def _pool(plan: Plan, method: str, subject: str, half: str, rows: np.ndarray) -> Reference:
+    """For `auto`, with as many embeddings as a CPU makes by default."""
+    signals, whole = select(_signals(plan, method, subject, half), rows), bank(subject, half)
+    if method == "auto":
+        chosen = most_useful_first(signals["confidence"])[:DEFAULT_CPU_IMAGES]
+        vectors = embeddings(whole.images[rows[chosen]])
+        signals["embedding"] = np.zeros((len(rows), vectors.shape[1]), vectors.dtype)
+        signals["embedding"][chosen] = vectors
+        signals = with_context(signals)
+    return signals, whole.labels[rows]
 
 
 def _signals(plan: Plan, method: str, subject: str, half: str) -> Signals:
@@ -142,17 +169,6 @@ def _signals(plan: Plan, method: str, subject: str, half: str) -> Signals:
 def _bugs(subject: str, half: str) -> np.ndarray:
     predicted = bank_signals(subject, half, ["forward"])["predicted"]
     return is_bug(bank(subject, half).labels, predicted)
-
-
-@cache
-def _embeddings(subject: str, half: str) -> np.ndarray:
-    return with_torch(_embed, SUBJECTS[subject].dataset, half)
-
-
-def _embed(dataset: str, half: str) -> np.ndarray:
-    from benchmarks.ranking.embeddings import embeddings
-
-    return embeddings(dataset, half, data_folder())
 
 
 @cache
@@ -168,7 +184,7 @@ def _inputs(plan: Plan, method: str, subject: str, half: str) -> str:
 def _ranker(plan: Plan, method: str, subject: str) -> str:
     """A hash of a method's code and of the ranked half's signals."""
     parts: list[object] = [method, method_source(method), _inputs(plan, method, subject, plan.half)]
-    if method != "auto":
+    if METHODS[method].learns and method != "auto":
         # The loop's own source changes with `auto`. What it does with a small pool stands for it.
         rows = cell_rows(subject, plan.half, "mix", 0)
         pool, known = (_pool(plan, method, subject, plan.half, rows[n:300:2]) for n in (0, 1))

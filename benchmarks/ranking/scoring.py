@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
-import numpy as np
-
 from benchmarks.common.cache import cached
-from benchmarks.common.data import classifier, model_digest
 from benchmarks.common.fingerprints import fingerprint
+from benchmarks.ranking.catalogue import classifier, model_digest
 from benchmarks.ranking.child import with_torch
+from benchmarks.ranking.datasets import Images, for_models
 from benchmarks.ranking.subjects import bank
 from prioritization.signals.store import Signals, concatenate, select
 
@@ -43,14 +42,14 @@ def _bank_signals(subject: str, half: str, stages: tuple[str, ...], mutants: Mut
         given = select(earlier, rows)
         inputs = (given["predicted"], mutants) if stage == "mutants" else given
         key = (stage_source(stage), model_digest(subject), images[rows], inputs)
-        compute = partial(with_torch, score, subject, stage, images[rows], given, mutants)
+        compute = partial(
+            with_torch, score, subject, stage, for_models(images[rows]), given, mutants
+        )
         pieces.append(cached(f"signals/{subject}-{half}-{stage}", key, compute))
     return earlier | concatenate(pieces)
 
 
-def score(
-    subject: str, stage: str, images: np.ndarray, earlier: Signals, mutants: Mutants
-) -> Signals:
+def score(subject: str, stage: str, images: Images, earlier: Signals, mutants: Mutants) -> Signals:
     from prioritization.signals.mutants import mutant_signals
     from prioritization.signals.stages import run_stage
 

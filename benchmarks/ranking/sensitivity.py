@@ -33,7 +33,7 @@ def _training_size(plan: Plan, images: Path) -> str:
             name: [trained(plan, name, subject, "mix", size=size)["100"] for size in _SIZES]
             for name in plan.methods
         }
-        for subject in plan.subjects
+        for subject in plan.paper_subjects
     }
     columns = [
         compared(
@@ -57,9 +57,9 @@ def _tree_settings(plan: Plan) -> str:
             settings = None if changed == usual else changed
             runs = [
                 trained(plan, "actgraph", subject, "mix", settings=settings)["100"]
-                for subject in plan.subjects
+                for subject in plan.paper_subjects
             ]
             title = f"`{name}` {value}" + ("" if settings else ", the paper's")
             rows.append([title, *map(spread, runs), spread(mean_of(runs))])
-    subjects = [SUBJECTS[subject].title for subject in plan.subjects]
+    subjects = [SUBJECTS[subject].title for subject in plan.paper_subjects]
     return table(["ActGraph's RAUC-100", *subjects, "Mean"], rows)

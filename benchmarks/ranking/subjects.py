@@ -10,19 +10,24 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.common.cache import Arrays, cached
-from benchmarks.common.data import SUBJECTS, classifier, load_half, model_digest
 from benchmarks.common.fingerprints import fingerprint
+from benchmarks.ranking.catalogue import SUBJECTS, classifier, model_digest
 from benchmarks.ranking.child import with_torch
+from benchmarks.ranking.datasets import for_models, labelled, ragged
 from prioritization.scenarios import SCENARIOS
 
 MADE = ("rotate", "jsma", "cw")
 _PER_KIND = 660
 _BATCH = 100
 _CELL_FAILURES = 560  # VGG-19 gets too few images right for more
-_FEWEST_FAILURES = 520  # keeps an ideal RAUC-500 from running out of bugs
+_FEWEST_FAILURES = 0.92  # of those wanted: 560 must not fall under RAUC-500's 500
 _CORRECT_PER_FAILURE = 4
 # The model's files stand for the back ends' code, and the scenarios' titles change no image.
-_NOT_MAKING = ("prioritization.classifiers", "prioritization.scenarios:", "benchmarks.common.data")
+_NOT_MAKING = (
+    "prioritization.classifiers",
+    "prioritization.scenarios:",
+    "benchmarks.ranking.catalogue",
+)
 
 
 class Bank(NamedTuple):
@@ -55,8 +60,8 @@ def draw_cell(whole: Bank, scenario: str, seed: int) -> np.ndarray:
     rng = np.random.default_rng([seed, list(SCENARIOS).index(scenario)])
     count = min(_CELL_FAILURES, int((~whole.wrong).sum()) // (_CORRECT_PER_FAILURE + 1))
     failures = draw_failures(whole, scenario, count, rng)
-    if len(failures) < _FEWEST_FAILURES:
-        raise ValueError(f"{scenario} has {len(failures)} failures, under {_FEWEST_FAILURES}")
+    if len(failures) < _FEWEST_FAILURES * count:
+        raise ValueError(f"{scenario} has {len(failures)} failures, far under {count}")
     others = np.setdiff1d(np.flatnonzero(~whole.wrong), whole.source[failures])
     correct = rng.choice(others, _CORRECT_PER_FAILURE * len(failures), replace=False)
     return rng.permutation(np.concatenate([failures, correct]))
@@ -84,12 +89,13 @@ def draw_failures(whole: Bank, scenario: str, count: int, rng: np.random.Generat
 
 @cache
 def bank(subject: str, half: str) -> Bank:
-    images, labels = load_half(SUBJECTS[subject].dataset, half)
-    model = model_digest(subject, gradients=True)
+    images, labels = labelled(SUBJECTS[subject].dataset, half)
+    kinds_made = [kind for kind in MADE if kind in SUBJECTS[subject].scenarios]
+    model = model_digest(subject, gradients="cw" in kinds_made)
     making = fingerprint(f"{__name__}:_make", skip=_NOT_MAKING)
 
     def make(scenario: str, rows: np.ndarray, seed: int) -> Arrays:
-        task = (scenario, images[rows], labels[rows], seed)
+        task = (scenario, for_models(images[rows]), labels[rows], seed)
         compute = partial(with_torch, _make, subject, *task)
         made = cached(f"failures/{subject}-{half}-{scenario}", (making, model, task), compute)
         return {"images": made["images"], "source": rows[made["source"]]}
@@ -99,7 +105,7 @@ def bank(subject: str, half: str) -> Bank:
     # Every kind takes its sources in this order, until it has enough.
     sources = np.random.default_rng(0).permutation(np.flatnonzero(~wrong))
     parts = [("clean", {"images": images, "source": everything})]
-    for kind in MADE:
+    for kind in kinds_made:
         found = 0
         for start in range(0, len(sources), _BATCH):
             parts.append((kind, made := make(kind, sources[start : start + _BATCH], start)))
@@ -108,7 +114,8 @@ def bank(subject: str, half: str) -> Bank:
 
     source = np.concatenate([part["source"] for _, part in parts])
     kinds = np.concatenate([np.full(len(part["source"]), kind) for kind, part in parts])
-    pictures = np.concatenate([part["images"] for _, part in parts])
+    each = [image for _, part in parts for image in part["images"]]
+    pictures = ragged(each) if images.dtype == object else np.stack(each)
     return Bank(pictures, labels[source], kinds, source, wrong[source] | (kinds != "clean"))
 
 

@@ -10,6 +10,7 @@ from prioritization.auto.context import with_context
 from prioritization.labels import UNLABELLED, is_bug
 from prioritization.loop import rank, simulate
 from prioritization.metrics import rauc
+from prioritization.schedule import retrain_gap
 from prioritization.signals.store import Signals, select
 
 INHERITED, PICKS = 500, 100
@@ -42,11 +43,12 @@ def _on_child(child: Signals, truth: np.ndarray, served: np.ndarray, seed: int) 
     bugs = is_bug(truth, child["predicted"]) & remaining
 
     def score(labels: np.ndarray) -> np.ndarray:
-        picks, current = np.empty(0, int), None
+        picks = np.empty(0, int)
         while len(picks) < PICKS:
-            ranking = rank("auto", child, labels, current=current, seed=seed)
+            ranking = rank("auto", child, labels, seed=seed)
             waiting = ranking.order[(remaining & (labels == UNLABELLED))[ranking.order]]
-            picks, current = np.append(picks, waiting[:_RETRAIN_EVERY]), ranking.ranker
+            gap = retrain_gap("auto", int((labels != UNLABELLED).sum()), _RETRAIN_EVERY)
+            picks = np.append(picks, waiting[:gap])
             labels[picks] = truth[picks]
         return np.array(rauc(bugs[picks], PICKS, total_bugs=int(bugs.sum())))
 

@@ -81,7 +81,7 @@ def order_from(order: np.ndarray, scores: np.ndarray) -> Signals:
 
 
 def scores(ranker: Ranker) -> Column:
-    """By entry index, from 0 to 1. They order the pool, and are no calibrated probabilities."""
+    """By entry index, from 0 to 1. Under `auto`, the chance that the prediction is wrong."""
     return columns.of(ranker.order_file)["scores"]
 
 

@@ -74,19 +74,15 @@ def embed_chunk(
 
 
 def drop_outdated(work: Work, encoder: str, planned_next: Queue | None = None) -> None:
-    """Embeddings of another output than today's go, and their queues have them computed again."""
+    """Outdated embeddings go, and their queues have them computed again."""
     project_id = work.job.project_id
-    packs = EmbeddingPack.objects.filter(
-        project=project_id, encoder=encoder, needs_class_token=True
-    )
+    packs = EmbeddingPack.objects.filter(project=project_id, encoder=encoder, is_outdated=True)
     if not packs.exists():
         return
-    are_valid = load_encoder(encoder).has_class_token
+    load_encoder(encoder)  # They stay in use for as long as nothing can replace them.
     with work.atomic():
         lock(project_id)
-        if are_valid:
-            packs.update(needs_class_token=False)
-        elif names := list(packs.values_list("file", flat=True)):
+        if names := list(packs.values_list("file", flat=True)):
             files.delete_on_commit(*names)
             packs.delete()
             is_alive = Q(ranker__isnull=False) | Q(job__state__in=Job.ACTIVE)

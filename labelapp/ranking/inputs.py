@@ -17,7 +17,7 @@ from labelapp.ranking.models import PoolContext, Queue
 from labelapp.ranking.peers import Peer, peer_predictions, scored_peers
 from labelapp.ranking.second_opinion import Embedded, embedded_in, pool_embeddings
 from labelapp.ranking.stages import stages_of
-from prioritization.auto.context import pool_context, reference_context
+from prioritization.auto.context import pool_context
 from prioritization.labels import UNLABELLED
 from prioritization.signals.disk import spill
 from prioritization.signals.store import Signals, in_blocks
@@ -49,7 +49,7 @@ class Inputs:
         return [self.revision.pk, self.stages, sizes, peers, list(map(astuple, self.embedded))]
 
     def labels(self) -> list[np.ndarray]:
-        """Only an image's first entry counts, or the guard would test on what it trained on."""
+        """Only an image's first entry counts, or one answer would be learnt from twice."""
         labels, seen = [], np.empty(0, np.int64)
         for pool in self.pools:
             given = label_array(pool, self.revision.class_ids)
@@ -64,19 +64,15 @@ class Inputs:
 
     def signals(self) -> list[Signals]:
         """The pool's, and then the reference set's if there is one."""
-        own, *others = map(self._signals_of, self.pools)
-        for signals, pool, embedded in zip([own, *others], self.pools, self.embedded, strict=False):
+        every = list(map(self._signals_of, self.pools))
+        for signals, pool, embedded in zip(every, self.pools, self.embedded, strict=False):
             signals |= pool_embeddings(embedded, pool)
-        if "sketch" in self.stages:
-            own |= _context(self.revision, self.pools[0], own)
-            if others:
-                pools = [(pool.pk, pool.created_at, pool.size) for pool in self.pools]
-                key = (self.revision.pk, *pools)
-                others[0] |= cached(key, lambda: reference_context(others[0], own))
-        return [own, *others]
+        return every
 
     def _signals_of(self, pool: Pool) -> Signals:
         signals = shards.pool_signals(self.revision, pool, self.stages)
+        if "sketch" in self.stages:
+            signals |= _context(self.revision, pool, signals)
         if self.peers:
             signals["peer_predicted"] = peer_predictions(
                 self.peers, self.revision, pool, signals["predicted"]

@@ -94,8 +94,8 @@ class EmbeddingPack(models.Model):
     count = models.PositiveIntegerField()
     width = models.PositiveIntegerField()
     seconds = models.FloatField()
-    # Made before the pooled output was used: valid only if its encoder has a class token.
-    needs_class_token = models.BooleanField(default=False)
+    # Made at another size or from another output than today's, so never to be mixed with those.
+    is_outdated = models.BooleanField(default=False)
 
 
 class Embedding(models.Model):

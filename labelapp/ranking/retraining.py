@@ -54,14 +54,8 @@ def _try_rerank(work: Work, queue: Queue) -> bool:
         return True
 
     signals = inputs.signals()
-    in_use = current.file if current and current.revision_id == revision.pk else ""
-    ranking = rank(
-        method.name,
-        signals[0],
-        labels[0],
-        reference=(signals[1], labels[1]) if queue.reference else None,
-        current=files.read(in_use) if in_use else None,
-    )
+    reference = (signals[1], labels[1]) if queue.reference else None
+    ranking = rank(method.name, signals[0], labels[0], reference=reference)
     folder = f"queues/{queue.pk}"
     ranker = Ranker(
         queue=queue,

@@ -1,35 +1,57 @@
-"""Arithmetic on contests: log-probabilities over an image's contenders, the predicted one first."""
+"""Arithmetic on contests: log-chances of an image's contenders, the predicted class first.
+
+Here a contest always ends in a column for every other answer, "none of these" included.
+"""
 
 import numpy as np
-from scipy.special import softmax
+
+_LEAST_LOG_CHANCE = -15.0  # so that no judge can be too sure to be overruled
+_SCALE_SAMPLE = 2000
+
+
+def log_chances(logits: np.ndarray) -> np.ndarray:
+    shifted = logits - logits.max(axis=-1, keepdims=True)
+    return shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))
 
 
 def doubt(contest: np.ndarray) -> np.ndarray:
-    """The log-odds that the class is not the predicted one, over the last axis."""
-    others = contest[..., 1:]
-    top = others.max(axis=-1)
-    return top + np.log(np.exp(others - top[..., None]).sum(axis=-1)) - contest[..., 0]
+    """The log-odds that the class is not the predicted one."""
+    others = contest[:, 1:]
+    top = others.max(axis=1)
+    return top + np.log(np.exp(others - top[:, None]).sum(axis=1)) - contest[:, 0]
 
 
-def lead(contest: np.ndarray) -> np.ndarray:
-    """How far the winner, whichever it is, is ahead of the runner-up."""
-    best = np.partition(contest, -2, axis=-1)
-    return best[..., -1] - best[..., -2]
+def bounded(logits: np.ndarray, contenders: np.ndarray) -> np.ndarray:
+    """A contest from logits, which have no last column where every class is a contender."""
+    contest = np.full((len(logits), contenders.shape[1] + 1), _LEAST_LOG_CHANCE, np.float32)
+    contest[:, : logits.shape[1]] = np.maximum(log_chances(logits), _LEAST_LOG_CHANCE)
+    return contest
 
 
-def entropy(contest: np.ndarray) -> np.ndarray:
-    shares = softmax(contest, axis=1)
-    return -(shares * np.log(shares + 1e-30)).sum(axis=1)
+def against_prediction(log_odds: np.ndarray, contenders: np.ndarray) -> np.ndarray:
+    """The contest of a judge who says that a prediction is wrong, but not which class is right."""
+    return log_odds[:, None] * (np.arange(contenders.shape[1] + 1) > 0)
 
 
-def as_contest(log_probabilities: np.ndarray, contenders: np.ndarray, columns: int) -> np.ndarray:
-    """Another judge's view of all classes, in a form that can be added to the model's contest.
+def in_columns(by_class: np.ndarray, contenders: np.ndarray) -> np.ndarray:
+    """Shares of all classes as those of the contenders, and the sum of the rest."""
+    listed = np.take_along_axis(by_class, contenders, axis=1)
+    return np.column_stack([listed, by_class.sum(axis=1) - listed.sum(axis=1)])
 
-    Adding multiplies probabilities class by class, so the last column is the rest's mean.
+
+def is_answer(answers: np.ndarray, contenders: np.ndarray) -> np.ndarray:
+    """True in the one column of each contest that holds the answer."""
+    listed = contenders == answers[:, None]
+    return np.column_stack([listed, ~listed.any(axis=1)])
+
+
+def fitting_scale(logits: np.ndarray, targets: np.ndarray, most: float) -> float:
+    """The factor under which a judge best foretells these columns.
+
+    This is how far a judge is trusted before there are labels: one that knows nothing of the
+    images, or is often sure of another class than the model, is scaled towards silence.
     """
-    contest = np.take_along_axis(log_probabilities, contenders, axis=1)
-    if columns == contenders.shape[1]:
-        return contest
-    rest = np.maximum(1 - np.exp(contest).sum(axis=1), 1e-6)
-    count = max(1, log_probabilities.shape[1] - contenders.shape[1])
-    return np.column_stack([contest, np.log(rest / count)])
+    rows = np.unique(np.linspace(0, len(targets) - 1, _SCALE_SAMPLE).astype(int))
+    logits, places = logits[rows], (np.arange(len(rows)), targets[rows])
+    scales = most * np.geomspace(0.005, 1, 20, dtype=np.float32)
+    return float(max(scales, key=lambda scale: log_chances(scale * logits)[places].sum()))

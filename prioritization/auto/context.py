@@ -1,6 +1,4 @@
-"""What each image's place in its pool says. It needs no labels, so it is computed once."""
-
-from collections.abc import Iterator
+"""Finds a pool's near-duplicates. That needs no labels, so it is done once."""
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -8,62 +6,28 @@ from scipy.sparse.csgraph import connected_components
 
 from prioritization.auto.neighbours import Space, unit_rows
 from prioritization.errors import InputError
-from prioritization.ranking import Reference
-from prioritization.signals import disk
-from prioritization.signals.store import Signals, concatenate, select
+from prioritization.signals.store import Signals
 
 _BLOCK = 256
 _ALIKE_CORRELATION = 0.99
 
 
 def pool_context(signals: Signals) -> Signals:
-    """From the sketch stage: `neighbours`, their `nearness`, and a `look_alike` group number."""
-    parts = _by_region(signals)
-    return disk.scatter(parts) if disk.is_on_disk(signals) else _in_order(list(parts))
-
-
-def reference_context(reference: Signals, pool: Signals) -> Signals:
-    """Its neighbours are sought in the pool, so that they mean the same for both."""
-    if "hidden_sketch" not in reference:
-        raise InputError('For auto, the reference set needs the signals of the "sketch" stage.')
-    neighbours, nearness = Space(pool["hidden_sketch"]).around(reference["hidden_sketch"])
-    return {
-        "neighbours_in_pool": neighbours,
-        "nearness_in_pool": nearness.astype(np.float16),
-        "look_alike": pool_context(reference)["look_alike"],
-    }
+    """From the sketch stage: `look_alike`, a number that near-duplicates share."""
+    if "hidden_sketch" not in signals:
+        raise InputError('Auto needs the signals of the "sketch" stage, of a reference set too.')
+    space, first_group = Space(signals["hidden_sketch"]), 0
+    look_alike = np.empty(len(signals["predicted"]), np.int32)
+    for rows in space.regions():
+        places = space.within(rows).rows
+        groups = _look_alike_groups(signals["predicted"][rows], signals["thumbnail"][rows], places)
+        look_alike[rows] = first_group + groups
+        first_group += int(groups.max()) + 1
+    return {"look_alike": look_alike}
 
 
 def with_context(signals: Signals) -> Signals:
-    return signals if "neighbours" in signals else signals | pool_context(signals)
-
-
-def beside(pool: Signals, reference: Reference | None) -> Reference | None:
-    """The reference set with its context."""
-    if reference is None or "neighbours_in_pool" in reference[0]:
-        return reference
-    return reference[0] | reference_context(reference[0], pool), reference[1]
-
-
-def _by_region(signals: Signals) -> Iterator[tuple[np.ndarray, Signals]]:
-    space, first_group = Space(signals["hidden_sketch"]), 0
-    for rows in space.regions():
-        places, nearness = space.within(rows)
-        groups = _look_alike_groups(signals["predicted"][rows], signals["thumbnail"][rows], places)
-        yield (
-            rows,
-            {
-                "neighbours": rows[places],
-                "nearness": nearness.astype(np.float16),
-                "look_alike": first_group + groups,
-            },
-        )
-        first_group += int(groups.max()) + 1
-
-
-def _in_order(parts: list[tuple[np.ndarray, Signals]]) -> Signals:
-    rows, contexts = zip(*parts, strict=True)
-    return select(concatenate(contexts), np.argsort(np.concatenate(rows)))
+    return signals if "look_alike" in signals else signals | pool_context(signals)
 
 
 def _look_alike_groups(

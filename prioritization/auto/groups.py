@@ -4,11 +4,11 @@ from typing import Final
 
 GROUPS: Final = {
     "confidence": "Confidence",
-    "actgraph": "ActGraph features",
     "probes": "Probes",
-    "appearance": "Brightness, sharpness and noise",
-    "neighbours": "Neighbours in the pool",
-    "known_bugs": "Known bugs nearby",
     "peers": "The project's other models",
     "second_opinion": "Second opinion",
+    "known_bugs": "Labels of similar images",
+    "trees": "XGBoost ranker",
+    "actgraph": "ActGraph features",
+    "appearance": "Brightness, sharpness and noise",
 }

@@ -1,6 +1,7 @@
 """The second opinion's eyes: a pretrained image encoder that owes nothing to the tested model."""
 
 import logging
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,12 @@ from prioritization.classifiers.batches import in_batches
 from prioritization.classifiers.devices import choose_device
 from prioritization.classifiers.preprocessing import Images
 from prioritization.errors import InputError
-from prioritization.signals.encoder_options import DEFAULT_ENCODER, DEFAULT_SIDE, missing_extra
+from prioritization.signals.encoder_options import (
+    DEFAULT_ENCODER,
+    LARGE_SIDE,
+    SMALL_SIDE,
+    missing_extra,
+)
 
 _BATCH = {"cpu": 8, "cuda": 256}
 _CLASS_TOKENS = ("cls_token", "class_embedding")
@@ -20,10 +26,13 @@ _IMAGENET = {"image_mean": (0.485, 0.456, 0.406), "image_std": (0.229, 0.224, 0.
 
 
 class Encoder:
-    """`name` is a Hugging Face Hub name or a folder. Its code is never run, only its weights."""
+    """`name` is a Hugging Face Hub name or a folder. Its code is never run, only its weights.
+
+    Images are resized to `side`, which by default follows their size.
+    """
 
     def __init__(
-        self, name: str = DEFAULT_ENCODER, *, side: int = DEFAULT_SIDE, device: str | None = None
+        self, name: str = DEFAULT_ENCODER, *, side: int | None = None, device: str | None = None
     ) -> None:
         if problem := missing_extra():
             raise InputError(problem)
@@ -35,14 +44,15 @@ class Encoder:
             self._is_halved = _has_fast_bfloat16(self.device)
             if self._is_halved:
                 _halve_dense_layers(model)
-            self.has_class_token = any(
+            self._has_class_token = any(
                 name.endswith(_CLASS_TOKENS) for name, _ in model.named_parameters()
             )
             self._mean, self._std = (
                 255 * torch.tensor(settings.get(key) or default, device=self.device).view(-1, 1, 1)
                 for key, default in _IMAGENET.items()
             )
-            self.side, self.width = self._usable_side_and_width(side)
+            self._small_side, self.width = self._usable_side_and_width(side or SMALL_SIDE)
+            self.side, _ = self._usable_side_and_width(side or LARGE_SIDE)
         except Exception as error:  # The Hub client and the loaders raise many kinds.
             cause = str(error).strip().partition("\n")[0]
             raise InputError(
@@ -52,11 +62,18 @@ class Encoder:
 
     def embed(self, images: Images) -> np.ndarray:
         """float16 (N, width), each row of length 1. N is 1 or more."""
-        parts = in_batches(self, len(images), lambda rows: self._embed(images[rows], self.side))
-        vectors = np.concatenate(parts)
+        is_small = np.array([max(image.shape[:2]) <= SMALL_SIDE for image in images])
+        vectors = np.empty((len(images), self.width), np.float16)
+        for chosen, side in ((is_small, self._small_side), (~is_small, self.side)):
+            if chosen.any():
+                vectors[chosen] = self._in_batches(list(compress(images, chosen)), side)
         if not np.isfinite(vectors).all():
             raise InputError(f"The encoder {self.name} gives NaN or infinite outputs. Use another.")
         return vectors
+
+    def _in_batches(self, images: Images, side: int) -> np.ndarray:
+        parts = in_batches(self, len(images), lambda rows: self._embed(images[rows], side))
+        return np.concatenate(parts)
 
     def _usable_side_and_width(self, side: int) -> tuple[int, int]:
         blank = np.zeros((1, 1, 1), np.uint8)
@@ -76,7 +93,7 @@ class Encoder:
 
     def _pooled(self, output: Any) -> torch.Tensor:
         state = output.last_hidden_state
-        if self.has_class_token and state.ndim == 3:
+        if self._has_class_token and state.ndim == 3:
             return state[:, 0]
         if (pooled := output.get("pooler_output")) is not None:
             return pooled.flatten(1)
@@ -121,5 +138,5 @@ def _load(name: str) -> tuple[Any, dict[str, Any]]:
 
 
 def _square(pixels: np.ndarray, side: int) -> np.ndarray:
-    image = Image.fromarray(pixels).convert("RGB")
+    image = Image.fromarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels).convert("RGB")
     return np.asarray(image.resize((side, side), Image.Resampling.BICUBIC))

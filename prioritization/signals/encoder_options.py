@@ -11,10 +11,12 @@ from prioritization.signals.disk import scatter
 from prioritization.signals.store import Signals
 
 DEFAULT_ENCODER: Final = "facebook/dinov2-small"
-DEFAULT_SIDE: Final = 126  # nine of DINOv2's patches: a third of the time that 224 takes
+# Nine of DINOv2's patches, and thirteen for an image with more detail than nine can hold.
+SMALL_SIDE: Final = 126
+LARGE_SIDE: Final = 182
 
-# The default encoder on one core of an AMD EPYC. For estimates, until a rate has been measured.
-IMAGES_PER_CORE_SECOND: Final = 17
+# The default encoder on photographs, on one core. For estimates, until a rate has been measured.
+IMAGES_PER_CORE_SECOND: Final = 12
 DEFAULT_CPU_IMAGES: Final = 5000  # of a pool; a GPU embeds all
 _RANDOM_EVERY = 3
 

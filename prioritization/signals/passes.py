@@ -61,7 +61,7 @@ def _probes(classifier: Classifier, pixels: torch.Tensor, earlier: Tensors, half
     logits_of = partial(logits_in_half, classifier) if half else classifier.logits
     contests = probe_contests(logits_of, pixels, earlier["contenders"], earlier["confidence"])
     with _one_thread():
-        checksum = contests[:, : len(FOR_EVERY_IMAGE)].sum(dim=(1, 2))
+        checksum = contests[:, FOR_EVERY_IMAGE].sum(dim=1)
         return Pass({"probe_contests": contests.half()}, checksum)
 
 

@@ -5,7 +5,14 @@ from collections.abc import Callable
 import torch
 
 from prioritization.signals.sketch import contest_of
-from prioritization.signals.views import FOR_EVERY_IMAGE, UNSURE_BELOW, VIEWS, View
+from prioritization.signals.views import (
+    FOR_EVERY_IMAGE,
+    FOR_SMALL_IMAGES,
+    SMALL_PIXELS,
+    UNSURE_BELOW,
+    VIEWS,
+    View,
+)
 
 _PIXELS_PER_STEP = 32
 
@@ -22,13 +29,15 @@ def probe_contests(
     def run(view: View, rows: torch.Tensor | slice) -> torch.Tensor:
         return contest_of(logits_of(viewed(pixels[rows], view)), contenders[rows])
 
-    first = [run(view, slice(None)) for view in FOR_EVERY_IMAGE]
-    contests = first[0].new_full((len(pixels), len(VIEWS), first[0].shape[1]), torch.nan)
-    contests[:, : len(first)] = torch.stack(first, dim=1)
-    once_shifted = first[0].softmax(dim=1)[:, 0]
-    unsure = (torch.minimum(confidence, once_shifted) < UNSURE_BELOW).nonzero()[:, 0]
+    first = run(VIEWS[FOR_EVERY_IMAGE], slice(None))
+    contests = first.new_full((len(pixels), len(VIEWS), first.shape[1]), torch.nan)
+    contests[:, FOR_EVERY_IMAGE] = first
+    if pixels.shape[1] * pixels.shape[2] > SMALL_PIXELS:
+        return contests
+    contests[:, FOR_SMALL_IMAGES] = run(VIEWS[FOR_SMALL_IMAGES], slice(None))
+    unsure = (torch.minimum(confidence, first.softmax(dim=1)[:, 0]) < UNSURE_BELOW).nonzero()[:, 0]
     if len(unsure):
-        for place in range(len(first), len(VIEWS)):
+        for place in sorted(set(range(len(VIEWS))) - {FOR_EVERY_IMAGE, FOR_SMALL_IMAGES}):
             contests[unsure, place] = run(VIEWS[place], unsure)
     return contests
 

@@ -32,7 +32,6 @@ def sketch_of(forward: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
         "confidence": forward["confidence"],
         "contenders": contenders.int(),
         "contest": contest_of(logits, contenders),
-        "logit_level": torch.stack([logits.amax(dim=1), logits.mean(dim=1)], dim=1),
         "actgraph_sketch": actgraph,
         "actgraph_summary": forward["actgraph_summary"],
         "hidden_sketch": functional.normalize(hidden).half(),

@@ -13,14 +13,19 @@ class View(NamedTuple):
 
 # Whole-pixel shifts and mirrors keep an image as sharp as the training images were, which is what
 # exposes natural errors. The median undoes attacks. Blur, zoom and rotation did worse at both.
-FOR_EVERY_IMAGE: Final = (View("shifted", 1, 1), View("mirrored", -1, -1), View("smoothed", -1, 1))
-# More views only settle close calls, so sure predictions are spared their cost.
-FOR_UNSURE_IMAGES: Final = (
+# Their places are stored: add to them, and never reorder.
+VIEWS: Final = (
+    View("shifted", 1, 1),
+    View("mirrored", -1, -1),
+    View("smoothed", -1, 1),
     View("shifted", -1, 0),
     View("shifted", 0, -1),
     View("mirrored", 0, 0),
     View("mirrored", 1, 2),
     View("mirrored", 2, -1),
 )
-VIEWS: Final = FOR_EVERY_IMAGE + FOR_UNSURE_IMAGES
+FOR_EVERY_IMAGE: Final = 2
+# More views repay their cost only where images are small. Most only settle close calls.
+SMALL_PIXELS: Final = 64 * 64
+FOR_SMALL_IMAGES: Final = 1
 UNSURE_BELOW: Final = 0.99

@@ -43,7 +43,7 @@ def test_the_gpu_gives_the_cpus_signals(tmp_path, build, channels, side, backend
     for signals, classifier in ((found, gpu), (expected, cpu)):
         # Only the views that every image gets: a near tie may decide the others either way.
         contests = run_stage("probes", classifier, images, expected)["probe_contests"]
-        signals["probe_contests"] = contests[:, : len(FOR_EVERY_IMAGE)]
+        signals["probe_contests"] = contests[:, FOR_EVERY_IMAGE]
     np.testing.assert_array_equal(found["predicted"], expected["predicted"])
     for name in expected.keys() - {"predicted", "contenders"}:
         # TF32 would exceed 1e-4. The last digit of a float16 or a thumbnail may round either way.

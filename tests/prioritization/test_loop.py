@@ -20,7 +20,8 @@ def test_every_method_orders_all_images_by_score_and_repeats_itself(method, labe
     ranking = rank(method, signals, first(labelled, truth))
     assert (ranking.order.dtype, ranking.scores.dtype) == (np.int32, np.float32)
     assert sorted(ranking.order) == list(range(IMAGES))
-    assert (np.diff(ranking.scores[ranking.order]) <= 0).all()
+    if method != "auto":  # Its safety net takes some picks out of turn.
+        assert (np.diff(ranking.scores[ranking.order]) <= 0).all()
     assert json.loads(json.dumps(ranking.report, allow_nan=False))["labels"] == labelled
     np.testing.assert_array_equal(
         rank(method, signals, first(labelled, truth)).order, ranking.order
@@ -77,11 +78,20 @@ def test_labels_that_were_not_asked_for_change_nothing(method, telling):
     served = simulate(method, signals, truth, budget=130)
     assert len(set(served)) == 130
     altered = np.full(IMAGES, NO_CLASS)
-    altered[served[:100]] = truth[served[:100]]
+    last_retrain = 112 if method == "auto" else 100
+    altered[served[:last_retrain]] = truth[served[:last_retrain]]
     np.testing.assert_array_equal(simulate(method, signals, altered, budget=130), served)
 
 
-def test_the_ranker_is_given_only_the_labels_served_so_far(monkeypatch):
+@pytest.mark.parametrize(
+    ("method", "every", "counts"),
+    [
+        ("auto", 10, [0, 5, 10, 15, 20, 25, 31, 38, 47, 57]),
+        ("auto", 60, [0]),
+        ("actgraph", 25, [0, 25, 50]),
+    ],
+)
+def test_the_ranker_is_given_only_the_labels_served_so_far(method, every, counts, monkeypatch):
     given = []
 
     def watched(method, signals, labels, **options):
@@ -89,8 +99,8 @@ def test_the_ranker_is_given_only_the_labels_served_so_far(monkeypatch):
         return rank(method, signals, labels, **options)
 
     monkeypatch.setattr(loop, "rank", watched)
-    served = simulate("auto", *pool(), budget=130)
-    assert given == [set(), set(served[:50]), set(served[:100])]
+    served = simulate(method, *pool(), budget=60, every=every)
+    assert given == [set(served[:count]) for count in counts]
 
 
 def test_an_unknown_method_is_refused_with_the_choices():

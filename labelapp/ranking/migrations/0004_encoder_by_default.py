@@ -3,9 +3,7 @@ from django.db import migrations, models
 
 def keep_meaning(apps, schema_editor):
     apps.get_model('ranking', 'Queue').objects.exclude(encoder='').update(embeds_all=True)
-    # Only a worker can tell whether any other encoder has a class token.
-    packs = apps.get_model('ranking', 'EmbeddingPack').objects
-    packs.exclude(encoder='facebook/dinov2-small').update(needs_class_token=True)
+    apps.get_model('ranking', 'EmbeddingPack').objects.update(is_outdated=True)
 
 
 class Migration(migrations.Migration):
@@ -17,7 +15,7 @@ class Migration(migrations.Migration):
     operations = [
         migrations.AddField(
             model_name='embeddingpack',
-            name='needs_class_token',
+            name='is_outdated',
             field=models.BooleanField(default=False),
         ),
         migrations.AddField(

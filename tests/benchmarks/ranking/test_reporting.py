@@ -6,10 +6,11 @@ import pytest
 from benchmarks.common.data import SUBJECTS
 from benchmarks.common.page import with_part
 from benchmarks.common.tables import compared
+from benchmarks.ranking import catalogue
 from benchmarks.ranking.__main__ import PAGE, PARTS
 from benchmarks.ranking.plan import PAPER_SCENARIOS
 from benchmarks.ranking.published import published
-from benchmarks.ranking.targets import record
+from benchmarks.ranking.runs import Run
 
 
 def test_a_part_is_replaced_and_the_prose_survives():
@@ -36,15 +37,12 @@ def test_a_figure_shows_its_spread_and_the_papers():
     assert compared(figures, [0.9, None]) == ["0.200 ±0.100 (0.900)", "**0.500** ±0.000"]
 
 
-def test_lost_cells_are_listed_with_the_baseline_that_won():
-    cells = {
-        ("mnist_lenet5", scenario): {
-            "auto": np.array([own]),
-            "deepgini": np.array([0.5]),
-            "random": np.array([0.1]),
-        }
-        for scenario, own in (("rotate", 0.6), ("jsma", 0.5), ("cw", 0.4))
-    }
-    text = record("Test", cells)
-    assert "wins 1, ties 1 and loses 1" in text
-    assert text.endswith("| LeNet-5, C&W | 0.400 | DeepGini, 0.500 |")
+def test_a_third_of_the_subjects_are_kept_out_of_tuning():
+    assert 3 * sum(each.held_out for each in catalogue.SUBJECTS.values()) >= len(catalogue.SUBJECTS)
+
+
+def test_a_run_counts_the_bugs_in_as_many_labels_as_there_are_bugs():
+    bugs, confidence = np.array([1, 0, 1, 1, 0], bool), np.array([0.5, 0.5, 0.95, 0.99, 0.99])
+    run = Run(np.array([0, 1, 3, 2, 4]), bugs, confidence, expected=3)
+    assert run.found_in_e() == pytest.approx(2 / 3)
+    assert run.found_in_e(above=0.9) == pytest.approx(1 / 2)

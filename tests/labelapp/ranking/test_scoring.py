@@ -18,8 +18,8 @@ def signals_of(desk):
 
 
 def assert_rows_match_the_model(signals, desk):
-    top = np.max(list(desk.logits.values()), axis=1)
-    np.testing.assert_allclose(signals["logit_level"][:, 0], top, atol=1e-4)
+    logits = -np.sort(-np.array(list(desk.logits.values())), axis=1)
+    np.testing.assert_allclose(signals["contest"], logits - logits[:, :1], atol=1e-4)
 
 
 def test_chunks_and_batches_line_up_with_the_pool(site, monkeypatch):

@@ -189,11 +189,7 @@ def test_the_upgrade_keeps_what_queues_meant(site):
 
 
 @pytest.mark.parametrize("by_stored_step", [False, True])
-@pytest.mark.parametrize(("kind", "are_kept"), [("Dinov2", True), ("Swin", False)])
-def test_old_embeddings_without_a_class_token_are_computed_again(
-    site, settings, tmp_path, kind, are_kept, by_stored_step
-):
-    settings.ENCODER = write_encoder(tmp_path / kind, kind=kind)
+def test_old_embeddings_are_computed_again(site, settings, by_stored_step):
     site.add_queue(20, **ASKED)
     upgrade()
     old = set(EmbeddingPack.objects.values_list("pk", flat=True))
@@ -204,10 +200,9 @@ def test_old_embeddings_without_a_class_token_are_computed_again(
         site.admin.finish({"job": start_job(site.project, "Score", [step]).pk})
     else:
         site.add_queue(pool=pool, **DEFAULT)
-    assert old & set(EmbeddingPack.objects.values_list("pk", flat=True)) == (
-        old if are_kept else set()
-    )
-    assert Embedding.objects.filter(pack__needs_class_token=False).count() == embedded() == 25
+    assert old
+    assert not EmbeddingPack.objects.filter(pk__in=old).exists()
+    assert Embedding.objects.filter(pack__is_outdated=False).count() == embedded() == 25
 
 
 def test_each_image_is_embedded_once_for_all_models_and_pools(site, settings, ranked_with):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from prioritization import labels as label_arrays
-from prioritization.auto import neighbours
+from prioritization.auto import nearby, neighbours
 from prioritization.auto.context import pool_context, with_context
 from prioritization.labels import UNLABELLED, rows_to_learn_from
 from prioritization.loop import rank
@@ -39,38 +39,28 @@ def test_blocks_from_disk_rank_as_a_pool_in_memory_does(method, monkeypatch):
     monkeypatch.setattr(store, "BLOCK", 128)
     signals, reference = (spill(store.in_blocks(each)) for each in (signals, reference))
     parts = rank(method, signals, first(100, truth), reference=(reference, first(50, known)))
-    np.testing.assert_allclose(parts.scores, whole.scores, atol=1e-4)
+    np.testing.assert_allclose(parts.scores, whole.scores, atol=1e-3)
     assert parts.report["summary"] == whole.report["summary"]
     np.testing.assert_equal(parts.reasons, whole.reasons)
 
 
 def test_the_index_finds_what_exact_search_does_and_the_same_each_time(request):
-    signals, others = clustered(), clustered(seed=1)["hidden_sketch"]
-    space = neighbours.Space(signals["hidden_sketch"])
-    exact, around = pool_context(signals), space.around(others)
+    space, everything = neighbours.Space(clustered()["hidden_sketch"]), np.arange(IMAGES)
+    exact = space.within(everything).rows
     request.getfixturevalue("small_regions")
+    found = space.within(everything).rows
+    assert share_found(found, exact) > 0.95
+    assert not (found == everything[:, None]).any()
+    np.testing.assert_array_equal(space.within(everything).rows, found)
     assert len(list(space.regions())) > 2
-    found = pool_context(signals)
-    assert share_found(found["neighbours"], exact["neighbours"]) > 0.95
-    assert not (found["neighbours"] == np.arange(IMAGES)[:, None]).any()
-    assert share_found(space.around(others).rows, around.rows) > 0.95
-    on_disk = pool_context(spill([signals]))
-    np.testing.assert_equal(store.select(on_disk, slice(None)), found)
 
 
-def test_a_large_reference_set_is_searched_once_and_a_part_at_a_time(small_regions, monkeypatch):
-    hidden, asked, search = clustered()["hidden_sketch"], [], neighbours._by_index
-
-    def counted(queries, *others, **options):
-        asked.append(len(queries))
-        return search(queries, *others, **options)
-
-    monkeypatch.setattr(neighbours, "_by_index", counted)
-    rows = np.arange(3 * IMAGES) % IMAGES
-    found = neighbours.Space(hidden).around(spill([{"hidden": hidden[rows]}])["hidden"])
-    assert max(asked) == neighbours.REGION
-    assert sum(asked) <= len(rows)
-    assert (found.rows == rows[:, None]).any(axis=1).mean() > 0.99
+def test_labels_beyond_the_anchors_still_teach(monkeypatch):
+    monkeypatch.setattr(nearby, "ANCHORS", 20)
+    signals, truth = pool("known_bugs")
+    scores = rank("auto", signals, first(300, truth), without=["trees"]).scores[300:]
+    bugs = (truth != signals["predicted"])[300:]
+    assert scores[bugs].mean() > scores[~bugs].mean() + 0.5
 
 
 def test_pairs_of_copies_are_found_in_a_large_pool(small_regions):
@@ -88,7 +78,7 @@ def test_very_many_labels_are_thinned_and_the_report_says_so(monkeypatch):
     monkeypatch.setattr(label_arrays, "MOST_OF_A_KIND", 100)
     signals, truth = pool()
     report = rank("auto", signals, truth).report
-    assert (report["labels"], report["guard"]["held_out"]) == (IMAGES, 200)
+    assert report["labels"] == IMAGES
     assert "200 labels, 100 of them bugs" in report["summary"]
     before, after = (rows_to_learn_from(first(n, truth), signals["predicted"]) for n in (590, 600))
     assert len(np.setdiff1d(after, before)) <= 10

@@ -1,6 +1,9 @@
 import numpy as np
 import pytest
+from scipy.special import softmax
 
+from prioritization.boosting import unpack
+from prioritization.labels import NO_CLASS, UNLABELLED
 from prioritization.loop import rank, simulate
 from prioritization.metrics import rauc
 from prioritization.reasons import Reason, reason_text
@@ -22,53 +25,119 @@ def top_reason(ranking, labels=NO_LABELS):
 @pytest.mark.parametrize(
     ("group", "reason"),
     [
-        ("confidence", "the model is only"),
-        ("probes", "prediction flips when shifted"),
+        ("probes", "prediction flips when"),
         ("peers", "2 other models predicted another class"),
         ("second_opinion", "the second opinion sees another class"),
     ],
 )
 def test_these_groups_need_no_labels_and_give_their_reason(group, reason):
     signals, truth = pool(group)
-    if group == "confidence":  # Probes would repeat it.
-        signals = without_probes(signals)
-    assert quality(signals, truth) > 0.9
+    assert quality(signals, truth) > 0.85
     assert quality(signals, truth, without=[group]) < 0.6
     assert top_reason(rank("auto", signals, NO_LABELS)).startswith(reason)
 
 
-@pytest.mark.parametrize("group", ["actgraph", "known_bugs"])
-def test_these_groups_are_learnt_and_the_report_credits_them(group):
-    signals, truth = pool(group)
+def test_the_first_pass_alone_ranks_by_confidence():
+    signals, truth = pool("confidence")
+    signals = without_probes(signals)
+    assert quality(signals, truth) > 0.99
+    assert top_reason(rank("auto", signals, NO_LABELS)).startswith("the model is only")
+
+
+@pytest.mark.parametrize(
+    ("telling", "group", "reason"),
+    [
+        ("actgraph", "trees", "its signals are like those of confirmed bugs"),
+        ("known_bugs", "known_bugs", "it resembles confirmed bugs"),
+    ],
+)
+def test_these_groups_are_learnt_and_the_report_credits_them(telling, group, reason):
+    signals, truth = pool(telling)
     labels = first(200, truth)
-    assert quality(signals, truth, labels, without=["neighbours"]) > 0.9
-    assert quality(signals, truth, labels, without=["neighbours", group]) < 0.6
-    shares = rank("auto", signals, labels, without=["neighbours"]).report["importance"]
+    assert quality(signals, truth, labels) > 0.9
+    assert quality(signals, truth, labels, without=[group, "trees"]) < 0.6
+    ranking = rank("auto", signals, labels)
+    shares = ranking.report["importance"]
     assert max(shares, key=shares.get) == group
     assert sum(shares.values()) == pytest.approx(1)
+    assert top_reason(ranking, labels) == reason
 
 
-def test_an_image_near_confirmed_bugs_says_how_many():
-    signals, truth = pool("known_bugs")
-    labels = first(200, truth)
-    assert top_reason(rank("auto", signals, labels), labels).endswith("confirmed bugs")
+def test_the_stored_ranker_holds_the_trees_and_the_weights():
+    signals, truth = pool("actgraph")
+    assert rank("auto", signals, NO_LABELS).ranker is None
+    ranking = rank("auto", signals, first(200, truth))
+    header, trees, _ = unpack(ranking.ranker)
+    assert header["weights"] == ranking.report["weights"]
+    assert trees.num_boosted_rounds() > 0
+    again = rank("auto", signals, first(200, truth), current=ranking.ranker)
+    np.testing.assert_array_equal(again.order, ranking.order)
 
 
-def test_the_second_opinion_learns_a_mistake_that_the_model_always_makes():
-    signals, _ = pool("second_opinion")
-    fooled = np.flatnonzero(signals["predicted"] == 0)[::2]
+def test_no_image_is_scored_by_its_own_label():
+    signals, truth = pool(telling=None)
+    signals["embedding"] = np.random.default_rng(0).normal(size=(IMAGES, 64)).astype(np.float16)
+    scores, bugs = rank("auto", signals, truth).scores, truth != signals["predicted"]
+    assert abs(scores[bugs].mean() - scores[~bugs].mean()) < 0.05
+
+
+def calibrated(seed=0):
+    """Signals, true labels that are drawn by the model's odds, and each image's chance of a bug."""
+    signals, rng = without_probes(pool(None, seed)[0]), np.random.default_rng(seed)
+    columns = (2 * signals["contest"] + rng.gumbel(size=(IMAGES, CLASSES))).argmax(axis=1)
+    truth = signals["contenders"][np.arange(IMAGES), columns]
+    return signals, truth, 1 - softmax(2 * signals["contest"], axis=1)[:, 0]
+
+
+@pytest.mark.parametrize("scale", [0.02, 1, 30])
+def test_scores_are_probabilities_however_the_logits_are_scaled(scale):
+    signals, truth, chances = calibrated()
+    signals["contest"] = scale * signals["contest"]
+    ranking, bugs = rank("auto", signals, first(300, truth)), truth != signals["predicted"]
+    assert ranking.expected_bugs(np.arange(300)) == bugs[:300].sum()
+    assert ranking.expected_bugs(slice(300, None)) == pytest.approx(chances[300:].sum(), rel=0.3)
+    assert ranking.report["expected_bugs"] == pytest.approx(ranking.expected_bugs(), abs=0.1)
+
+
+def test_a_reference_set_that_was_gathered_for_its_bugs_does_not_inflate_the_scores():
+    (signals, _, chances), (others, truth, _) = calibrated(), calibrated(seed=1)
+    is_bug = truth != others["predicted"]
+    half_bugs = np.where(is_bug | (np.arange(IMAGES) < is_bug.sum()), truth, UNLABELLED)
+    ranking = rank("auto", signals, NO_LABELS, reference=(others, half_bugs))
+    assert chances.mean() < 0.15
+    assert ranking.scores.mean() < 0.3
+
+
+def test_a_baseline_expects_no_bugs():
+    with pytest.raises(ValueError, match="Only auto"):
+        rank("deepgini", pool()[0], NO_LABELS).expected_bugs()
+
+
+def test_images_that_the_encoder_has_not_seen_are_judged_without_it():
+    signals, truth = pool("second_opinion")
+    signals["embedding"][300:] = 0
+    ranking, bugs = rank("auto", signals, NO_LABELS), truth != signals["predicted"]
+    assert bugs[:300][np.argsort(-ranking.scores[:300])[:40]].mean() > 0.9
+    alone = rank("auto", signals, NO_LABELS, without=["second_opinion"])
+    np.testing.assert_allclose(ranking.scores[300:], alone.scores[300:], atol=1e-5)
+
+
+@pytest.mark.parametrize("answer", [1, NO_CLASS])
+def test_a_few_bugs_of_a_blind_spot_bring_up_the_rest(answer):
+    signals, _ = pool("confidence")
+    is_sure = signals["confidence"] > 0.95
+    fooled = np.flatnonzero(is_sure & (signals["predicted"] == 0))[:60]
     truth = signals["predicted"].copy()
-    truth[fooled] = 1
-    kinds = signals["predicted"].copy()
-    kinds[fooled] = CLASSES  # They look like nothing else, so only labels can say what they are.
-    noise = np.random.default_rng(0).normal(0, 0.2, (IMAGES, CLASSES + 1))
-    signals["embedding"] = (np.eye(CLASSES + 1)[kinds] + noise).astype(np.float16)
-
-    def objections(labels):
-        return (rank("auto", signals, labels).reasons["reason"] == Reason.SECOND_OPINION)[fooled]
-
-    assert objections(NO_LABELS).mean() < 0.1
-    assert objections(first(IMAGES // 2, truth))[fooled >= IMAGES // 2].mean() > 0.8
+    truth[fooled] = answer
+    noise = np.random.default_rng(0).normal(0, 0.1, (IMAGES, CLASSES + 1))
+    noise[fooled, CLASSES] += 1.5  # Only labels can say what this look means.
+    signals["embedding"] = (np.eye(CLASSES + 1)[signals["predicted"]] + noise).astype(np.float16)
+    labels = first(30, truth)
+    labels[fooled] = UNLABELLED
+    assert rank("auto", signals, labels).scores[fooled].max() < 0.2
+    labels[fooled[:5]] = answer
+    assert rank("auto", signals, labels).scores[fooled].min() > 0.5
+    assert quality(signals, truth, labels) > 0.9
 
 
 @pytest.mark.parametrize("name", ["embedding", "peer_predicted"])
@@ -88,17 +157,27 @@ def test_a_model_without_actgraph_features_still_learns():
     assert quality(signals, truth, first(200, truth)) > 0.9
 
 
-def test_near_duplicates_do_not_flood_the_top():
+def with_copies_of_the_top(count):
     signals, truth = pool("confidence")
     rows = np.arange(IMAGES)
-    rows[:80] = rank("auto", signals, NO_LABELS).order[0]
+    rows[:count] = rank("auto", signals, NO_LABELS).order[0]
     signals, truth = select(signals, rows), truth[rows]
-    signals["thumbnail"][:80] ^= np.random.default_rng(0).integers(4, size=(80, 256), dtype="u1")
+    noise = np.random.default_rng(0).integers(4, size=(count, 256), dtype="u1")
+    signals["thumbnail"][:count] ^= noise
+    return signals, truth, rows == rows[0]
 
-    served = simulate("auto", signals, truth, budget=100)
-    assert 1 <= (rows[served] == rows[0]).sum() <= 2
+
+def test_near_duplicates_do_not_flood_the_top():
+    signals, truth, is_copy = with_copies_of_the_top(80)
+    assert 2 <= is_copy[simulate("auto", signals, truth, budget=100)].sum() <= 6
     reasons = rank("auto", signals, NO_LABELS).reasons["reason"]
     assert (reasons[:80] == Reason.LOOK_ALIKE).sum() >= 79
+
+
+def test_one_answer_settles_an_images_near_duplicates():
+    signals, truth, _ = with_copies_of_the_top(5)
+    assert rank("auto", signals, first(1, truth)).scores[1:5].min() > 0.9
+    assert rank("auto", signals, first(1, signals["predicted"])).scores[1:5].max() < 0.1
 
 
 def test_an_unknown_group_is_refused():

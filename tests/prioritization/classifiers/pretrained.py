@@ -8,6 +8,7 @@ from sklearn.datasets import load_sample_images
 from prioritization.classifiers import hub
 from prioritization.errors import InputError
 from prioritization.signals.stages import run_stage
+from prioritization.signals.views import FOR_EVERY_IMAGE
 from tests import needs
 
 
@@ -38,4 +39,4 @@ def assert_gives_autos_signals(classifier, images, logits):
     sketch = run_stage("sketch", classifier, images[:1])
     probes = run_stage("probes", classifier, images[:1], sketch)
     assert sketch["predicted"][0] == logits[0].argmax()
-    assert np.isfinite(probes["probe_contests"][:, 0]).all()
+    assert np.isfinite(probes["probe_contests"][:, FOR_EVERY_IMAGE]).all()

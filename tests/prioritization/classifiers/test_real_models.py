@@ -7,6 +7,7 @@ import pytest
 from prioritization.classifiers.loading import load_classifier
 from prioritization.classifiers.spec import Spec
 from prioritization.signals.stages import run_stage
+from prioritization.signals.views import FOR_EVERY_IMAGE
 
 # Published accuracy on 10,000 test images, for the models that are quick to run on them all.
 ACCURACY = {
@@ -60,7 +61,7 @@ def test_both_back_ends_give_the_same_features(shared_data, name):
         sketch = run_stage("sketch", classifier, images)
         probes = run_stage("probes", classifier, images, sketch)
         results.append(signals)
-        contests.append(probes["probe_contests"][:, 0])
+        contests.append(probes["probe_contests"][:, FOR_EVERY_IMAGE])
     np.testing.assert_allclose(*contests, atol=0.05)
     for signal, values in results[0].items():
         np.testing.assert_allclose(results[1][signal], values, atol=2e-5 * np.abs(values).max())

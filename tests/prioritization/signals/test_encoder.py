@@ -32,10 +32,18 @@ def test_the_pooled_output_stands_in_for_a_class_token(tmp_path, kind):
         for each in (output.last_hidden_state[:, 0], output.pooler_output)
     )
     vectors = encoder.embed(PICTURES)
-    assert encoder.has_class_token == (kind == "Dinov2")
     assert vectors.shape == (4, encoder.width)
     np.testing.assert_allclose(vectors, first if kind == "Dinov2" else pooled, atol=0.03)
     assert np.allclose(vectors, first, atol=0.1) == (kind == "Dinov2")
+
+
+def test_an_image_is_seen_at_a_side_that_suits_it_whatever_comes_with_it(tmp_path):
+    folder = write_encoder(tmp_path)
+    large, grey = np.repeat(PICTURES[0], 2, axis=0), PICTURES[1, :, :, :1]
+    vectors = Encoder(folder).embed([large, grey, PICTURES[2]])
+    small, close = (Encoder(folder, side=side).embed([large, grey[..., 0]]) for side in (126, 182))
+    np.testing.assert_allclose(vectors[:2], [close[0], small[1]], atol=0.002)
+    assert not np.allclose(small, close, atol=0.002)
 
 
 def test_outputs_that_are_no_numbers_are_refused(tmp_path):

@@ -6,7 +6,7 @@ from scipy import ndimage
 
 from prioritization.classifiers.loading import load_classifier
 from prioritization.signals.probes import cross_median, probe_contests, viewed
-from prioritization.signals.views import FOR_EVERY_IMAGE, VIEWS, View
+from prioritization.signals.views import VIEWS, View
 from tests import models
 
 
@@ -40,16 +40,18 @@ def test_the_median_is_scipys():
     np.testing.assert_array_equal(cross_median(torch.from_numpy(images)), expected)
 
 
-def test_only_unsure_images_get_the_further_views(tmp_path):
-    weights = {"w": np.tile(np.float32([1, 0]), (64, 1))}  # the brighter, the surer
+@pytest.mark.parametrize(("side", "views"), [(8, [2, len(VIEWS)]), (65, [1, 1])])
+def test_only_small_unsure_images_get_the_further_views(side, views, tmp_path):
+    weights = {"w": np.tile(np.float32([1, 0]), (side**2, 1))}  # the brighter, the surer
     nodes = [
         helper.make_node("Flatten", ["x"], ["flat"]),
         helper.make_node("MatMul", ["flat", "w"], ["y"]),
     ]
-    classifier = load_classifier(models.write_graph(tmp_path / "m", nodes, weights, ["N", 1, 8, 8]))
-    pixels = classifier.preprocess(np.uint8([np.full((8, 8), 255), np.full((8, 8), 1)]))
+    path = models.write_graph(tmp_path / "m", nodes, weights, ["N", 1, side, side])
+    classifier = load_classifier(path)
+    pixels = classifier.preprocess(np.uint8([np.full((side, side), grey) for grey in (255, 1)]))
     contests = probe_contests(
         classifier.logits, pixels, torch.tensor([[0, 1], [0, 1]]), torch.tensor([1.0, 0.56])
     )
     ran = contests[..., 0].isfinite().sum(dim=1)
-    assert ran.tolist() == [len(FOR_EVERY_IMAGE), len(VIEWS)]
+    assert ran.tolist() == views
