@@ -35,7 +35,7 @@ _TEXTS = {
     Reason.LEARNT: "its signals are like those of confirmed bugs",
     Reason.WEAKENED: "confidence drops when the image changes slightly",
     Reason.LOOK_ALIKE: "held back behind {count} near-duplicate{s}",
-    Reason.LABELS_NEARBY: "it resembles confirmed bugs",
+    Reason.LABELS_NEARBY: "labels of similar images speak against the prediction",
     Reason.COPY_OF_BUG: "a near-duplicate of it is a confirmed bug",
 }
 

@@ -6,6 +6,7 @@ Here a contest always ends in a column for every other answer, "none of these" i
 import numpy as np
 
 _LEAST_LOG_CHANCE = -15.0  # so that no judge can be too sure to be overruled
+_NO_CLASS_GAP = 4.0
 _SCALE_SAMPLE = 2000
 
 
@@ -25,6 +26,8 @@ def bounded(logits: np.ndarray, contenders: np.ndarray) -> np.ndarray:
     """A contest from logits, which have no last column where every class is a contender."""
     contest = np.full((len(logits), contenders.shape[1] + 1), _LEAST_LOG_CHANCE, np.float32)
     contest[:, : logits.shape[1]] = np.maximum(log_chances(logits), _LEAST_LOG_CHANCE)
+    # "None of these" is a rare way to be wrong. Were it unthinkable, one would upset every weight.
+    contest[:, -1] = np.maximum(contest[:, -1], contest[:, 1:-1].max(axis=1) - _NO_CLASS_GAP)
     return contest
 
 

@@ -26,8 +26,14 @@ def model_bench(rows: Rows, is_embedded: np.ndarray, *, probes: bool) -> Bench:
     lead = max(float(np.median(-sample["contest"][:, 1])), 1e-6)
     scale = float(np.clip(lead, *_USUAL_LEADS)) / lead
 
+    def rescaled(contest: np.ndarray, contenders: np.ndarray) -> np.ndarray:
+        logits, listed = scale * contest, contenders.shape[1]
+        # A last column sums the unlisted classes. Their logits scale, but their number does not.
+        logits[:, listed:] -= max(0, scale - 1) * np.log(max(1, rows.class_count - listed))
+        return bounded(logits, contenders)
+
     def own(signals: Signals) -> np.ndarray:
-        return bounded(scale * signals["contest"], signals["contenders"])
+        return rescaled(signals["contest"], signals["contenders"])
 
     def probed(family: str, signals: Signals) -> np.ndarray:
         """The mean over the views that were run. Without any, the model's word stands."""
@@ -36,7 +42,7 @@ def model_bench(rows: Rows, is_embedded: np.ndarray, *, probes: bool) -> Bench:
             view = signals["probe_contests"][:, place].astype(np.float32)
             ran = ~np.isnan(view[:, 0])
             count[ran] += 1
-            opinion = bounded(scale * view[ran], signals["contenders"][ran])
+            opinion = rescaled(view[ran], signals["contenders"][ran])
             total[ran] += (opinion - total[ran]) / count[ran]
         return total
 
@@ -59,7 +65,7 @@ def model_bench(rows: Rows, is_embedded: np.ndarray, *, probes: bool) -> Bench:
 
 def base_rates(rows: Rows, is_embedded: np.ndarray) -> Bench:
     """How often any prediction is wrong, and how often the answer is none of the contenders."""
-    spreads = {"wrong": 0.3, "wrong without a second opinion": 0.3, "no contender": 4.0}
+    spreads = {"wrong": 0.3, "wrong without a second opinion": 0.3, "no contender": 1.5}
     if len(rows) > rows.pool_size:  # It may have been gathered for its bugs.
         spreads["wrong in the reference set"] = 4.0
 

@@ -55,7 +55,8 @@ def rank_auto(
     order, is_labelled = np.lexsort((-plain, -learnt)).astype(np.int32), labels != UNLABELLED
     is_waiting = ~is_labelled[order]
     exploring = ordering.exploring_share(scores[order[is_waiting]]) * (EXPLORING not in without)
-    waiting = ordering.mixed(order[is_waiting], [(plain, share), (contested, exploring)])
+    others = [(plain, share), (contested, exploring)]
+    waiting = ordering.mixed(order[is_waiting], others, int(is_labelled.sum()))
     waiting, held_by = ordering.spread_copies(waiting, signals["look_alike"], is_labelled)
     order[is_waiting] = waiting
     explaining.hold_back(judged, held_by)

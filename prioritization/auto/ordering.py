@@ -40,14 +40,18 @@ def exploring_share(chances: np.ndarray) -> float:
     return _MOST_EXPLORING * float(1 - chances[:_NEXT_PICKS].mean()) ** 3 if len(chances) else 0
 
 
-def mixed(waiting: np.ndarray, others: list[tuple[np.ndarray, float]]) -> np.ndarray:
-    """The rows of the learnt order, with a share of the picks by each of these other scores."""
-    places = np.arange(len(waiting), dtype=np.float64) + 0.5
-    turns = places.copy()
+def mixed(waiting: np.ndarray, others: list[tuple[np.ndarray, float]], labelled: int) -> np.ndarray:
+    """The rows of the learnt order, with a share of the picks by each of these other scores.
+
+    Turns count on from the images `labelled`, or frequent retrains would starve a small share.
+    """
+    places = np.arange(1, len(waiting) + 1, dtype=np.float64)
+    turns = places - 0.5
     for scores, share in others:
         if share > 0:
             own = np.argsort(-scores[waiting], kind="stable")
-            turns[own] = np.minimum(turns[own], places * (1 - share) / share)
+            owed = (0.5 + labelled * share) % 1
+            turns[own] = np.minimum(turns[own], (places - owed) * (1 - share) / share)
     return waiting[np.argsort(turns, kind="stable")]
 
 

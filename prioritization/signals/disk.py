@@ -136,7 +136,3 @@ def scatter(parts: Iterable[tuple[np.ndarray | None, Signals]]) -> Signals:
     for rows, part in parts:
         spiller.add(part, rows)
     return spiller.signals()
-
-
-def is_on_disk(signals: Signals) -> bool:
-    return any(isinstance(values, DiskArray) for values in signals.values())

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import torch
 from scipy.special import softmax
 
 from prioritization.boosting import unpack
@@ -7,6 +8,7 @@ from prioritization.labels import NO_CLASS, UNLABELLED
 from prioritization.loop import rank, simulate
 from prioritization.metrics import rauc
 from prioritization.reasons import Reason, reason_text
+from prioritization.signals.sketch import sketch_of
 from prioritization.signals.store import select
 from tests.prioritization.made_up import CLASSES, IMAGES, NO_LABELS, first, pool, without_probes
 
@@ -48,7 +50,7 @@ def test_the_first_pass_alone_ranks_by_confidence():
     ("telling", "group", "reason"),
     [
         ("actgraph", "trees", "its signals are like those of confirmed bugs"),
-        ("known_bugs", "known_bugs", "it resembles confirmed bugs"),
+        ("known_bugs", "known_bugs", "labels of similar images speak against the prediction"),
     ],
 )
 def test_these_groups_are_learnt_and_the_report_credits_them(telling, group, reason):
@@ -106,6 +108,30 @@ def test_a_reference_set_that_was_gathered_for_its_bugs_does_not_inflate_the_sco
     ranking = rank("auto", signals, NO_LABELS, reference=(others, half_bugs))
     assert chances.mean() < 0.15
     assert ranking.scores.mean() < 0.3
+
+
+@pytest.mark.parametrize("labelled", [5, 20])
+def test_one_image_of_no_class_does_not_upset_the_scores(labelled):
+    signals, truth, _ = calibrated()
+    labels = first(labelled, truth)
+    before = rank("auto", signals, labels).expected_bugs()
+    labels[0] = NO_CLASS
+    assert rank("auto", signals, labels).expected_bugs() < 2 * before
+
+
+def test_an_underconfident_model_with_many_classes_is_ranked_by_its_margins():
+    rng = np.random.default_rng(0)
+    logits = rng.normal(size=(IMAGES, 300)).astype(np.float32)
+    logits[:, 0] = 4 + 6 * rng.random(IMAGES)
+    flat, nothing = torch.tensor(logits / 20), torch.zeros(IMAGES, 0)
+    forward = dict.fromkeys(["actgraph", "actgraph_summary", "hidden"], nothing) | {
+        "logits": flat,
+        "predicted": flat.argmax(dim=1),
+        "confidence": flat.softmax(dim=1).amax(dim=1),
+    }
+    signals = {name: values.numpy() for name, values in sketch_of(forward).items()}
+    scores = rank("auto", signals | {"look_alike": np.arange(IMAGES)}, NO_LABELS).scores
+    assert np.corrcoef(scores, logits[:, 0])[0, 1] < -0.8
 
 
 def test_a_baseline_expects_no_bugs():

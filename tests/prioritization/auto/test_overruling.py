@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from prioritization.auto.ordering import safety_share
+from prioritization.auto.ordering import mixed, safety_share
 from prioritization.loop import rank, simulate
 from prioritization.metrics import rauc
 from tests.prioritization.made_up import CLASSES, IMAGES, NO_LABELS, pool
@@ -60,6 +60,12 @@ def test_the_safety_net_follows_the_verdict_of_the_labels():
     assert undecided == pytest.approx(1 / 8)
     assert safety_share(good, noise, bugs) < 0.01
     assert safety_share(noise, good, bugs) > 0.9
+
+
+def test_a_small_share_gets_its_picks_between_frequent_retrains():
+    waiting = np.arange(IMAGES)
+    rounds = (mixed(waiting, [(waiting, 0.04)], labelled)[:5] for labelled in range(0, 500, 5))
+    assert sum((picks > 5).sum() for picks in rounds) == pytest.approx(20, abs=2)
 
 
 def test_sure_mistakes_are_found_although_every_unsure_prediction_is_right():
