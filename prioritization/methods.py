@@ -22,7 +22,7 @@ METHODS: Final[dict[str, Method]] = {
         Method(
             "auto",
             "Auto",
-            "Weighs confidence, probes, a second opinion and ActGraph features. Needs no labels, "
+            "Weighs confidence, probes, an encoder and ActGraph features. Needs no labels, "
             "and learns from every one.",
             stages=("sketch", "probes"),
             learns=True,

@@ -48,6 +48,6 @@ def test_a_stress_pool_warms_a_ranker_that_explains_itself(page, server, tmp_pat
     page.get_by_role("link", name="Dashboard").click()
     page.get_by_role("link", name="Ranker", exact=True).click()
     expect(page.locator("#importance")).to_contain_text("Confidence")
-    expect(page.locator("#history tbody tr").first).to_contain_text(re.compile(r"[01]\.\d{3}"))
+    expect(page.locator("#history tbody tr").first).to_contain_text("Learnt from")
     expect(page.get_by_role("link", name="Turned")).to_be_visible()
     snap(page, "ranker")

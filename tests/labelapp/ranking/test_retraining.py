@@ -5,6 +5,7 @@ from labelapp import files
 from labelapp.ranking import inputs, retraining, shards, tasks
 from labelapp.ranking.models import Queue
 from prioritization import loop
+from prioritization.schedule import retrain_gap
 from tests.labelapp.helpers import (
     CLASSES,
     active_jobs,
@@ -91,13 +92,13 @@ def test_imported_labels_retrain(site, desk):
 
 def test_the_app_serves_what_the_librarys_loop_would(desk):
     served = []
-    for _ in range(3):
-        served += desk.label(15)
+    while len(served) < 38:
+        served += desk.label(retrain_gap("auto", len(served), 15))
         desk.retrain()
     queue = Queue.objects.get()
     signals = shards.pool_signals(queue.model.revision, queue.pool, queue.ranker.stages)
     truth = np.array([CLASSES.index(each) for each in desk.truth.values()])
-    expected = loop.simulate("auto", signals, truth, budget=45, every=15)
+    expected = loop.simulate("auto", signals, truth, budget=38, every=15)
     assert served == [f"{index:04}.png" for index in expected]
 
 
