@@ -35,12 +35,12 @@ def model_bench(rows: Rows, is_embedded: np.ndarray, *, probes: bool) -> Bench:
     def own(signals: Signals) -> np.ndarray:
         return rescaled(signals["contest"], signals["contenders"])
 
-    def probed(family: str, signals: Signals) -> np.ndarray:
-        """The mean over the views that were run. Without any, the model's word stands."""
+    def probed(family: str, classes: np.ndarray, signals: Signals) -> np.ndarray:
+        """The mean over the views run on these predicted classes. Else the model's word stands."""
         total, count = own(signals), np.zeros((len(signals["contest"]), 1), np.float32)
         for place in (place for place, view in enumerate(VIEWS) if view.family == family):
             view = signals["probe_contests"][:, place].astype(np.float32)
-            ran = ~np.isnan(view[:, 0])
+            ran = ~np.isnan(view[:, 0]) & classes[signals["predicted"]]
             count[ran] += 1
             opinion = rescaled(view[ran], signals["contenders"][ran])
             total[ran] += (opinion - total[ran]) / count[ran]
@@ -51,9 +51,15 @@ def model_bench(rows: Rows, is_embedded: np.ndarray, *, probes: bool) -> Bench:
     if probes:
         were_run = ~np.isnan(sample["probe_contests"][:, :, 0]).all(axis=0)
         for family in dict.fromkeys(VIEWS[place].family for place in np.flatnonzero(were_run)):
-            voices.append(partial(probed, family))
-            trust = fitting_scale(voices[-1](sample), np.zeros(len(rows.sample), int), most=1)
-            judges.append(Judge(family, "probes", trust, _PROBE_SPREAD, _FLIPS[family]))
+            said = probed(family, np.ones(rows.class_count, bool), sample)
+            changed = _mostly_overturned(said, sample["predicted"], rows.class_count)
+            trust = fitting_scale(said, np.zeros(len(said), int), most=1)
+            judge = Judge(family, "probes", trust, _PROBE_SPREAD, _FLIPS[family])
+            voices.append(partial(probed, family, ~changed))
+            judges.append(judge)
+            if changed.any():  # The probe may change these classes, so it must earn its say.
+                voices.append(partial(probed, family, changed))
+                judges.append(judge._replace(name=f"{family}, where it mostly flips", weight=0))
     share = _MODEL_WEIGHT / sum(judge.weight for judge in judges)
 
     def opinions(case: Case) -> list[np.ndarray]:
@@ -61,6 +67,13 @@ def model_bench(rows: Rows, is_embedded: np.ndarray, *, probes: bool) -> Bench:
         return [gain * voice(case.signals) for voice in voices]
 
     return Bench([judge._replace(weight=share * judge.weight) for judge in judges], opinions)
+
+
+def _mostly_overturned(opinion: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
+    """A mask of the classes of which clearly more than half of the predictions are overturned."""
+    counts = np.bincount(predicted, minlength=classes)
+    flips = np.bincount(predicted[opinion.argmax(axis=1) > 0], minlength=classes)
+    return flips > counts / 2 + np.sqrt(counts)  # two standard errors
 
 
 def base_rates(rows: Rows, is_embedded: np.ndarray) -> Bench:

@@ -6,7 +6,7 @@ import pytest
 from prioritization.auto.ordering import mixed, safety_share
 from prioritization.loop import rank, simulate
 from prioritization.metrics import rauc
-from tests.prioritization.made_up import CLASSES, IMAGES, NO_LABELS, pool
+from tests.prioritization.made_up import CLASSES, IMAGES, NO_LABELS, first, pool
 
 
 def misled_by(judge):
@@ -33,6 +33,18 @@ def test_a_misleading_judge_is_overruled(judge):
     assert np.isin(rank("auto", signals, NO_LABELS).order[:120], slandered).sum() > 20
     assert np.isin(served, slandered).sum() <= 10
     assert rauc((truth != signals["predicted"])[served], total_bugs=120) > 0.85
+
+
+def test_a_probe_that_changes_a_whole_class_has_no_say_there_until_labels_give_it_one():
+    signals, truth = pool("confidence")
+    is_changed = signals["predicted"] == 0
+    before = rank("auto", signals, NO_LABELS).scores[is_changed]
+    signals["probe_contests"][is_changed, :, 1] = 12
+    after = rank("auto", signals, NO_LABELS).scores[is_changed]
+    np.testing.assert_allclose(after, before, atol=0.01)
+    truth[is_changed] = signals["contenders"][is_changed, 1]
+    weights = rank("auto", signals, first(100, truth)).report["weights"]
+    assert weights["mirrored, where it mostly flips"] > 0
 
 
 def test_right_predictions_teach_before_the_first_bug():
