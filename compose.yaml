@@ -34,7 +34,7 @@ x-worker: &worker
       - --command
       - |
         import socket
-        from labelapp.jobs import models, presence
+        from labelapp.core.jobs import models, presence
         names = " ".join(sum(map(presence.live_names, models.Lane.values), []))
         raise SystemExit(f"@{socket.gethostname()}-" not in names)
     interval: 1m

@@ -48,8 +48,8 @@ def _blends(source: Signals, truth: np.ndarray, size: int) -> Iterator[Signals]:
 
 
 def _measure(source: Signals, truth: np.ndarray, size: int) -> list[float]:
-    from prioritization.auto.context import with_context
     from prioritization.loop import rank
+    from prioritization.ranking.auto.context import with_context
 
     signals = spill(_blends(source, truth, size))
     labels, answers = np.full(size, UNLABELLED, np.int32), signals.pop("truth")

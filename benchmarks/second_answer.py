@@ -11,11 +11,11 @@ from collections import Counter
 import numpy as np
 
 from benchmarks.common.data import classifier, data_folder, load_half
-from prioritization.consensus import SecondAnswerPolicy, Unsettled, consensus
 from prioritization.labels import UNLABELLED
 from prioritization.loop import rank
-from prioritization.methods import METHODS
+from prioritization.ranking.methods import METHODS
 from prioritization.signals.store import Signals
+from prioritization.statistics.consensus import SecondAnswerPolicy, Unsettled, consensus
 
 SUBJECT, METHOD = "cifar10_resnet20", "deepgini"
 POLICIES = {

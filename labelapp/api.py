@@ -1,4 +1,4 @@
-"""The HTTP API. Each app holds its own routes; every refusal is `{"detail": "..."}`."""
+"""The HTTP API. Each feature holds its own routes; every refusal is `{"detail": "..."}`."""
 
 import logging
 
@@ -8,10 +8,9 @@ from django.http.multipartparser import MultiPartParserError
 from ninja import NinjaAPI, Swagger
 from ninja.errors import AuthenticationError, ValidationError
 
-from labelapp import outages
-from labelapp.accounts.authentication import BearerToken, BrowserSession
-from labelapp.discovery import modules_named
-from labelapp.errors import Conflict
+from labelapp.base import outages
+from labelapp.base.errors import Conflict
+from labelapp.web.authentication import BearerToken, BrowserSession
 from prioritization.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -23,8 +22,32 @@ api = NinjaAPI(
     auth=[BearerToken(), BrowserSession()],
     docs=Swagger(settings={"validatorUrl": None}),
 )
-for _module in modules_named("api"):
-    api.add_router("", f"{_module}.router")
+for _module in (
+    "features.people.api",
+    "features.people.member_api",
+    "features.projects.api",
+    "features.projects.class_api",
+    "features.jobs.api",
+    "features.pools.api",
+    "features.classifiers.api",
+    "features.queues.api",
+    "features.desk.labelling_api",
+    "features.dashboards.api",
+    "features.stress.api",
+    "features.uploads.api",
+    "features.exports.api",
+    "features.desk.api",
+    "features.quality.api",
+    "features.explore.api",
+    "features.activity.api",
+    "features.webhooks.api",
+    "features.versions.api",
+    "features.compression.api",
+    "features.suites.api",
+    "features.robustness.api",
+    "ops.deleting.api",
+):
+    api.add_router("", f"labelapp.{_module}.router")
 
 
 def _refuse(kind: type[Exception], status: int, detail: str = "") -> None:

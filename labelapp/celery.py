@@ -1,14 +1,13 @@
 import logging.config
 import os
 
-from celery import Celery
 from celery.signals import setup_logging
 from django.conf import settings
 
+from labelapp.base.broker import app
+
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "labelapp.settings")
 
-app = Celery("labelapp")
-app.config_from_object("django.conf:settings", namespace="CELERY")
 app.autodiscover_tasks()
 
 

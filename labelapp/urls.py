@@ -2,9 +2,8 @@ from django.contrib.auth.decorators import login_not_required
 from django.urls import URLPattern, include, path, re_path, register_converter
 from django.urls.converters import IntConverter
 
-from labelapp import views
 from labelapp.api import api
-from labelapp.discovery import modules_named
+from labelapp.web import error_pages
 
 
 class _RowId(IntConverter):
@@ -18,10 +17,33 @@ for pattern in api_patterns:
     if isinstance(pattern, URLPattern):
         login_not_required(pattern.callback)  # the API answers 401 itself, and does not redirect
 
-handler500 = views.server_error
+_FEATURES = (
+    "activity",
+    "classifiers",
+    "compression",
+    "dashboards",
+    "desk",
+    "explore",
+    "exports",
+    "jobs",
+    "people",
+    "pools",
+    "projects",
+    "quality",
+    "queues",
+    "robustness",
+    "stress",
+    "suites",
+    "versions",
+    "webhooks",
+)
+
+handler500 = error_pages.server_error
 urlpatterns = [
-    path("healthz", views.healthz),
+    path("healthz", error_pages.healthz),
     path("api/v1/", (api_patterns, api_app, api_namespace)),
-    re_path(r"^api/", views.unknown_route),
-    *(path("", include(module)) for module in modules_named("urls")),
+    re_path(r"^api/", error_pages.unknown_route),
+    *(path("", include(f"labelapp.features.{name}.urls")) for name in _FEATURES),
+    path("", include("labelapp.ops.deleting.urls")),
+    path("", include("labelapp.ops.monitoring.urls")),
 ]

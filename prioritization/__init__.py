@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from prioritization.lazy import on_demand
 
 if TYPE_CHECKING:
-    from prioritization.exporting import export
+    from prioritization.classifiers.exporting import export
 
 __all__ = ["export"]
-__getattr__ = on_demand(__name__, export="exporting")
+__getattr__ = on_demand(__name__, export="classifiers.exporting")

@@ -4,13 +4,13 @@ from collections.abc import Collection
 
 import numpy as np
 
-from prioritization.auto.context import with_context
-from prioritization.auto.method import rank_auto
-from prioritization.baselines import rank_baseline
 from prioritization.labels import UNLABELLED
-from prioritization.methods import get_method
-from prioritization.ranking import Ranking, Reference
-from prioritization.schedule import retrain_gap
+from prioritization.ranking.auto.context import with_context
+from prioritization.ranking.auto.method import rank_auto
+from prioritization.ranking.baselines import rank_baseline
+from prioritization.ranking.methods import get_method
+from prioritization.ranking.result import Ranking, Reference
+from prioritization.ranking.schedule import retrain_gap
 from prioritization.signals.store import Signals
 
 

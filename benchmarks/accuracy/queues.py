@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prioritization.accuracy import Accuracy, BugInterval, Tally, audited_accuracy
+from prioritization.statistics.accuracy import Accuracy, BugInterval, Tally, audited_accuracy
 
 AUDIT_SHARE = 0.05
 

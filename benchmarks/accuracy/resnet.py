@@ -9,10 +9,10 @@ from benchmarks.common.cache import cached
 from benchmarks.common.data import load_half, model_digest
 from benchmarks.ranking.child import with_torch
 from benchmarks.ranking.scoring import FEW_MUTANTS, score, stage_source
-from prioritization.auto.context import with_context
 from prioritization.labels import UNLABELLED, is_bug
 from prioritization.loop import rank, simulate
-from prioritization.methods import METHODS
+from prioritization.ranking.auto.context import with_context
+from prioritization.ranking.methods import METHODS
 from prioritization.signals.store import Signals
 
 _SUBJECT = "cifar10_resnet20"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.accuracy.queues import Pool, holds
-from prioritization.sign_off import Design, Guess, allocate, design, evaluate
+from prioritization.statistics.sign_off import Design, Guess, allocate, design, evaluate
 
 Allocation = Callable[[int, int, Guess], Design]
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from benchmarks.accuracy.queues import Pool, run
-from prioritization.stopping import HORIZON, Estimate, bugs_left, labels_saved, next_bugs
+from prioritization.statistics.stopping import HORIZON, Estimate, bugs_left, labels_saved, next_bugs
 
 Pairs = list[tuple[Estimate, int]]
 

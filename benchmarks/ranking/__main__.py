@@ -16,7 +16,7 @@ from benchmarks.ranking.catalogue import SUBJECTS
 from benchmarks.ranking.plan import SEEDS, Plan
 from benchmarks.ranking.scoring import FEW_MUTANTS, Mutants
 from prioritization.errors import InputError
-from prioritization.methods import METHODS
+from prioritization.ranking.methods import METHODS
 
 PAGE = Path(__file__).resolve().parents[2] / "docs" / "benchmarks.md"
 PARTS = {

@@ -11,7 +11,7 @@ from benchmarks.ranking import plots
 from benchmarks.ranking.catalogue import cell_title
 from benchmarks.ranking.plan import Plan
 from benchmarks.ranking.runs import BUDGET, Run, cold_run
-from prioritization.methods import METHODS
+from prioritization.ranking.methods import METHODS
 from prioritization.scenarios import SCENARIOS
 
 STRESSED = ("rotate", "jsma", "cw", "mix")

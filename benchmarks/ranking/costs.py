@@ -16,7 +16,7 @@ from benchmarks.ranking.scoring import FEW_MUTANTS
 from benchmarks.ranking.timing import machine, time_stages, timed
 from prioritization import loop
 from prioritization.labels import UNLABELLED
-from prioritization.methods import METHODS
+from prioritization.ranking.methods import METHODS
 from prioritization.signals import store
 from prioritization.signals.disk import spill
 from prioritization.signals.store import Signals

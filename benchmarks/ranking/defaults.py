@@ -8,8 +8,8 @@ from benchmarks.common.tables import folded, table
 from benchmarks.ranking.catalogue import PHOTO_SUBJECTS, SUBJECTS, cell_title
 from benchmarks.ranking.plan import Plan
 from benchmarks.ranking.runs import BUDGET, EXPECTED_AFTER, Run, cold_run
-from prioritization.auto.groups import GROUPS
-from prioritization.auto.method import EXPLORING, OPTIONAL, SAFETY_NET
+from prioritization.ranking.auto.groups import GROUPS
+from prioritization.ranking.auto.method import EXPLORING, OPTIONAL, SAFETY_NET
 
 _Cell = tuple[str, str]
 

@@ -11,7 +11,7 @@ from benchmarks.ranking.catalogue import cell_title
 from benchmarks.ranking.plan import PAPER_SCENARIOS, Plan
 from benchmarks.ranking.published import published
 from benchmarks.ranking.runs import CUTS, trained
-from prioritization.methods import METHODS
+from prioritization.ranking.methods import METHODS
 from prioritization.scenarios import SCENARIOS
 
 _Cell = tuple[str, str]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from benchmarks.ranking.catalogue import PAPER_SUBJECTS, SUBJECTS
 from benchmarks.ranking.scoring import FEW_MUTANTS, Mutants
-from prioritization.methods import METHODS
+from prioritization.ranking.methods import METHODS
 
 PAPER_SCENARIOS = ("original", "rotate", "jsma", "cw")
 SEEDS = 3

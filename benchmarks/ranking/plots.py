@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from prioritization.methods import METHODS
+from prioritization.ranking.methods import METHODS
 
 # Okabe and Ito's palette, which most colour-blind readers can tell apart.
 _COLOURS = {

@@ -14,12 +14,12 @@ from benchmarks.ranking.plan import Plan
 from benchmarks.ranking.scoring import bank_signals
 from benchmarks.ranking.subjects import bank, cell_rows, reference_rows
 from prioritization import loop
-from prioritization.auto.context import with_context
-from prioritization.baselines import TreeSettings, rank_baseline
 from prioritization.labels import UNLABELLED, is_bug
-from prioritization.methods import METHODS
 from prioritization.metrics import rauc
-from prioritization.ranking import Reference
+from prioritization.ranking.auto.context import with_context
+from prioritization.ranking.baselines import TreeSettings, rank_baseline
+from prioritization.ranking.methods import METHODS
+from prioritization.ranking.result import Reference
 from prioritization.signals.encoder_options import DEFAULT_CPU_IMAGES, most_useful_first
 from prioritization.signals.store import Signals, select
 
@@ -131,12 +131,12 @@ def _with_slips(truth: np.ndarray, share: float, seed: int) -> np.ndarray:
 
 def method_source(method: str) -> str:
     if method != "auto":
-        return fingerprint("prioritization.baselines.methods:rank_baseline", entry=method)
+        return fingerprint("prioritization.ranking.baselines.methods:rank_baseline", entry=method)
     return fingerprint(
         "prioritization.loop:simulate",
         "prioritization.signals.encoder_options:most_useful_first",
         "prioritization.signals.encoder_options:DEFAULT_CPU_IMAGES",
-        skip=("prioritization.baselines",),
+        skip=("prioritization.ranking.baselines",),
     )
 
 

@@ -9,8 +9,8 @@ from benchmarks.common.tables import compared, mean_of, spread, table
 from benchmarks.ranking import plots
 from benchmarks.ranking.plan import Plan
 from benchmarks.ranking.runs import trained
-from prioritization.baselines import TreeSettings
-from prioritization.methods import METHODS
+from prioritization.ranking.baselines import TreeSettings
+from prioritization.ranking.methods import METHODS
 
 _SIZES = (500, 1000, 1500, 2000)
 _SETTINGS: dict[str, tuple[Any, ...]] = {

@@ -22,8 +22,8 @@ from benchmarks.ranking.scoring import Mutants, bank_signals, score, stage_sourc
 from benchmarks.ranking.subjects import bank, reference_rows
 from prioritization import loop
 from prioritization.labels import UNLABELLED
-from prioritization.methods import METHODS
-from prioritization.ranking import Reference
+from prioritization.ranking.methods import METHODS
+from prioritization.ranking.result import Reference
 from prioritization.signals.store import Signals, select
 
 _TABLE_IMAGES, _SCORED_IMAGES = 10_000, 500

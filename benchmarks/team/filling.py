@@ -13,17 +13,18 @@ from PIL import Image as Picture
 
 from benchmarks.team import history
 from benchmarks.team.seeding import CLASSES
-from labelapp import files
-from labelapp.accounts.models import User
-from labelapp.accounts.tokens import create_token
-from labelapp.classifiers.services import upload_model
-from labelapp.jobs.models import Lane
-from labelapp.jobs.services import start_job
-from labelapp.jobs.worker import run_next
-from labelapp.pools.models import Pack, Pool
-from labelapp.projects.models import Project, Role
-from labelapp.projects.services import create_project, set_role
-from labelapp.serving.database import migrate
+from labelapp.base import files
+from labelapp.core.accounts.models import User
+from labelapp.core.jobs.models import Lane
+from labelapp.core.jobs.services import start_job
+from labelapp.core.jobs.worker import run_next
+from labelapp.core.pools.models import Pack, Pool
+from labelapp.core.projects.models import Project, Role
+from labelapp.features.classifiers.services import upload_model
+from labelapp.features.people.roles import set_role
+from labelapp.features.people.tokens import create_token
+from labelapp.features.projects.services import create_project
+from labelapp.ops.serving.database import migrate
 from prioritization.classifiers.spec import Spec
 from tests.models import write_onnx_classifier
 

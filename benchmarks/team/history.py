@@ -3,17 +3,17 @@
 import numpy as np
 from django.conf import settings
 
-from labelapp import files
-from labelapp.accounts.models import User
-from labelapp.classifiers.models import Revision
-from labelapp.jobs.services import start_job
-from labelapp.labeling.models import Answer, Audit, Item, Label, Outcome, Purpose
-from labelapp.pools.models import Pool
-from labelapp.ranking import arrays, columns, reasons
-from labelapp.ranking.head import replace_head
-from labelapp.ranking.models import Queue, Ranker
-from labelapp.ranking.services import DEFAULT_AUDIT_SHARE
-from prioritization.reasons import Reason
+from labelapp.base import columns, files
+from labelapp.core.accounts.models import User
+from labelapp.core.classifiers.models import Revision
+from labelapp.core.jobs.services import start_job
+from labelapp.core.labeling.head import replace_head
+from labelapp.core.labeling.models import Answer, Audit, Item, Label, Outcome, Purpose
+from labelapp.core.pools.models import Pool
+from labelapp.core.ranking import arrays, reasons
+from labelapp.core.ranking.models import Queue, Ranker
+from labelapp.workflows.queues.services import DEFAULT_AUDIT_SHARE
+from prioritization.ranking.reasons import Reason
 
 
 def add_queue(user: User, labels: int, random: np.random.Generator) -> None:

@@ -86,7 +86,7 @@ def seeded(database: str, images: int, labels: int, *, workers: bool = False) ->
             port, process = server.port, server.process
         else:
             port = live.free_port()
-            web = [sys.executable, "-m", "labelapp.serving.web", HOST, str(port)]
+            web = [sys.executable, "-m", "labelapp.ops.serving.web", HOST, str(port)]
             process = stack.enter_context(listening(web, port, os.environ | environment))
         yield Install(
             Caller.of_api(port, keys["annotator"]),

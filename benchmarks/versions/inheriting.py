@@ -6,11 +6,11 @@ import numpy as np
 
 from benchmarks.common.cache import Arrays, cached
 from benchmarks.common.fingerprints import fingerprint
-from prioritization.auto.context import with_context
 from prioritization.labels import UNLABELLED, is_bug
 from prioritization.loop import rank, simulate
 from prioritization.metrics import rauc
-from prioritization.schedule import retrain_gap
+from prioritization.ranking.auto.context import with_context
+from prioritization.ranking.schedule import retrain_gap
 from prioritization.signals.store import Signals, select
 
 INHERITED, PICKS = 500, 100

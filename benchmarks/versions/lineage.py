@@ -12,7 +12,7 @@ from benchmarks.common.fingerprints import fingerprint
 from benchmarks.ranking.child import with_torch
 from benchmarks.ranking.scoring import stage_source
 from prioritization.compression.recipe import Recipe
-from prioritization.methods import METHODS
+from prioritization.ranking.methods import METHODS
 from prioritization.signals.store import Signals
 
 RECIPES = (Recipe(int8=True), *map(Recipe, (7, 12, 30, 50)))

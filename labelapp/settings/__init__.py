@@ -7,15 +7,15 @@ from pathlib import Path
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
-from labelapp import datadir
+from labelapp.base import datadir
 from labelapp.settings import backends
 from labelapp.settings.content_policy import *  # noqa: F403
 from labelapp.settings.https import *  # noqa: F403
 from labelapp.settings.limits import *  # noqa: F403
 from labelapp.settings.logs import *  # noqa: F403
 from labelapp.settings.single_sign_on import *  # noqa: F403
+from prioritization.archives.limits import Limits
 from prioritization.classifiers.precision import FULL, PRECISIONS
-from prioritization.images.limits import Limits
 from prioritization.signals.encoder_options import DEFAULT_ENCODER
 
 env = environ.Env()
@@ -65,36 +65,31 @@ INSTALLED_APPS = [
     "django.forms",
     "axes",
     "ninja",  # installed, it serves its OpenAPI page from its own files instead of a CDN
-    "labelapp",
-    "labelapp.accounts",
-    "labelapp.projects",
-    "labelapp.projects.deleting",
-    "labelapp.jobs",
-    "labelapp.pools",
-    "labelapp.classifiers",
-    "labelapp.ranking",
-    "labelapp.labeling",
-    "labelapp.dashboards",
-    "labelapp.stress",
-    "labelapp.uploads",
-    "labelapp.exports",
-    "labelapp.desk",
-    "labelapp.quality",
-    "labelapp.explore",
-    "labelapp.activity",
-    "labelapp.webhooks",
-    "labelapp.versions",
-    "labelapp.compression",
-    "labelapp.suites",
-    "labelapp.robustness",
-    "labelapp.monitoring",
-    "labelapp.backups",
+    "labelapp.core.accounts",
+    "labelapp.core.uploads",
+    "labelapp.core.projects",
+    "labelapp.core.activity",
+    "labelapp.core.jobs",
+    "labelapp.core.pools",
+    "labelapp.core.classifiers",
+    "labelapp.core.ranking",
+    "labelapp.core.labeling",
+    "labelapp.core.desk",
+    "labelapp.core.cases",
+    "labelapp.workflows.deleting",
+    "labelapp.features.compression",
+    "labelapp.features.dashboards",
+    "labelapp.features.robustness",
+    "labelapp.features.stress",
+    "labelapp.features.suites",
+    "labelapp.features.webhooks",
+    "labelapp.ops",  # for its commands
 ]
 MIDDLEWARE = [
-    "labelapp.monitoring.middleware.observe_requests",
+    "labelapp.web.observing.observe_requests",
     "django.middleware.security.SecurityMiddleware",
     "csp.middleware.CSPMiddleware",
-    "labelapp.middleware.json_refusals",
+    "labelapp.web.json_refusals.json_refusals",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -104,8 +99,8 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "axes.middleware.AxesMiddleware",
-    "labelapp.projects.middleware.VisitMiddleware",
-    "labelapp.activity.middleware.log_changes",
+    "labelapp.web.request_context.VisitMiddleware",
+    "labelapp.web.audit_log.log_changes",
 ]
 ROOT_URLCONF = "labelapp.urls"
 FORM_RENDERER = "django.forms.renderers.TemplatesSetting"
@@ -119,8 +114,12 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-                "labelapp.accounts.oidc.context.provider_name",
+                "labelapp.features.people.oidc.context.provider_name",
             ],
+            "libraries": {
+                "explore": "labelapp.features.explore.templatetags.explore",
+                "versions": "labelapp.features.versions.templatetags.versions",
+            },
             "builtins": [
                 "django.templatetags.static",
                 "django.contrib.humanize.templatetags.humanize",
@@ -165,9 +164,13 @@ WHITENOISE_USE_FINDERS = True  # no collectstatic step
 BROKER_FILE = DATA_DIR / "broker.sqlite3"
 CELERY_BROKER_URL, CELERY_BROKER_TRANSPORT_OPTIONS = backends.broker(BROKER_FILE)
 if CELERY_BROKER_URL.startswith("sqlite:"):
-    CELERY_BROKER_TRANSPORT = "labelapp.jobs.file_broker:Transport"
+    CELERY_BROKER_TRANSPORT = "labelapp.core.jobs.file_broker:Transport"
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None  # workers wait for it however long it is away
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
+CELERY_IMPORTS = [
+    "labelapp.workflows.scoring.tasks",
+    "labelapp.ops.backups.tasks",
+]
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_POOL_START_METHOD = "spawn"  # CUDA and OpenMP do not survive fork
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
@@ -176,7 +179,7 @@ CELERY_TASK_DEFAULT_QUEUE = "ranking"
 CELERY_BEAT_SCHEDULE_FILENAME = str(DATA_DIR / "beat-schedule")
 CELERY_BEAT_SCHEDULE = {
     "retrain": {
-        "task": "labelapp.ranking.tasks.retrain_stale_queues",
+        "task": "labelapp.workflows.scoring.tasks.retrain_stale_queues",
         "schedule": RETRAIN_EVERY_SECONDS,
         "options": {"expires": RETRAIN_EVERY_SECONDS},
     },

@@ -47,7 +47,7 @@ def database(data_dir: Path) -> dict[str, Any]:
     given = _env.db_url_config(url)
     options = given.get("OPTIONS", {})
     return given | {
-        "ENGINE": "labelapp.postgresql",
+        "ENGINE": "labelapp.base.postgresql",
         "CONN_MAX_AGE": None,
         "CONN_HEALTH_CHECKS": True,
         "OPTIONS": {
@@ -83,10 +83,10 @@ def broker(sqlite_file: Path) -> tuple[str, dict[str, Any]]:
 def storage() -> dict[str, Any]:
     bucket = _env.str("LABELAPP_S3_BUCKET", "")
     if not bucket:
-        return {"BACKEND": "labelapp.files.DurableStorage"}
+        return {"BACKEND": "labelapp.base.files.DurableStorage"}
     require_extra("LABELAPP_S3_BUCKET", "s3", "storages", "boto3")
     return {
-        "BACKEND": "labelapp.s3.BucketStorage",
+        "BACKEND": "labelapp.base.s3.BucketStorage",
         "OPTIONS": {
             "bucket_name": bucket,
             "endpoint_url": _env.str("LABELAPP_S3_ENDPOINT_URL", "") or None,

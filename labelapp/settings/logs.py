@@ -22,8 +22,8 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {
-        "plain": {"()": "labelapp.monitoring.logs.PlainFormatter"},
-        "json": {"()": "labelapp.monitoring.logs.JsonFormatter"},
+        "plain": {"()": "labelapp.base.logs.PlainFormatter"},
+        "json": {"()": "labelapp.base.logs.JsonFormatter"},
     },
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": _format}},
     # Libraries stay at WARNING: below it they log addresses and requests' contents.

@@ -16,12 +16,12 @@ from prioritization.classifiers.hub import is_hub_name
 from prioritization.classifiers.precision import FULL, PRECISIONS
 from prioritization.classifiers.spec import Spec
 from prioritization.cli.paths import check_out, require
+from prioritization.cli.pool_scoring import Model, ScoredPool, SecondOpinion, score_pool
 from prioritization.errors import InputError
+from prioritization.exchange.spreadsheet import as_text
 from prioritization.labels import UNLABELLED
-from prioritization.methods import DEFAULT_METHOD, METHODS, get_method
-from prioritization.pool_scoring import Model, ScoredPool, SecondOpinion, score_pool
+from prioritization.ranking.methods import DEFAULT_METHOD, METHODS, get_method
 from prioritization.signals.encoder_options import DEFAULT_CPU_IMAGES, DEFAULT_ENCODER
-from prioritization.spreadsheet import as_text
 
 # On macOS, the OpenMP runtimes of torch and XGBoost crash when one process loads both.
 _SCORE_IN_CHILD = sys.platform == "darwin"
@@ -130,7 +130,7 @@ def _check(arguments: argparse.Namespace) -> None:
         raise InputError("--images must be 1 or more.")
     model = _model(arguments)
 
-    from prioritization.pool_checking import check_pool
+    from prioritization.cli.pool_checking import check_pool
 
     print(*check_pool(model, arguments.pool, arguments.images), sep="\n")
 

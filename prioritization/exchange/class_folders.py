@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
+from prioritization.archives.members import is_junk
 from prioritization.classnames import NONE_OF_THESE, match_class
 from prioritization.errors import InputError
 from prioritization.exchange.image_archive import ImageArchive
+from prioritization.exchange.label_map import LabelMap
 from prioritization.exchange.rows import ExportRow, LabelRow
-from prioritization.images.label_map import LabelMap
-from prioritization.images.members import is_junk
 from prioritization.labels import NO_CLASS, UNLABELLED
 
 _UNLABELLED_FOLDER = "_unlabeled"  # as FiftyOne spells it

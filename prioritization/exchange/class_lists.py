@@ -6,11 +6,9 @@ import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
-from prioritization.classnames import distinct_names, whole_number
-from prioritization.errors import InputError
-from prioritization.images.limits import DEFAULT_LIMITS
-from prioritization.images.sources import file_source
-from prioritization.images.tables import (
+from prioritization.archives.limits import DEFAULT_LIMITS
+from prioritization.archives.sources import file_source
+from prioritization.archives.tables import (
     SEPARATORS,
     cell_text,
     heading_columns,
@@ -18,8 +16,10 @@ from prioritization.images.tables import (
     sheet_records,
     text_records,
 )
-from prioritization.images.text import decode_text, is_json, json_values
-from prioritization.spreadsheet import from_text
+from prioritization.archives.text import decode_text, is_json, json_values
+from prioritization.classnames import distinct_names, whole_number
+from prioritization.errors import InputError
+from prioritization.exchange.spreadsheet import from_text
 
 _NAME_HEADINGS = (
     {"name", "names", "classname", "classnames", "labelname", "displayname"},

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from prioritization.archives.tables import cell_text
 from prioritization.classnames import NONE_OF_THESE, whole_number
+from prioritization.exchange.file_index import IMAGE_ENDING
 from prioritization.exchange.image_archive import ImageArchive
 from prioritization.exchange.label_tables import value_row
 from prioritization.exchange.rows import ExportRow, LabelRow
 from prioritization.exchange.tabular import json_bytes
-from prioritization.images.file_index import IMAGE_ENDING
-from prioritization.images.tables import cell_text
 
 
 def is_fiftyone(document: Any) -> bool:

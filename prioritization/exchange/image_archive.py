@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from typing import IO, Any, Self
 
+from prioritization.archives.members import ORIGINAL_NAMES
+from prioritization.exchange.file_index import IMAGE_ENDING
 from prioritization.exchange.rows import ExportRow
 from prioritization.exchange.spooling import NameSet, spool_directory
 from prioritization.images.decoding import image_extension
-from prioritization.images.file_index import IMAGE_ENDING
-from prioritization.images.members import ORIGINAL_NAMES
 
 _CHUNK_BYTES = 2**20
 _COMPRESSED_ALREADY = (".jpg", ".jpeg", ".webp", ".heic", ".avif")

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 from urllib.parse import quote, unquote
 
+from prioritization.archives.tables import cell_text
+from prioritization.exchange.file_index import IMAGE_ENDING
 from prioritization.exchange.label_tables import value_row
 from prioritization.exchange.rows import ExportRow, LabelRow, Target, row_of_choices
 from prioritization.exchange.tabular import fields, json_bytes
-from prioritization.images.file_index import IMAGE_ENDING
-from prioritization.images.tables import cell_text
 
 _LOCAL_FILES = "/data/local-files/?d="
 _UPLOAD = re.compile(r"(?:https?://[^/]+)?/data/upload/\d+/(?:[0-9a-f]{8}-)?([^/]+)")

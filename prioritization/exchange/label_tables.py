@@ -5,16 +5,16 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any, NamedTuple
 
-from prioritization.errors import InputError
-from prioritization.exchange.rows import LabelRow, Target, row_of_choices
-from prioritization.images.tables import (
+from prioritization.archives.tables import (
     SEPARATORS,
     Record,
     cell_text,
     heading_columns,
     text_records,
 )
-from prioritization.spreadsheet import from_text
+from prioritization.errors import InputError
+from prioritization.exchange.rows import LabelRow, Target, row_of_choices
+from prioritization.exchange.spreadsheet import from_text
 
 _ROWS_BEFORE_HEADER = 50
 # Headings without case, spaces or punctuation. A later group counts only if no earlier one is used.

@@ -6,9 +6,15 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
+from prioritization.archives.disk_list import DiskList
+from prioritization.archives.members import ORIGINAL_NAMES, Member, clean_name
+from prioritization.archives.sources import Source, file_source
+from prioritization.archives.tables import cell_text, is_workbook, sheet_records
+from prioritization.archives.text import decode_text, is_json, json_values
 from prioritization.errors import InputError
 from prioritization.exchange import cvat, fiftyone, label_studio
 from prioritization.exchange.class_folders import folder_rows
+from prioritization.exchange.file_index import IMAGE_ENDING
 from prioritization.exchange.label_tables import (
     column_objects,
     object_row,
@@ -18,16 +24,10 @@ from prioritization.exchange.label_tables import (
 )
 from prioritization.exchange.rows import LabelRow, Target
 from prioritization.images.arrays import read_array_labels
-from prioritization.images.disk_list import DiskList
 from prioritization.images.entries import PoolImage
-from prioritization.images.file_index import IMAGE_ENDING
 from prioritization.images.idx import read_idx_header
-from prioritization.images.members import ORIGINAL_NAMES, Member, clean_name
 from prioritization.images.npz import is_npz, npz_arrays, npz_labels, read_npy_header
 from prioritization.images.pools import Pool
-from prioritization.images.sources import Source, file_source
-from prioritization.images.tables import cell_text, is_workbook, sheet_records
-from prioritization.images.text import decode_text, is_json, json_values
 
 _IMAGE_FOLDERS = ("images/", "data/")
 _IMPLIED_FOLDERS = {"annotations.xml": ("images/", ""), "labels.json": ("data/", "")}

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from prioritization.archives.limits import Limits
 from prioritization.classnames import class_of_label
 from prioritization.errors import InputError
-from prioritization.images.file_index import FileIndex
-from prioritization.images.limits import Limits
+from prioritization.exchange.file_index import FileIndex
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from prioritization.exchange.rows import ExportRow
-from prioritization.spreadsheet import as_text
+from prioritization.exchange.spreadsheet import as_text
 
 
 def fields(row: ExportRow) -> dict[str, Any]:

@@ -9,11 +9,11 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
+from prioritization.archives.limits import Limits, check_totals
+from prioritization.archives.members import Opener
 from prioritization.errors import InputError
 from prioritization.images.decoding import check_pixel_count
 from prioritization.images.entries import PoolImage
-from prioritization.images.limits import Limits, check_totals
-from prioritization.images.members import Opener
 from prioritization.labels import UNLABELLED
 
 _PNG_COLOUR_TYPES: dict[tuple[int, ...], int] = {(): 0, (3,): 2, (4,): 6}

@@ -10,9 +10,9 @@ from typing import TypeVar
 import numpy as np
 from PIL import ExifTags, Image, TiffImagePlugin, UnidentifiedImageError
 
+from prioritization.archives.limits import DEFAULT_LIMITS, Limits
 from prioritization.errors import InputError
 from prioritization.images.cores import core_count
-from prioritization.images.limits import DEFAULT_LIMITS, Limits
 from prioritization.images.metadata import bare_jpeg, bare_png, png_bit_depth
 
 _Item = TypeVar("_Item")

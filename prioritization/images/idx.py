@@ -8,11 +8,11 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
+from prioritization.archives.limits import Limits
+from prioritization.archives.members import Member
+from prioritization.archives.sources import decompressed
 from prioritization.errors import InputError
 from prioritization.images.arrays import ArrayReader, Header, read_array_labels
-from prioritization.images.limits import Limits
-from prioritization.images.members import Member
-from prioritization.images.sources import decompressed
 
 _NAME = re.compile(r"(.*?)[-_.]?(images|labels)[-_.]idx\d-ubyte(?:\.gz)?", re.IGNORECASE)
 _TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import NamedTuple
 
+from prioritization.archives.limits import Limits
+from prioritization.archives.members import Member, size_problem
 from prioritization.errors import InputError
 from prioritization.images.decoding import decode_image, map_decoder
 from prioritization.images.entries import PoolImage, Rejected
-from prioritization.images.limits import Limits
-from prioritization.images.members import Member, size_problem
 
 _BATCH_FILES = 64
 _BATCH_BYTES = 64 * 2**20

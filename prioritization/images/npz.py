@@ -5,10 +5,10 @@ from typing import IO
 
 import numpy as np
 
+from prioritization.archives.limits import Limits
+from prioritization.archives.members import Listing, Member, Opener
 from prioritization.errors import InputError
 from prioritization.images.arrays import ArrayReader, Header, Label, read_array_labels
-from prioritization.images.limits import Limits
-from prioritization.images.members import Listing, Member, Opener
 
 _CLASS_LISTS = ("class_names", "label_names", "classes")
 

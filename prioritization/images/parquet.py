@@ -10,13 +10,13 @@ from contextlib import ExitStack, contextmanager
 from itertools import islice
 from typing import Any, NamedTuple
 
+from prioritization.archives.disk_list import DiskList
+from prioritization.archives.limits import Limits, check_totals
+from prioritization.archives.members import Member, clean_name, name_problem
 from prioritization.errors import InputError
 from prioritization.images.arrays import stored_label
-from prioritization.images.disk_list import DiskList
 from prioritization.images.entries import PoolImage, Rejected
 from prioritization.images.image_files import Encoded, decoded
-from prioritization.images.limits import Limits, check_totals
-from prioritization.images.members import Member, clean_name, name_problem
 
 _SHARD = re.compile(r"(.*?)(?:[-/]\d{4,5}(?:-of-\d+.*)?)?\.parquet", re.IGNORECASE)
 _LABEL_COLUMNS = ("label", "labels", "fine_label", "class", "category", "target")

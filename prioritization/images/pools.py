@@ -7,17 +7,17 @@ from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
+from prioritization.archives.limits import DEFAULT_LIMITS, Limits, check_totals
+from prioritization.archives.members import Listed, Listing, Member
+from prioritization.archives.sources import Source, open_source
 from prioritization.errors import InputError
 from prioritization.images.arrays import ArrayReader
 from prioritization.images.decoding import image_extension
 from prioritization.images.entries import PoolImage, PoolReader, Rejected
 from prioritization.images.idx import IdxSet, idx_sets, read_idx_header
 from prioritization.images.image_files import FileReader
-from prioritization.images.limits import DEFAULT_LIMITS, Limits, check_totals
-from prioritization.images.members import Listed, Listing, Member
 from prioritization.images.npz import is_npz, npz_reader, read_npy_header
 from prioritization.images.parquet import ParquetReader, ParquetSet, parquet_sets
-from prioritization.images.sources import Source, open_source
 
 __all__ = ["Pool", "PoolImage", "PoolReader", "Rejected", "open_pool"]
 

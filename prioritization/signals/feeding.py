@@ -10,10 +10,10 @@ from typing import Any, cast
 import numpy as np
 import torch
 
+from prioritization.archives.limits import Limits
 from prioritization.classifiers.preprocessing import Images, fit_images
 from prioritization.classifiers.protocol import Classifier
 from prioritization.images.decoding import decode_image, decode_images
-from prioritization.images.limits import Limits
 
 # Pixels or image files: as many as may be decoded at once.
 Group = Images | Sequence[bytes]

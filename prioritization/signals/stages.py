@@ -9,12 +9,12 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import torch
 
+from prioritization.archives.limits import DEFAULT_LIMITS, Limits
 from prioritization.classifiers.batches import in_batches
 from prioritization.classifiers.precision import FULL, HALF, PRECISIONS
 from prioritization.classifiers.preprocessing import Images
 from prioritization.classifiers.protocol import Classifier
 from prioritization.errors import InputError
-from prioritization.images.limits import DEFAULT_LIMITS, Limits
 from prioritization.signals import feeding
 from prioritization.signals.disk import spill
 from prioritization.signals.feeding import Group

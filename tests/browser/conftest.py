@@ -6,7 +6,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests import needs
 from tests.encoders import write_encoder
-from tests.labelapp.webhooks.receiver import receiving
+from tests.labelapp.features.webhooks.receiver import receiving
 from tests.live import Server
 
 # Chromium otherwise calls home at every start.

@@ -6,7 +6,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from labelapp.webhooks.signing import signed_headers
+from labelapp.features.webhooks.signing import signed_headers
 from tests.browser.steps import sign_in, small_queue
 from tests.live import PASSWORD, wait_for
 

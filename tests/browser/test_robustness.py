@@ -3,8 +3,8 @@ from playwright.sync_api import expect
 
 from tests.browser.steps import sign_in
 from tests.browser.test_accessibility import faults
+from tests.labelapp.features.robustness import linear
 from tests.labelapp.helpers import CLASSES
-from tests.labelapp.robustness import linear
 
 
 def test_a_lead_checks_a_model_and_reverifies_its_pruned_version(page, server, tmp_path, snap):

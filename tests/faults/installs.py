@@ -13,7 +13,7 @@ from functools import cached_property
 import psutil
 import psycopg
 
-from labelapp.serving.processes import CELERY
+from labelapp.ops.serving.processes import CELERY
 from tests import servers
 from tests.faults import gates
 from tests.live import Server, free_port, is_gone, wait_for
@@ -150,7 +150,7 @@ class TeamInstall(Install):
 
     def _arguments(self, name):
         if name == "web":
-            return ["labelapp.serving.web", "127.0.0.1", str(self.port)]
+            return ["labelapp.ops.serving.web", "127.0.0.1", str(self.port)]
         if name == "beat":
             return [*CELERY, "beat"]
         lane = name.partition("-")[0]

@@ -6,8 +6,8 @@ import json
 import psutil
 import pytest
 
+from tests.labelapp.core.jobs.runaway import write_runaway_model
 from tests.labelapp.helpers import CLASSES
-from tests.labelapp.jobs.runaway import write_runaway_model
 from tests.live import is_gone, wait_for
 from tests.models import write_onnx_classifier
 

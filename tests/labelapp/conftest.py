@@ -8,9 +8,9 @@ from django.db import connection
 from django.db.models.signals import post_migrate
 from django.test import TransactionTestCase
 
-from labelapp.celery import app
-from labelapp.labeling import audits, claiming
-from labelapp.ranking import retraining
+from labelapp.base.broker import app
+from labelapp.core.labeling import audits, claiming
+from labelapp.workflows.scoring import retraining
 from prioritization import loop
 from tests import servers
 from tests.labelapp.helpers import CLASSES, Caller, Site, commit_without_waiting

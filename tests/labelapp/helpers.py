@@ -17,12 +17,12 @@ from django.db import connection
 from django.test import Client
 from django.utils import timezone
 
-from labelapp.accounts.models import User
-from labelapp.accounts.tokens import create_token
-from labelapp.jobs.models import Job, Lane, Step
-from labelapp.jobs.worker import run_next
-from labelapp.labeling.models import Lease
-from labelapp.projects.models import Membership
+from labelapp.core.accounts.models import User
+from labelapp.core.jobs.models import Job, Lane, Step
+from labelapp.core.jobs.worker import run_next
+from labelapp.core.labeling.models import Lease
+from labelapp.core.projects.models import Membership
+from labelapp.features.people.tokens import create_token
 from tests.models import random_images
 from tests.prioritization.images.files import encoded
 

@@ -7,8 +7,8 @@ import re
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
-from labelapp import files
-from labelapp.pools.models import Pool
+from labelapp.base import files
+from labelapp.core.pools.models import Pool
 from tests.labelapp.helpers import fail_calls, npz, stored_files
 from tests.models import random_images
 

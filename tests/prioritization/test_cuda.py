@@ -9,8 +9,8 @@ from prioritization.classifiers.devices import choose_device
 from prioritization.classifiers.loading import load_classifier
 from prioritization.classifiers.onnx_session import cuda_provider_installed
 from prioritization.classifiers.spec import AGGREGATIONS, Spec
+from prioritization.cli.pool_scoring import Model, score_pool
 from prioritization.errors import InputError
-from prioritization.pool_scoring import Model, score_pool
 from prioritization.robustness.verifier import verify
 from prioritization.signals.stages import run_stage
 from prioritization.signals.views import FOR_EVERY_IMAGE

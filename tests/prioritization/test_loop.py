@@ -7,8 +7,8 @@ from prioritization import loop
 from prioritization.errors import InputError
 from prioritization.labels import NO_CLASS, UNLABELLED
 from prioritization.loop import rank, simulate
-from prioritization.methods import METHODS
 from prioritization.metrics import rauc
+from prioritization.ranking.methods import METHODS
 from prioritization.signals.store import select
 from tests.prioritization.made_up import IMAGES, NO_LABELS, first, pool, without_probes
 

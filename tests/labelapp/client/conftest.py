@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from labelapp.accounts.tokens import create_token
+from labelapp.features.people.tokens import create_token
 from labelapp_client import _connection, client
 from tests.labelapp.helpers import drain
 

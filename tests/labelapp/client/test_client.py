@@ -8,10 +8,10 @@ import tomllib
 import httpx2
 import pytest
 
-from labelapp.labeling.models import Answer
-from labelapp.projects.models import Project
-from labelapp.ranking.models import Queue
-from labelapp.uploads.models import Upload
+from labelapp.core.labeling.models import Answer
+from labelapp.core.projects.models import Project
+from labelapp.core.ranking.models import Queue
+from labelapp.core.uploads.models import Upload
 from labelapp_client import Client, ClientError, JobFailed, Refused, Unreachable, _uploading
 from labelapp_client import client as client_module
 from tests.labelapp.helpers import CLASSES, label_file

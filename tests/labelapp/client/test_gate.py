@@ -5,14 +5,14 @@ from xml.etree import ElementTree
 
 import pytest
 
-from labelapp.classifiers.models import ModelVersion
-from labelapp.suites.models import SuiteEntry
+from labelapp.core.classifiers.models import ModelVersion
+from labelapp.features.suites.models import SuiteEntry
 from labelapp_client import ClientError
 from labelapp_client.gate.command import main
 from labelapp_client.gate.thresholds import Thresholds
 from labelapp_client.replies import Result, Run, RunModel
+from tests.labelapp.features.suites.versions import two_versions
 from tests.labelapp.helpers import drain
-from tests.labelapp.suites.versions import two_versions
 from tests.live import wait_for
 from tests.models import write_onnx_classifier
 from tests.needs import ROOT

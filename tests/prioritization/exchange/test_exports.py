@@ -11,7 +11,7 @@ from prioritization.classnames import NONE_OF_THESE
 from prioritization.errors import InputError
 from prioritization.exchange.class_folders import folder_labels
 from prioritization.exchange.exports import FORMATS, ExportRow, export_format
-from prioritization.images.label_files import LabelFile, parse_labels, read_labels
+from prioritization.exchange.label_files import LabelFile, parse_labels, read_labels
 from prioritization.labels import NO_CLASS
 from tests.prioritization.images.files import encoded, names, noise, read_pool
 

@@ -4,7 +4,7 @@ import pytest
 
 from prioritization.errors import InputError
 from prioritization.exchange.class_folders import FolderLabels, folder_labels
-from prioritization.images.label_files import LabelFile, parse_labels, read_labels
+from prioritization.exchange.label_files import LabelFile, parse_labels, read_labels
 from tests.prioritization.images.files import (
     encoded,
     names,

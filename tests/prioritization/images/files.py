@@ -9,7 +9,7 @@ import numpy as np
 import openpyxl
 from PIL import Image
 
-from prioritization.images.limits import DEFAULT_LIMITS
+from prioritization.archives.limits import DEFAULT_LIMITS
 from prioritization.images.pools import PoolImage, Rejected, open_pool
 
 

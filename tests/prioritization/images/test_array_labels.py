@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from prioritization.errors import InputError
-from prioritization.images.label_files import parse_labels
+from prioritization.exchange.label_files import parse_labels
 from tests.prioritization.images.files import encoded, noise, read_pool, tarred
 
 IMAGES, NAMES, CLASSES = noise(3, 4, 4), ["0", "1", "2"], ["cat", "dog", "bird"]

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from prioritization.archives.limits import Limits
 from prioritization.errors import InputError
+from prioritization.exchange.label_files import parse_labels, read_labels
 from prioritization.images.decoding import decode_image
-from prioritization.images.label_files import parse_labels, read_labels
-from prioritization.images.limits import Limits
 from tests.prioritization.images.files import encoded, idx, names, noise, read_pool, tarred, zipped
 
 PIXELS = noise(3, 5, 4)

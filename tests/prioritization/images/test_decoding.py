@@ -7,9 +7,9 @@ import pytest
 import tifffile
 from PIL import ExifTags, Image, ImageCms, ImageOps, PngImagePlugin
 
+from prioritization.archives.limits import Limits
 from prioritization.errors import InputError
 from prioritization.images.decoding import browser_image, decode_image, decode_images
-from prioritization.images.limits import Limits
 from tests.prioritization.images.files import encoded, noise
 
 RGB = noise(6, 8, 3)

@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from prioritization.archives.limits import Limits
 from prioritization.errors import InputError
+from prioritization.exchange.label_files import read_labels
 from prioritization.images.decoding import decode_image
-from prioritization.images.label_files import read_labels
-from prioritization.images.limits import Limits
 from prioritization.images.pools import PoolImage, open_pool
 from tests.prioritization.images.files import encoded, names, noise, read_pool, tarred, zipped
 

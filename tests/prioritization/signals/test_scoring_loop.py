@@ -9,6 +9,7 @@ import torch
 from PIL import Image
 from torch import nn
 
+from prioritization.archives.limits import DEFAULT_LIMITS
 from prioritization.classifiers.architectures import LeNet5
 from prioritization.classifiers.batches import in_batches, padded
 from prioritization.classifiers.devices import choose_device
@@ -18,7 +19,6 @@ from prioritization.classifiers.preprocessing import InputShape
 from prioritization.classifiers.spec import Spec
 from prioritization.classifiers.torch_backend import TorchClassifier
 from prioritization.errors import InputError
-from prioritization.images.limits import DEFAULT_LIMITS
 from prioritization.signals import stages
 from prioritization.signals.feeding import prepared_ahead
 from prioritization.signals.half import FIRST_SAMPLE, CloseCalls, forward_in_half

@@ -6,10 +6,10 @@ import pytest
 from onnx import helper
 from scipy.special import softmax
 
-from prioritization.auto.context import pool_context
 from prioritization.classifiers.loading import load_classifier
 from prioritization.classifiers.spec import Spec
 from prioritization.errors import InputError
+from prioritization.ranking.auto.context import pool_context
 from prioritization.signals import feeding
 from prioritization.signals.stages import run_stage
 from tests import models, needs

@@ -1,8 +1,0 @@
-from django.urls import path
-
-from labelapp.activity import views
-
-urlpatterns = [
-    path("activity/", views.site_activity, name="site-activity"),
-    path("projects/<id:pk>/activity/", views.project_activity, name="activity"),
-]

@@ -1,0 +1,38 @@
+"""What the request in hand has reached.
+
+Every route finds its rows through `access.fetch`, which reports here. So archived projects are
+read-only, and the audit log knows what was touched, with no code for either in the routes.
+"""
+
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from http import HTTPStatus
+
+from django.db.models import Model
+from ninja.errors import HttpError
+
+
+class Archived(HttpError):
+    """Not a 409, which the desk takes as final: it keeps an unsent answer until the restore."""
+
+    def __init__(self) -> None:
+        cause = "This project is archived, and so read-only. An admin can restore it."
+        super().__init__(HTTPStatus.LOCKED, cause)
+
+
+@dataclass
+class Visit:
+    writes: bool = False
+    by_token: bool = False
+    project_id: int | None = None
+    rows: list[Model] = field(default_factory=list)
+    jobs_started: list[str] = field(default_factory=list)  # their titles
+    is_logged: bool = False
+
+
+ongoing: ContextVar[Visit] = ContextVar("visit")
+
+
+def current() -> Visit:
+    """Outside a request, one that nothing reads."""
+    return ongoing.get(Visit())

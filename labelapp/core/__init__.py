@@ -1,0 +1,1 @@
+"""The product's nouns, with their tables and rules. Each imports only those beneath it."""

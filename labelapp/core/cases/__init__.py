@@ -1,0 +1,1 @@
+"""Labelled entries beside their predictions: galleries, tags and groups of bugs."""

@@ -1,0 +1,84 @@
+from django.db import models
+
+from labelapp.core.classifiers.models import ModelVersion, Revision
+from labelapp.core.jobs.models import Job
+from labelapp.core.pools.models import ComputedFromImage, Image
+from labelapp.core.ranking.models import Queue
+
+TAG_LENGTH = 50
+
+
+class Status(models.TextChoices):
+    OPEN = "open"
+    ACCEPTED = "accepted"
+    FIXED = "fixed"
+
+
+class Triage(models.Model):
+    """A lead's decision on a model's mistake on an image. A bug without one is open.
+
+    It does not say that the image is a bug: the label and the prediction alone do.
+    """
+
+    model = models.ForeignKey(ModelVersion, models.CASCADE, related_name="+", db_index=False)
+    image = models.ForeignKey(Image, models.CASCADE, related_name="+")
+    status = models.CharField(max_length=10, choices=Status)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["model", "image"], name="unique_triage")]
+
+
+class Tag(models.Model):
+    model = models.ForeignKey(ModelVersion, models.CASCADE, related_name="+", db_index=False)
+    image = models.ForeignKey(Image, models.CASCADE, related_name="+")
+    name = models.CharField(max_length=TAG_LENGTH)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["model", "image", "name"], name="unique_tag")
+        ]
+
+
+class Computed(models.Model):
+    """What a job works out on request. A result in another format counts as missing."""
+
+    FORMAT_VERSION: int
+
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")  # the latest
+    format_version = models.PositiveSmallIntegerField(null=True)  # null until there is a result
+
+    class Meta:
+        abstract = True
+
+    @property
+    def is_ready(self) -> bool:
+        return self.format_version == self.FORMAT_VERSION
+
+    @property
+    def is_under_way(self) -> bool:
+        return bool(self.job and self.job.is_active)
+
+
+class Survey(Computed):
+    """A queue's map and its groups of similar bugs, with what they were computed from."""
+
+    FORMAT_VERSION = 1
+
+    queue = models.OneToOneField(Queue, models.CASCADE, related_name="+")
+    revision = models.ForeignKey(Revision, models.SET_NULL, null=True, related_name="+")
+    size = models.PositiveIntegerField(default=0)
+    fingerprint = models.CharField(max_length=64, blank=True)  # of which entries were bugs or right
+    arrays = models.BinaryField(default=bytes)  # the sample's points, and five bytes a bug
+
+
+class Graph(ComputedFromImage, Computed):
+    """An image's activation graph. It holds for as long as the model's spec does."""
+
+    FORMAT_VERSION = 1
+
+    revision = models.ForeignKey(Revision, models.CASCADE, related_name="+", db_index=False)
+    image = models.ForeignKey(Image, models.CASCADE, related_name="+")
+    layers = models.JSONField(default=list)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["revision", "image"], name="unique_graph")]

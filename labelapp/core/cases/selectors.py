@@ -1,0 +1,56 @@
+"""A queue's labelled entries beside its predictions. Every count in this app starts here."""
+
+from typing import NamedTuple
+
+from labelapp.core.labeling.models import Label
+from labelapp.core.labeling.selectors import entries_with_labels
+from labelapp.core.projects.classes import class_names
+from labelapp.core.ranking import arrays
+from labelapp.core.ranking.models import Queue
+from prioritization.classnames import NONE_OF_THESE
+
+TOP_LEVEL = "."
+
+
+class Case(NamedTuple):
+    entry: int  # its index in the pool
+    image_id: int
+    file_name: str
+    label: str  # a class's name, or NONE_OF_THESE
+    predicted: str
+    confidence: float
+    earlier: str = ""  # in a comparison: what the old version predicts
+
+    @property
+    def is_bug(self) -> bool:
+        return self.label != self.predicted
+
+    @property
+    def folder(self) -> str:
+        return self.file_name.rpartition("/")[0] or TOP_LEVEL
+
+
+def cases_of(queue: Queue, entries: list[int] | None = None) -> list[Case]:
+    """In the pool's order. An entry that has no prediction yet is left out, as on the dashboard."""
+    if queue.ranker is None:
+        return []
+    predicted = arrays.predicted_classes(queue.ranker)
+    confidences = arrays.confidences(queue.ranker)
+    if entries is None:
+        labelled = entries_with_labels(queue.pool, len(predicted))
+    else:
+        labelled = queue.pool.entries.filter(
+            index__in=[n for n in entries if 0 <= n < len(predicted)]
+        )
+    labelled = labelled.filter(image__label__state__in=Label.SETTLED)
+    rows = sorted(labelled.values_list("index", "image", "file_name", "image__label__category"))
+    names: dict[int | None, str] = {None: NONE_OF_THESE}
+    names.update(class_names(queue.project_id).items())
+    return [
+        Case(index, image, name, names[label], names[predicted[index]], float(confidences[index]))
+        for index, image, name, label in rows
+    ]
+
+
+def bugs_among(cases: list[Case]) -> list[Case]:
+    return [case for case in cases if case.is_bug]

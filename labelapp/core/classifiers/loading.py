@@ -1,0 +1,48 @@
+"""Opens a stored model, in inference workers only."""
+
+import functools
+import json
+from typing import Any
+
+import numpy as np
+from django.conf import settings
+
+from labelapp.base import files
+from labelapp.core.classifiers.code_formats import require_code_allowed
+from labelapp.core.classifiers.models import ModelVersion, Revision
+from labelapp.core.jobs import devices
+from prioritization.classifiers.devices import describe_device
+from prioritization.classifiers.loading import load_classifier
+from prioritization.classifiers.onnx_backend import BESIDE_A_GPU
+from prioritization.classifiers.precision import FULL
+from prioritization.classifiers.preprocessing import Images
+from prioritization.classifiers.protocol import Classifier
+from prioritization.classifiers.spec import Spec
+from prioritization.signals.stages import precision_of, run_stages
+
+
+def classifier_of(revision: Revision, *, precision: str = FULL, **spec_changes: int) -> Classifier:
+    """The job records its device, with the `precision` that the caller will score in."""
+    return _open(revision.model, revision.spec | spec_changes, precision)
+
+
+def _open(model: ModelVersion, spec: dict[str, Any], precision: str = FULL) -> Classifier:
+    if model.carries_code:  # The setting or the uploader's role may have changed since.
+        require_code_allowed(model.created_by, model.project_id, "a PyTorch program")
+    classifier = _load(model.file, json.dumps(spec), model.carries_code)
+    warning = BESIDE_A_GPU if BESIDE_A_GPU in classifier.warnings else None
+    devices.record(describe_device(classifier.device), precision_of(classifier, precision), warning)
+    return classifier
+
+
+@functools.lru_cache(maxsize=2)  # a worker keeps its model between chunks
+def _load(file: str, spec: str, allow_code: bool) -> Classifier:
+    with files.local_path(file) as path:
+        return load_classifier(
+            path, Spec.parse(spec), device=settings.DEVICE, allow_code=allow_code
+        )
+
+
+def predict(classifier: Classifier, images: Images, name: str = "The model") -> np.ndarray:
+    """The predicted output for each image, in full precision."""
+    return run_stages(["predicted"], classifier, [images], name=name)["predicted"]

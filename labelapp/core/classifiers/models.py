@@ -1,0 +1,68 @@
+from django.db import models
+from django.utils import timezone
+
+from labelapp.core.accounts.models import User
+from labelapp.core.jobs.models import Job
+from labelapp.core.pools.models import Pool
+from labelapp.core.projects.models import Project
+
+
+class ModelVersion(models.Model):
+    """Weights that never change. Usable once its check has given it a revision."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="model_versions")
+    name = models.CharField(max_length=200)
+    parent = models.ForeignKey("self", models.SET_NULL, null=True, related_name="children")
+    file = models.CharField(max_length=255, blank=True)
+    file_bytes = models.PositiveBigIntegerField()
+    hub_name = models.CharField(max_length=200, blank=True, default="")  # where the file came from
+    carries_code = models.BooleanField(default=False)
+    job = models.OneToOneField(Job, models.RESTRICT)
+    revising_job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")  # latest
+    created_by = models.ForeignKey(User, models.PROTECT)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        verbose_name = "model"
+
+    @property
+    def revision(self) -> "Revision | None":
+        return self.revisions.order_by("number").last()
+
+
+class Revision(models.Model):
+    """One spec of a model, which has been shown to load and run."""
+
+    model = models.ForeignKey(ModelVersion, models.CASCADE, related_name="revisions")
+    number = models.PositiveIntegerField()
+    given = models.JSONField(default=dict)  # the keys that people stated
+    spec = models.JSONField()  # those, completed from the model's own and the defaults
+    class_ids = models.JSONField()  # the project's class for each of the model's outputs
+    description = models.JSONField()
+    created_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["model", "number"], name="unique_revision")]
+
+    @property
+    def has_too_few_layers(self) -> bool:
+        """Then it has no ActGraph features."""
+        layers = self.description.get("layers")
+        return layers is not None and len(layers) <= self.spec["output_layers"]
+
+
+class Check(models.Model):
+    """The latest trial of a model's preprocessing on a sample of one pool."""
+
+    model = models.ForeignKey(ModelVersion, models.CASCADE, related_name="checks")
+    pool = models.ForeignKey(Pool, models.CASCADE, related_name="+")
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
+    # What the result is of. Null until the first run has ended.
+    revision = models.ForeignKey(Revision, models.CASCADE, null=True, related_name="+")
+    labels_seen = models.PositiveIntegerField(default=0)  # the pool's labelled entries at the time
+    result = models.JSONField(default=dict)
+    samples = models.JSONField(default=list)  # with their pictures: defer it where they are unused
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["model", "pool"], name="unique_check")]

@@ -1,0 +1,55 @@
+"""Which of the project's classes each of a model's outputs stands for."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from labelapp.core.projects.classes import class_ids, class_names
+from prioritization.classifiers.spec import Spec, are_placeholders
+from prioritization.errors import InputError
+
+_ADVICE = (
+    'Give a spec whose "classes" names the project\'s class for each output, or upload the model '
+    "to a project with its classes."
+)
+
+
+def are_unnamed(names: Sequence[str], known: Iterable[str]) -> bool:
+    """Placeholders such as LABEL_0 name nothing, unless the project's classes are called so."""
+    return are_placeholders(names) and not set(names) <= set(known)
+
+
+def classes_of_outputs(project_id: int, names: Sequence[str] | None, count: int) -> list[int]:
+    """By name where the outputs have names, and otherwise in the project's order."""
+    known = class_names(project_id)
+    if names is None or are_unnamed(names, known.values()):
+        if count != len(known):
+            raise InputError(
+                f"The model has {count} outputs but the project has {len(known)} classes. {_ADVICE}"
+            )
+        return list(known)
+    try:
+        ids = class_ids(project_id, names)
+    except InputError as error:
+        raise InputError(f"The model's classes must be the project's. {error} {_ADVICE}") from error
+    counts = Counter(ids)
+    if twice := [name for name, each in zip(names, ids, strict=True) if counts[each] > 1]:
+        raise InputError(f"The class {twice[0]!r} is given to two of the model's outputs.")
+    return ids
+
+
+def missing_class_warnings(project_id: int, ids: Sequence[int]) -> list[str]:
+    missing = class_names(project_id)
+    for each in ids:
+        del missing[each]
+    if not missing:
+        return []
+    return [
+        f"The model has no output for {len(missing):,} of the project's classes, such as "
+        f"{next(iter(missing.values()))!r}. Every image of such a class counts as a bug."
+    ]
+
+
+def refuse_unknown_classes(project_id: int, spec: Spec) -> None:
+    """What can be told before the model is loaded."""
+    if spec.classes:
+        classes_of_outputs(project_id, spec.classes, len(spec.classes))

@@ -1,0 +1,1 @@
+"""What annotators store besides answers: notes and keys."""

@@ -1,0 +1,205 @@
+from django.db import models
+from django.db.models import Q
+
+from labelapp.core.accounts.models import User
+from labelapp.core.jobs.models import Job
+from labelapp.core.pools.models import Entry, Image, Pool
+from labelapp.core.projects.models import Category
+from labelapp.core.ranking.models import Queue
+
+
+class Purpose(models.TextChoices):
+    RANKED = "ranked"
+    AUDIT = "audit"
+    SIGN_OFF = "sign_off"
+    COMPARISON = "comparison"  # two versions disagree on the image
+    SECOND = "second"
+    GOLD = "gold"  # tests the person, and says nothing about the image
+    REVIEW = "review"
+    IMPORT = "import"
+
+
+class Outcome(models.TextChoices):
+    CLASS = "class"
+    NONE_OF_THESE = "none_of_these"
+    CANNOT_TELL = "cannot_tell"
+    SKIP = "skip"
+    UNDO = "undo"
+
+
+# The outcomes that say something about the image.
+VERDICTS = (Outcome.CLASS, Outcome.NONE_OF_THESE, Outcome.CANNOT_TELL)
+
+
+class QueueSettings(models.Model):
+    """How a lead runs a queue. Read it through `selectors.settings_of`."""
+
+    class State(models.TextChoices):
+        OPEN = "open"
+        PAUSED = "paused"
+        CLOSED = "closed"
+
+    queue = models.OneToOneField(Queue, models.CASCADE, primary_key=True, related_name="+")
+    instructions = models.TextField(blank=True)
+    show_prediction = models.BooleanField(default=False)
+    budget = models.PositiveIntegerField(null=True)  # in standing answers; None for no limit
+    state = models.CharField(max_length=10, choices=State, default=State.OPEN)
+    assignees = models.ManyToManyField(User, related_name="+")  # nobody means every member
+    second_share = models.FloatField(default=0)
+    second_for_bugs = models.BooleanField(default=False)
+    bugs_judged_on = models.CharField(max_length=255, blank=True)  # the predictions' file
+    gold_share = models.FloatField(default=0)
+    gold_from_reviews = models.BooleanField(default=True)
+    gold_from_imports = models.BooleanField(default=True)
+    # The queue that a lead switched to. It serves this one's people while this one is closed.
+    successor = models.ForeignKey(Queue, models.SET_NULL, null=True, related_name="+")
+    has_switched = models.BooleanField(default=False)  # ever, from or to another
+
+
+class Tally(models.Model):
+    """A queue's running counts, so that no claim or answer has to count labels."""
+
+    queue = models.OneToOneField(Queue, models.CASCADE, primary_key=True, related_name="+")
+    spent = models.IntegerField()  # standing verdicts given through the queue
+    bugs = models.IntegerField(default=0)
+    predictions_file = models.CharField(max_length=255, blank=True)  # what `bugs` was counted on
+
+
+class Item(models.Model):
+    """One entry, served to one person. It outlives its lease, so a late answer is still kept."""
+
+    queue = models.ForeignKey(Queue, models.CASCADE, related_name="items")
+    entry = models.ForeignKey(Entry, models.CASCADE, related_name="+")
+    user = models.ForeignKey(User, models.PROTECT, related_name="+")
+    purpose = models.CharField(max_length=10, choices=Purpose)
+    position = models.PositiveBigIntegerField()
+    ranker_version = models.PositiveIntegerField()
+    reason = models.TextField(blank=True)  # shown only after the answer
+    served_at = models.DateTimeField(auto_now_add=True)
+
+
+class Lease(models.Model):
+    FIRST_SLOT, SECOND_SLOT, GOLD_SLOTS_FROM = 0, 1, 2
+
+    image = models.ForeignKey(Image, models.CASCADE, related_name="leases", db_index=False)
+    slot = models.PositiveSmallIntegerField(default=0)
+    item = models.OneToOneField(Item, models.CASCADE, related_name="lease")
+    queue = models.ForeignKey(Queue, models.CASCADE, related_name="+")  # that serves it now
+    user = models.ForeignKey(User, models.CASCADE, related_name="+")
+    expires_at = models.DateTimeField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["image", "slot"], name="unique_lease")]
+
+
+class Answer(models.Model):
+    """Append-only: a correction or an undo is a new row that supersedes an old one."""
+
+    image = models.ForeignKey(Image, models.PROTECT, related_name="answers")
+    outcome = models.CharField(max_length=15, choices=Outcome)
+    category = models.ForeignKey(Category, models.PROTECT, null=True, related_name="+")
+    user = models.ForeignKey(User, models.PROTECT, related_name="+")
+    import_job = models.ForeignKey(Job, models.PROTECT, null=True, related_name="+")
+    purpose = models.CharField(max_length=10, choices=Purpose)
+    item = models.ForeignKey(Item, models.SET_NULL, null=True, related_name="answers")
+    queue = models.ForeignKey(Queue, models.SET_NULL, null=True, related_name="answers")
+    position = models.PositiveBigIntegerField(null=True)
+    ranker_version = models.PositiveIntegerField(null=True)
+    supersedes = models.OneToOneField("self", models.PROTECT, null=True, related_name="successor")
+    key = models.CharField(max_length=200, blank=True)
+    bug_number = models.PositiveIntegerField(null=True)  # as its feedback gave it
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["image", "user"], name="answers_by_image_and_user")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["queue", "user", "key"], condition=~Q(key=""), name="unique_answer_key"
+            ),
+            models.CheckConstraint(
+                condition=Q(outcome="class", category__isnull=False)
+                | (~Q(outcome="class") & Q(category__isnull=True)),
+                name="only_class_answers_have_a_class",
+            ),
+        ]
+
+
+class Label(models.Model):
+    """What an image's answers settle on.
+
+    The row appears with the image's first verdict and never goes, so ids give the order in which
+    images left the population that audits are drawn from.
+    """
+
+    class State(models.TextChoices):
+        CLASS = "class"
+        NONE_OF_THESE = "none_of_these"
+        CANNOT_TELL = "cannot_tell"
+        DISPUTED = "disputed"
+        WITHDRAWN = "withdrawn"  # every verdict was undone: the image is asked again
+
+    SETTLED = (State.CLASS, State.NONE_OF_THESE)
+
+    image = models.OneToOneField(Image, models.PROTECT, related_name="label")
+    state = models.CharField(max_length=15, choices=State)
+    category = models.ForeignKey(Category, models.PROTECT, null=True, related_name="+")
+    item = models.ForeignKey(Item, models.SET_NULL, null=True, related_name="+")  # what found it
+    # That of the answer which found it. Unlike the item, it outlives the queue.
+    purpose = models.CharField(max_length=10, choices=Purpose, blank=True)
+
+
+class Audit(models.Model):
+    """An entry drawn uniformly from those of its pool that had no Label row."""
+
+    pool = models.ForeignKey(Pool, models.CASCADE, related_name="audits")
+    entry = models.ForeignKey(Entry, models.CASCADE, related_name="+")
+    pool_size = models.PositiveIntegerField()  # a pool that grows starts a new interval
+    last_label = models.PositiveBigIntegerField()  # the newest Label's id at the draw
+    is_open = models.BooleanField(default=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["pool"], condition=Q(is_open=True), name="open_audits")]
+
+
+class RequestedEntry(models.Model):
+    """An entry to serve before any ranked pick. It is open while its image has no verdict."""
+
+    queue = models.ForeignKey(Queue, models.CASCADE, related_name="requested_entries")
+    entry = models.ForeignKey(Entry, models.CASCADE, related_name="+")
+    purpose = models.CharField(max_length=10, choices=Purpose)
+    is_open = models.BooleanField(default=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["entry", "queue"], name="unique_request")]
+        indexes = [
+            models.Index(fields=["queue", "id"], condition=Q(is_open=True), name="open_requests")
+        ]
+
+
+class SecondRequest(models.Model):
+    """An image with one answer, which waits for another person's."""
+
+    image = models.OneToOneField(Image, models.CASCADE, related_name="+")
+    queue = models.ForeignKey(Queue, models.CASCADE, related_name="second_requests", db_index=False)
+    entry = models.ForeignKey(Entry, models.CASCADE, related_name="+")
+    first_user = models.ForeignKey(User, models.CASCADE, related_name="+")
+
+    class Meta:
+        indexes = [models.Index(fields=["queue", "first_user", "id"], name="seconds_by_first_user")]
+
+
+class GoldImage(models.Model):
+    """An image of a queue's pool whose label is trusted enough to test people against."""
+
+    queue = models.ForeignKey(Queue, models.CASCADE, related_name="gold_images", db_index=False)
+    image = models.ForeignKey(Image, models.CASCADE, related_name="+", db_index=False)
+    entry = models.ForeignKey(Entry, models.CASCADE, related_name="+")
+    is_chosen = models.BooleanField(default=False)  # by a lead, and not for its label's source
+    lot = models.FloatField()  # its place in a random order
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["image", "queue"], name="unique_gold")]
+        indexes = [models.Index(fields=["queue", "lot"], name="gold_by_lot")]
+
+
+NONE_OF_THESE_ID = 0

@@ -1,0 +1,85 @@
+"""A lead's last word on an image's label."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from labelapp.base.locks import lock_project
+from labelapp.core.accounts.models import User
+from labelapp.core.labeling.models import VERDICTS, Answer, Label, Outcome, Purpose
+from labelapp.core.labeling.selectors import entries_with_labels, standing_verdicts
+from labelapp.core.labeling.settling import settle
+from labelapp.core.pools.models import Entry, Image, Pool
+from labelapp.core.projects.access import require
+from labelapp.core.projects.classes import class_ids
+from labelapp.core.projects.models import Role
+from prioritization.errors import InputError
+
+_SOURCES: dict[str, str] = {Purpose.IMPORT: "an import", Purpose.REVIEW: "{} (review)"}
+
+
+@transaction.atomic
+def review(user: User, image: Image, outcome: Outcome, label: str = "") -> Label:
+    """It wins over every answer, earlier or later, until another review replaces it."""
+    require(user, image.project_id, Role.LEAD)
+    if outcome not in VERDICTS:
+        raise InputError("A review must be a class, none of these, or cannot tell.")
+    lock_project(image.project_id)
+    category = class_ids(image.project_id, [label])[0] if outcome == Outcome.CLASS else None
+    earlier = standing_verdicts().filter(image=image, purpose=Purpose.REVIEW).first()
+    if earlier is None or (earlier.outcome, earlier.category_id) != (outcome, category):
+        Answer.objects.create(
+            image=image,
+            outcome=outcome,
+            category_id=category,
+            user=user,
+            purpose=Purpose.REVIEW,
+            supersedes=earlier,
+        )
+        settle([image.pk])
+    return Label.objects.select_related("category").get(image=image)
+
+
+def disputed_entries(pool: Pool) -> QuerySet[Entry]:
+    """In the order in which their images were first answered."""
+    disputed = entries_with_labels(pool).filter(image__label__state=Label.State.DISPUTED)
+    return disputed.select_related("image").order_by("image__label__id", "index")
+
+
+def last_reviewed(pool: Pool, count: int) -> list[Entry]:
+    """The newest review first."""
+    reviewed = entries_with_labels(pool).filter(
+        image__answers__purpose=Purpose.REVIEW, image__answers__successor=None
+    )
+    newest_first = reviewed.order_by("-image__answers__id", "index")
+    return list(newest_first.select_related("image__label__category")[:count])
+
+
+@dataclass(frozen=True)
+class Opinion:
+    outcome: str
+    label: str | None
+    by: list[str]
+
+
+@dataclass(frozen=True)
+class Dispute:
+    entry: Entry
+    opinions: list[Opinion]
+
+
+def with_opinions(entries: Sequence[Entry]) -> list[Dispute]:
+    answers = standing_verdicts().filter(image__in=[entry.image_id for entry in entries])
+    answers = answers.exclude(purpose=Purpose.GOLD).select_related("user", "category")
+    givers: dict[int, dict[tuple[str, str | None], list[str]]] = defaultdict(dict)
+    for answer in answers.order_by("category__position", "outcome", "id"):
+        verdict = (answer.outcome, answer.category.name if answer.category else None)
+        name = _SOURCES.get(answer.purpose, "{}").format(answer.user.username)
+        givers[answer.image_id].setdefault(verdict, []).append(name)
+    return [
+        Dispute(entry, [Opinion(*verdict, by) for verdict, by in givers[entry.image_id].items()])
+        for entry in entries
+    ]

@@ -1,0 +1,119 @@
+from django.db import models
+from django.urls import reverse
+
+from labelapp.core.accounts.models import User
+from labelapp.core.jobs.models import Job
+from labelapp.core.projects.models import Project
+
+
+class Pack(models.Model):
+    """Many images' bytes end to end in one file: a file each would make imports slow."""
+
+    project = models.ForeignKey(Project, models.CASCADE)
+    file = models.CharField(max_length=255)
+
+
+class Image(models.Model):
+    """Content, unique within a project. It carries the labels."""
+
+    project = models.ForeignKey(Project, models.CASCADE, db_index=False)
+    digest = models.CharField(max_length=64)
+    pack = models.ForeignKey(Pack, models.RESTRICT, related_name="images")
+    offset = models.PositiveBigIntegerField()
+    length = models.PositiveBigIntegerField()
+    width = models.PositiveIntegerField()
+    height = models.PositiveIntegerField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "digest"], name="unique_image")]
+
+    @property
+    def url(self) -> str:
+        return f"{reverse('api:image', args=[self.pk])}?v={self.digest[:16]}"
+
+
+class ComputedFromImage:
+    """Marks a model whose rows can be computed again, and so are no reason to keep an image."""
+
+
+class _Undeleted(models.Manager["Pool"]):
+    """A large pool's row stays until its last entry has gone."""
+
+    def get_queryset(self) -> "models.QuerySet[Pool]":
+        return super().get_queryset().filter(deletion=None)
+
+
+class Pool(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE, related_name="pools")
+    name = models.CharField(max_length=200)
+    size = models.PositiveIntegerField(default=0)  # entries in complete segments
+    created_by = models.ForeignKey(User, models.PROTECT)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    objects = _Undeleted()
+
+
+class Segment(models.Model):
+    """The entries that one upload added to a pool. They count once it is complete."""
+
+    pool = models.ForeignKey(Pool, models.CASCADE, related_name="segments")
+    job = models.OneToOneField(Job, models.RESTRICT)
+    start = models.PositiveIntegerField(default=0)
+    size = models.PositiveIntegerField(default=0)
+    chunk_size = models.PositiveIntegerField()  # fixed here, so that all its shards line up
+    is_complete = models.BooleanField(default=False)
+    is_waiting = models.BooleanField(default=False)  # an addition whose start is not yet known
+    name = models.TextField(blank=True)  # of the file or folder that was sent
+    folder = models.TextField(blank=True)  # put before its names, if some were taken
+    moved = models.PositiveIntegerField(default=0)  # entries whose names have that folder so far
+    # Entries up to its end, in the whole pool, that repeat an earlier one's image. None: uncounted.
+    duplicates = models.PositiveIntegerField(null=True)
+
+    @property
+    def entries(self) -> "models.QuerySet[Entry]":
+        """Empty until it is complete."""
+        stop = self.start + self.size
+        return Entry.objects.filter(pool_id=self.pool_id, index__gte=self.start, index__lt=stop)
+
+
+class Entry(models.Model):
+    pool = models.ForeignKey(Pool, models.CASCADE, related_name="entries", db_index=False)
+    index = models.PositiveIntegerField()  # its row in the pool's arrays, from 0 without gaps
+    file_name = models.TextField()
+    image = models.ForeignKey(Image, models.RESTRICT, related_name="entries")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["pool", "index"], name="unique_entry")]
+
+
+class Rejection(models.Model):
+    """A file of an upload that is not a readable image, or is in the pool already."""
+
+    segment = models.ForeignKey(Segment, models.CASCADE, related_name="rejections")
+    file_name = models.TextField()
+    reason = models.TextField()
+
+
+class Offer(models.Model):
+    """Labels that came with an upload. They count for nothing until a lead accepts them."""
+
+    class Source(models.TextChoices):
+        FOLDERS = "folders", "Folders named after classes"
+        FILE = "file", "Labels in the upload"
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+")
+    segment = models.ForeignKey(Segment, models.CASCADE, related_name="offers")
+    source = models.CharField(max_length=10, choices=Source)
+    # Pairs of an entry's index and a class id, or 0 for none of these, as little-endian int64.
+    pairs = models.BinaryField()
+    counts = models.JSONField()  # pairs of a class id and how many entries it is given
+    problems = models.JSONField()
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")  # that accepts it
+
+    @property
+    def images(self) -> int:
+        return sum(count for _, count in self.counts)
+
+    @property
+    def is_accepted(self) -> bool:
+        return self.job is not None and (self.job.is_active or self.job.state == Job.State.DONE)

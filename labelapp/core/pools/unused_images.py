@@ -1,0 +1,24 @@
+"""Frees the images that a deleted pool or a failed upload leaves with no use."""
+
+from collections.abc import Sequence
+
+from django.db.models import Exists, ManyToOneRel, OuterRef, QuerySet
+
+from labelapp.core.pools.models import ComputedFromImage, Image
+
+
+def delete_unused_images(image_ids: Sequence[int]) -> None:
+    _unused(Image.objects.filter(pk__in=image_ids)).only("pk").delete()
+
+
+def _unused(images: QuerySet[Image]) -> QuerySet[Image]:
+    """Whatever points to an image keeps it, but for what can be computed from it again."""
+    for relation in Image._meta.get_fields(include_hidden=True):
+        if isinstance(relation, ManyToOneRel) and not issubclass(
+            relation.field.model, ComputedFromImage
+        ):
+            users = relation.field.model._base_manager.filter(
+                **{relation.field.name: OuterRef("pk")}
+            )
+            images = images.filter(~Exists(users))
+    return images

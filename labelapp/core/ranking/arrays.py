@@ -1,0 +1,106 @@
+"""A ranker's predictions and order. A `Column` is read only as far as it is indexed."""
+
+import functools
+
+import numpy as np
+
+from labelapp.base import columns
+from labelapp.base.columns import Column
+from labelapp.core.classifiers.models import Revision
+from labelapp.core.ranking.models import Ranker
+from prioritization.signals.disk import spill
+from prioritization.signals.store import Signals, in_blocks
+
+LIKELIEST = 9
+
+
+def _predictions(ranker: Ranker) -> dict[str, Column]:
+    return columns.of(ranker.predictions_file)
+
+
+@functools.lru_cache(maxsize=16)
+def _whole(column: Column) -> np.ndarray:
+    """Only for columns of four bytes an entry."""
+    return column[:]
+
+
+def scored(ranker: Ranker) -> int:
+    """Entries with a prediction. A pool that has just grown has more."""
+    return len(_predictions(ranker)["class_id"])
+
+
+def predicted_classes(ranker: Ranker) -> np.ndarray:
+    """The id of the predicted class, by entry index."""
+    return _whole(_predictions(ranker)["class_id"])
+
+
+def confidences(ranker: Ranker) -> np.ndarray:
+    return _whole(_predictions(ranker)["confidence"])
+
+
+def likeliest_classes(ranker: Ranker) -> Column:
+    """(entries, up to LIKELIEST) class ids, the predicted one first."""
+    return _predictions(ranker)["likeliest"]
+
+
+def classes_to_offer(ranker: Ranker) -> Column:
+    """Like `likeliest_classes`. A disagreement queue has its own, which favour neither model."""
+    predictions = _predictions(ranker)
+    return predictions.get("choices", predictions["likeliest"])
+
+
+def baseline_classes(ranker: Ranker) -> np.ndarray:
+    """Of a disagreement queue: the id of the class that the old version predicts."""
+    return _whole(_predictions(ranker)["baseline_class_id"])
+
+
+def predictions_from(revision: Revision, signals: Signals) -> Signals:
+    """What a ranker's predictions file holds."""
+    class_ids = np.array(revision.class_ids, np.int32)
+    source = "contenders" if "contenders" in signals else "logits"
+
+    def of_block(block: Signals) -> Signals:
+        likeliest = block[source]
+        if source == "logits":
+            likeliest = np.argsort(-likeliest, axis=1, kind="stable")
+        return {
+            "class_id": class_ids[block["predicted"]],
+            "confidence": block["confidence"],
+            "likeliest": class_ids[likeliest[:, :LIKELIEST]],
+        }
+
+    needed = {name: signals[name] for name in ("predicted", "confidence", source)}
+    return spill(map(of_block, in_blocks(needed)))
+
+
+def order_from(order: np.ndarray, scores: np.ndarray) -> Signals:
+    """What a ranker's order file holds."""
+    ranks = np.empty(len(order), np.int32)
+    ranks[order] = np.arange(1, len(order) + 1, dtype=np.int32)
+    return {"order": order.astype(np.int32), "ranks": ranks, "scores": scores}
+
+
+def scores(ranker: Ranker) -> Column:
+    """By entry index, from 0 to 1. Under `auto`, the chance that the prediction is wrong."""
+    return columns.of(ranker.order_file)["scores"]
+
+
+def ranks(ranker: Ranker) -> Column:
+    """By entry index, from 1."""
+    return columns.of(ranker.order_file)["ranks"]
+
+
+def ranked_order(ranker: Ranker) -> Column:
+    """Entry indices, likeliest bug first."""
+    return columns.of(ranker.order_file)["order"]
+
+
+def order_to_serve(ranker: Ranker) -> Column:
+    """The whole order or, of a disagreement queue, the disagreements."""
+    stored = columns.of(ranker.order_file)
+    return stored.get("to_serve", stored["order"])
+
+
+def known_before_draw(ranker: Ranker) -> np.ndarray:
+    """Of a disagreement queue: a mask of the entries answered before its order was drawn."""
+    return columns.of(ranker.order_file)["known_before"][:]

@@ -1,0 +1,89 @@
+"""An upload's life: started or found again, then taken, discarded or abandoned."""
+
+import contextlib
+import errno
+import shutil
+import time
+import uuid
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import QuerySet
+from django.http import Http404
+from django.utils import timezone
+
+from labelapp.base.errors import Conflict, clean_name
+from labelapp.core.accounts.models import User
+from labelapp.core.uploads.models import Upload, partial_folder
+from prioritization.errors import InputError
+
+KEPT_FOR = timedelta(hours=48)
+MAX_OPEN_UPLOADS = 20
+
+
+def own_uploads(user: User) -> QuerySet[Upload]:
+    return Upload.objects.filter(owner_id=user.pk).order_by("touched_at")
+
+
+def find_upload(user: User, upload_id: str) -> Upload:
+    """Only its owner sees an upload, whatever the roles of others."""
+    try:
+        return own_uploads(user).get(pk=uuid.UUID(upload_id))
+    except (ValueError, Upload.DoesNotExist):
+        raise Http404(
+            f"You have no upload {upload_id[:40]!r}. It may have been used, discarded or left "
+            "too long: send the file again."
+        ) from None
+
+
+def start_upload(user: User, name: str, size: int, *, sha256: str = "", key: str = "") -> Upload:
+    """The same details give the same upload, so a client need remember nothing to resume."""
+    name = clean_name(name.rpartition("/")[2], "A file's name", 255)
+    if not 0 < size <= settings.MAX_UPLOAD_BYTES:
+        raise InputError(
+            f"{name} has {size:,} bytes, and this server takes files of 1 to "
+            f"{settings.MAX_UPLOAD_BYTES:,} bytes."
+        )
+    clear_abandoned()
+    details = {"name": name, "size": size, "sha256": sha256.lower(), "key": key}
+    with transaction.atomic():
+        User.objects.select_for_update(no_key=True).get(pk=user.pk)
+        if upload := own_uploads(user).filter(**details).first():
+            if upload.path.exists():
+                upload.save(update_fields=["touched_at"])
+                return upload
+            upload.delete()
+        _check_room(user, size)
+        upload = Upload.objects.create(owner=user, **details)
+        upload.path.touch()
+    return upload
+
+
+def _check_room(user: User, size: int) -> None:
+    sizes = list(own_uploads(user).values_list("size", flat=True))
+    if len(sizes) >= MAX_OPEN_UPLOADS or sum(sizes) + size > 2 * settings.MAX_UPLOAD_BYTES:
+        raise Conflict(
+            f"You have {len(sizes)} unfinished upload(s) of {sum(sizes):,} bytes, which leaves no "
+            "room for this one. Finish or discard some."
+        )
+    partial_folder().mkdir(exist_ok=True)
+    if size > shutil.disk_usage(partial_folder()).free:
+        raise OSError(errno.ENOSPC, "No room for the upload")
+
+
+def discard(upload: Upload) -> None:
+    Upload.objects.filter(pk=upload.pk).delete()
+    upload.path.unlink(missing_ok=True)
+
+
+def clear_abandoned() -> None:
+    for upload in Upload.objects.filter(touched_at__lt=timezone.now() - KEPT_FOR):
+        discard(upload)
+    # A crash, or the deletion of an account, leaves a file without a row.
+    live = {pk.hex for pk in Upload.objects.values_list("pk", flat=True)}
+    oldest = time.time() - KEPT_FOR.total_seconds()
+    for path in partial_folder().glob("*"):
+        with contextlib.suppress(FileNotFoundError):
+            if path.name not in live and path.stat().st_mtime < oldest:
+                path.unlink()

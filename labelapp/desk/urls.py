@@ -1,7 +1,0 @@
-from django.urls import path
-
-from labelapp.desk import views
-
-urlpatterns = [
-    path("queues/<id:pk>/label/", views.desk, name="desk"),
-]

@@ -1,0 +1,1 @@
+"""Pages and API routes, with whatever only they need. No feature imports another."""

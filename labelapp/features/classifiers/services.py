@@ -1,0 +1,139 @@
+"""Adding a model to a project."""
+
+import contextlib
+import shutil
+import tempfile
+import zipfile
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import PurePosixPath
+from typing import Any
+
+from django.core.files.base import File
+from django.db import transaction
+
+from labelapp.base import files
+from labelapp.base.errors import clean_name
+from labelapp.core.accounts.models import User
+from labelapp.core.classifiers.code_formats import require_code_allowed
+from labelapp.core.classifiers.models import ModelVersion
+from labelapp.core.classifiers.outputs import refuse_unknown_classes
+from labelapp.core.jobs.models import Lane, Step
+from labelapp.core.jobs.services import start_job
+from labelapp.core.projects.models import Project
+from prioritization.classifiers.formats import WEIGHT_SUFFIXES, Format, model_format
+from prioritization.classifiers.hub import check_name
+from prioritization.classifiers.spec import Spec
+from prioritization.errors import InputError
+
+MAX_SPEC_BYTES = 4 * 2**20
+
+
+def add_model(
+    user: User,
+    project: Project,
+    uploads: Sequence[File],
+    hub_name: str,
+    spec: Spec,
+    name: str,
+    parent: ModelVersion | None = None,
+) -> ModelVersion:
+    """From one file, from several that belong together, or from the Hub.
+
+    Given no spec, a version starts from as much of its parent's as fits.
+    """
+    if bool(uploads) == bool(hub_name):
+        raise InputError("Give either the model's file or its Hub name.")
+    if hub_name:
+        check_name(clean_name(hub_name, "A Hub name"))
+        name = name or hub_name
+        return _create(user, project, spec, name, parent, hub_name=hub_name, file_bytes=0)
+    if len(uploads) == 1:
+        return upload_model(user, project, uploads[0], spec, name=name, parent=parent)
+    main_name = _main_name(uploads)
+    with _zipped(uploads) as archive:
+        return upload_model(user, project, archive, spec, name=name or main_name, parent=parent)
+
+
+def upload_model(
+    user: User,
+    project: Project,
+    upload: File,
+    spec: Spec,
+    *,
+    name: str = "",
+    parent: ModelVersion | None = None,
+) -> ModelVersion:
+    name = name or (upload.name or "")[-200:]
+    kind, size = _code_format(upload), upload.size
+    if kind:
+        require_code_allowed(user, project.pk, kind.value)
+    with files.deleted_on_error() as stored:
+        stored.append(files.save_upload(upload))
+        columns = {"file": stored[0], "file_bytes": size, "carries_code": kind is not None}
+        return _create(user, project, spec, name, parent, **columns)
+
+
+def _code_format(upload: File) -> Format | None:
+    try:
+        kind = model_format(upload)
+    except InputError:  # Its job names the fault, like any other, and opens it without code.
+        return None
+    return kind if kind.carries_code else None
+
+
+@transaction.atomic
+def _create(
+    user: User, project: Project, spec: Spec, name: str, parent: ModelVersion | None, **columns: Any
+) -> ModelVersion:
+    if parent and parent.project_id != project.pk:
+        raise InputError("A version's parent must be a model of the same project.")
+    name = clean_name(name, "A model's name")
+    refuse_unknown_classes(project.pk, spec)
+    job = start_job(
+        project.pk,
+        f"Check {name}",
+        [Step(lane=Lane.INFERENCE, handler="labelapp.workflows.specs.checking.check_model")],
+        waits_for=[parent.job] if parent else [],  # for its spec
+        cleanup="labelapp.workflows.specs.checking.discard_model",
+        spec=spec.stated(),
+    )
+    return ModelVersion.objects.create(
+        project=project, name=name, parent=parent, job=job, created_by=user, **columns
+    )
+
+
+def _base_name(upload: File) -> str:
+    return PurePosixPath(upload.name or "upload").name
+
+
+def _main_name(uploads: Sequence[File]) -> str:
+    for name in map(_base_name, uploads):
+        if name.endswith(WEIGHT_SUFFIXES):
+            return name[-200:]
+    raise InputError(
+        f"None of these {len(uploads)} files is named like a model ({', '.join(WEIGHT_SUFFIXES)}). "
+        "Send one file, or a model with the files that belong to it."
+    )
+
+
+@contextlib.contextmanager
+def _zipped(uploads: Sequence[File]) -> Iterator[File]:
+    """A model is stored as one file, and its parts find each other by name inside it."""
+    [(commonest, count)] = Counter(map(_base_name, uploads)).most_common(1)
+    if count > 1:
+        raise InputError(f"{count} of the files are named {commonest}. Send one model at a time.")
+    with tempfile.TemporaryFile() as target:
+        with zipfile.ZipFile(target, "w") as archive:
+            for upload in uploads:
+                with archive.open(_base_name(upload), "w", force_zip64=True) as member:
+                    shutil.copyfileobj(upload, member)
+        yield File(target, "model.zip")
+
+
+def read_spec(source: File | str) -> Spec:
+    if isinstance(source, str):
+        return Spec.parse(source)
+    if source.size > MAX_SPEC_BYTES:
+        raise InputError(f"{source.name} is too large to be a spec. Is it the model's file?")
+    return Spec.parse(source.read())

@@ -1,0 +1,13 @@
+from django.urls import path
+
+from labelapp.features.classifiers import views
+
+urlpatterns = [
+    path("projects/<id:pk>/models/new/", views.new_model, name="new-model"),
+    path("models/<id:pk>/", views.model_page, name="model"),
+    path("models/<id:pk>/spec/", views.edit_spec, name="model-spec"),
+    path("models/<id:pk>/layers/", views.edit_layers, name="model-layers"),
+    path("models/<id:pk>/apply/", views.apply_changes, name="model-apply"),
+    path("models/<id:pk>/checks/", views.start_check, name="new-model-check"),
+    path("models/<id:pk>/checks/<id:pool_id>/", views.check_page, name="model-check"),
+]

@@ -1,0 +1,158 @@
+import dataclasses
+import json
+from typing import Any
+
+from django.contrib import messages
+from django.http import Http404, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from labelapp.core.classifiers.models import ModelVersion, Revision
+from labelapp.core.labeling.selectors import labelled_entries
+from labelapp.core.pools.models import Pool
+from labelapp.core.pools.selectors import pools_with_images
+from labelapp.core.projects.access import role_of
+from labelapp.core.projects.classes import class_names
+from labelapp.core.projects.models import Project, Role
+from labelapp.features.classifiers.forms import ChangesForm, LayersForm, ModelForm, SpecForm
+from labelapp.features.classifiers.history import history
+from labelapp.features.classifiers.reports import Report, report
+from labelapp.features.classifiers.services import add_model, read_spec
+from labelapp.web.access import fetch
+from labelapp.web.forms import form_page, posted
+from labelapp.web.requests import SignedInRequest
+from labelapp.workflows.preprocessing.checks import request_check
+from labelapp.workflows.specs.revising import revise
+from prioritization.errors import InputError
+
+
+def new_model(request: SignedInRequest, pk: int) -> HttpResponse:
+    project = fetch(request.user, Project, pk)
+    form = ModelForm(project, initial={"parent": request.GET.get("parent")}, **posted(request))
+
+    def save(values: dict[str, Any]) -> str:
+        spec = dataclasses.replace(read_spec(values["spec"] or ""), **form.typed_keys())
+        uploads, hub_name, parent = values["file"], values["hub_name"], values.get("parent")
+        model = add_model(request.user, project, uploads, hub_name, spec, values["name"], parent)
+        return reverse("model", args=[model.pk])
+
+    return form_page(request, form, save, project=project, title="Upload a model", action="Upload")
+
+
+def model_page(request: SignedInRequest, pk: int) -> HttpResponse:
+    model = fetch(request.user, ModelVersion, pk)
+    role, revision = role_of(request.user, model.project_id) or 0, model.revision
+    context: dict[str, Any] = {
+        "project": model.project,
+        "model": model,
+        "revision": revision,
+        "children": model.children.order_by("id"),
+        "inherited": revision and revision.description.get("inherited"),
+        "is_lead": role >= Role.LEAD,
+        "is_admin": role >= Role.ADMIN,
+    }
+    if revision:
+        names = class_names(model.project_id)
+        checks = model.checks.select_related("pool", "job").defer("samples").order_by("pool")
+        reports = [(each, report(each, revision, with_samples=False)) for each in checks]
+        context |= {
+            "classes": [names[each] for each in revision.class_ids],
+            "checks": [(each, found, _fixes(found, revision)) for each, found in reports],
+            "pools": pools_with_images(model.project),
+            "history": [(each, json.dumps(each.to_restore)) for each in history(model)],
+        }
+    return render(request, "classifiers/model.html", context)
+
+
+def _fixes(found: Report, revision: Revision) -> dict[str, Any]:
+    """What the buttons send, as JSON, and the outputs that a suggested order moves."""
+    fixes: dict[str, Any] = {
+        "presets": [(each, json.dumps(each.changes)) for each in found.presets]
+    }
+    for preset, changes in fixes["presets"]:
+        if preset.name == found.recommended:
+            fixes |= {"recommended": preset, "preset_changes": changes}
+    if found.suggested_classes:
+        names = class_names(revision.model.project_id)
+        pairs = zip(map(names.get, revision.class_ids), found.suggested_classes, strict=True)
+        fixes["moves"] = [(n, old, new) for n, (old, new) in enumerate(pairs) if old != new]
+        fixes["order_changes"] = json.dumps({"classes": found.suggested_classes})
+    return fixes
+
+
+def _loaded(request: SignedInRequest, pk: int, role: Role) -> tuple[ModelVersion, Revision]:
+    model = fetch(request.user, ModelVersion, pk, role)
+    if (revision := model.revision) is None:
+        raise Http404(f"{model.name} has not loaded.")
+    return model, revision
+
+
+def check_page(request: SignedInRequest, pk: int, pool_id: int) -> HttpResponse:
+    """For leads only, as it shows predictions that a queue hides from annotators."""
+    model, revision = _loaded(request, pk, Role.LEAD)
+    check = model.checks.filter(pool_id=pool_id).first()
+    if check is None:
+        raise Http404(f"{model.name} has not been checked on pool {pool_id}.")
+    found = report(check, revision)
+    context = {
+        "project": model.project,
+        "model": model,
+        "revision": revision,
+        "check": check,
+        "found": found,
+        "fixes": _fixes(found, revision),
+        "samples": [
+            (each, [each.predicted[preset.name] for preset in found.presets])
+            for each in found.samples
+        ],
+        "new_labels": max(0, labelled_entries(check.pool).count() - check.labels_seen),
+        "is_lead": True,
+    }
+    return render(request, "classifiers/check.html", context)
+
+
+@require_POST
+def start_check(request: SignedInRequest, pk: int) -> HttpResponse:
+    model, _ = _loaded(request, pk, Role.LEAD)
+    chosen = request.POST.get("pool", "")
+    pools = Pool.objects.filter(project=model.project)
+    pool = next((each for each in pools if str(each.pk) == chosen), None)
+    if pool is None:
+        raise Http404("There is no such pool in this project.")
+    request_check(model, pool)
+    return redirect("model-check", pk, pool.pk)
+
+
+@require_POST
+def apply_changes(request: SignedInRequest, pk: int) -> HttpResponse:
+    model, form = fetch(request.user, ModelVersion, pk, Role.LEAD), ChangesForm(**posted(request))
+    try:
+        if not form.is_valid():
+            raise InputError("The page sent no change. Reload it and try again.")
+        values = form.cleaned_data
+        revise(request.user, model, values["changes"], based_on=values["revision"])
+    except InputError as error:
+        messages.error(request, str(error))
+    return redirect("model", pk)
+
+
+def edit_spec(request: SignedInRequest, pk: int) -> HttpResponse:
+    model, revision = _loaded(request, pk, Role.LEAD)
+    return _revision_page(request, model, SpecForm(revision, **posted(request)), "Correct the spec")
+
+
+def edit_layers(request: SignedInRequest, pk: int) -> HttpResponse:
+    model, revision = _loaded(request, pk, Role.ADMIN)
+    return _revision_page(request, model, LayersForm(revision, **posted(request)), "Choose layers")
+
+
+def _revision_page(
+    request: SignedInRequest, model: ModelVersion, form: SpecForm | LayersForm, title: str
+) -> HttpResponse:
+    def save(values: dict[str, Any]) -> str:
+        revise(request.user, model, form.changes(), based_on=values["revision"])
+        return reverse("model", args=[model.pk])
+
+    context = {"project": model.project, "model": model, "title": title}
+    return form_page(request, form, save, "classifiers/revise.html", **context)

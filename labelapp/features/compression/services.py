@@ -1,0 +1,76 @@
+"""Asking for a pruned or int8 version, and for its agreement with its parent."""
+
+from django.db import transaction
+
+from labelapp.base.errors import Conflict, clean_name
+from labelapp.base.locks import lock_project
+from labelapp.core.accounts.models import User
+from labelapp.core.classifiers.models import ModelVersion
+from labelapp.core.classifiers.selectors import loaded_revision, with_present_classes
+from labelapp.core.jobs.models import Job, Lane, Step
+from labelapp.core.jobs.services import start_job
+from labelapp.core.pools.models import Pool
+from labelapp.core.pools.selectors import pools_with_images
+from labelapp.features.compression.downloads import bare_name
+from labelapp.features.compression.models import Derivation
+from prioritization.compression.recipe import Recipe
+from prioritization.errors import InputError
+
+_MEASURE = "labelapp.features.compression.measuring.measure_agreement"
+
+
+@transaction.atomic
+def derive(
+    user: User, parent: ModelVersion, recipe: Recipe, name: str = "", pool: Pool | None = None
+) -> ModelVersion:
+    """Its job makes the file, checks it like an upload, and measures agreement on `pool`.
+
+    That is by default the project's newest pool with images, if it has one.
+    """
+    lock_project(parent.project_id)
+    revision = loaded_revision(parent)
+    name = clean_name(name or f"{bare_name(parent)[:160]} ({recipe})", "A model's name")
+    handlers = (
+        "labelapp.features.compression.deriving.derive",
+        "labelapp.workflows.specs.checking.check_model",
+    )
+    given = {"spec": with_present_classes(revision, revision.given)}
+    steps = [
+        Step(lane=Lane.INFERENCE, handler=handler, arguments=given, phase=phase, weight=1)
+        for phase, handler in enumerate(handlers)
+    ]
+    if pool := pool or pools_with_images(parent.project).first():
+        steps.append(_measuring_step(parent, pool))
+        steps[-1].phase, steps[-1].if_it_fails = len(handlers), "Agreement was not measured."
+    cleanup = "labelapp.workflows.specs.checking.discard_model"
+    job = start_job(parent.project_id, f"Make {name}", steps, cleanup=cleanup)
+    model = ModelVersion.objects.create(
+        project=parent.project, name=name, parent=parent, file_bytes=0, job=job, created_by=user
+    )
+    Derivation.objects.create(model=model, prune_percent=recipe.prune_percent, int8=recipe.int8)
+    return model
+
+
+@transaction.atomic
+def request_agreement(model: ModelVersion, pool: Pool) -> Job:
+    lock_project(model.project_id)
+    derivation = Derivation.objects.filter(model=model).first()
+    if derivation is None:
+        raise InputError(f"{model.name} is not a pruned or int8 version of another model.")
+    if model.parent is None:
+        raise Conflict(f"The model that {model.name} was made from has been deleted.")
+    loaded_revision(model)
+    title = f"Measure the agreement of {model.name} with its parent on {pool.name}"
+    steps = [_measuring_step(model, pool)]
+    derivation.measuring_job = start_job(model.project_id, title, steps, model_id=model.pk)
+    derivation.save(update_fields=["measuring_job"])
+    return derivation.measuring_job
+
+
+def _measuring_step(model: ModelVersion, pool: Pool) -> Step:
+    if pool.project_id != model.project_id:
+        raise InputError("The model and the pool must belong to one project.")
+    if not pool.size:
+        raise Conflict(f"{pool.name} has no images yet.")
+    # Not named `pool_id`, or deleting the pool would cancel the job, and with it the new version.
+    return Step(lane=Lane.INFERENCE, handler=_MEASURE, arguments={"on": pool.pk}, weight=1, turn=1)

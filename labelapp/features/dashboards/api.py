@@ -1,0 +1,93 @@
+from django.http import Http404, HttpResponse
+from ninja import Router, Schema
+
+from labelapp.core.projects.models import Role
+from labelapp.core.ranking.models import Queue
+from labelapp.features.dashboards import replays, sign_offs
+from labelapp.features.dashboards.figures import queue_figures
+from labelapp.features.dashboards.overview import Overview, overview
+from labelapp.features.dashboards.report import report_html
+from labelapp.features.dashboards.schemas import JobOut, MetricsOut, PlanOut, ReplayOut, SampleOut
+from labelapp.web.access import fetch
+from labelapp.web.requests import SignedInRequest
+from labelapp.web.schemas import Number, WholeNumber
+
+router = Router(tags=["Results"])
+
+
+class SignOffIn(Schema):
+    width: Number = sign_offs.DEFAULT_WIDTH
+
+
+class ReplayIn(Schema):
+    methods: list[str] = replays.DEFAULT_METHODS
+    budget: WholeNumber = replays.DEFAULT_BUDGET
+
+
+def _queue(request: SignedInRequest, queue_id: int) -> Queue:
+    return fetch(request.user, Queue, queue_id, Role.LEAD)
+
+
+@router.get("/queues/{int:queue_id}/metrics", response=MetricsOut)
+def metrics(request: SignedInRequest, queue_id: int) -> Overview:
+    """Over every label that the pool has. Null where there is no figure yet.
+
+    `accuracy` comes from audits and holds at every look; `sign_off` is the latest sample's.
+    `rauc` and `versions` cover the queue's own ranked picks only.
+    """
+    return overview(_queue(request, queue_id))
+
+
+@router.get("/queues/{int:queue_id}/sign-off/plan", response=PlanOut)
+def plan_sign_off(
+    request: SignedInRequest, queue_id: int, width: float = sign_offs.DEFAULT_WIDTH
+) -> sign_offs.Plan:
+    """How many labels a 95% interval of this width should need. 0.04 is about ±2 points."""
+    queue = _queue(request, queue_id)
+    return sign_offs.plan(queue, queue_figures(queue), width)
+
+
+@router.post("/queues/{int:queue_id}/sign-off", response=SampleOut)
+def draw_sign_off(
+    request: SignedInRequest, queue_id: int, body: SignOffIn
+) -> sign_offs.Sample | None:
+    """Draw a stratified sample for this width, which the queue serves before any ranked pick.
+
+    Follow it under `sign_off` in the metrics. Refused with 409 while another is unfinished.
+    """
+    sign_offs.draw(request.user, _queue(request, queue_id), body.width)
+    return overview(_queue(request, queue_id)).sign_off
+
+
+@router.delete("/queues/{int:queue_id}/sign-off", response={204: None})
+def cancel_sign_off(request: SignedInRequest, queue_id: int) -> None:
+    """Stop serving the unfinished sample. The labels given so far stay."""
+    sign_offs.cancel(_queue(request, queue_id))
+
+
+@router.post("/queues/{int:queue_id}/replay", response=JobOut)
+def start_replay(request: SignedInRequest, queue_id: int, body: ReplayIn) -> JobOut:
+    """On a fully labelled pool, let each method choose `budget` labels, starting from none.
+
+    The default is every method but `prima`, which is slow to score.
+    """
+    return JobOut(job=replays.start_replay(_queue(request, queue_id), body.methods, body.budget).pk)
+
+
+@router.get("/queues/{int:queue_id}/replay", response=ReplayOut)
+def get_replay(request: SignedInRequest, queue_id: int) -> replays.Comparison:
+    """The latest replay. Its curves appear one by one until its job is done."""
+    queue = _queue(request, queue_id)
+    if comparison := replays.latest_replay(queue, queue_figures(queue)):
+        return comparison
+    raise Http404(f"Queue {queue_id} has not been replayed.")
+
+
+@router.get("/queues/{int:queue_id}/report.html", url_name="report")
+def report(request: SignedInRequest, queue_id: int) -> HttpResponse:
+    """The figures, curves and example bugs as one file that needs no network."""
+    queue = _queue(request, queue_id)
+    return HttpResponse(
+        report_html(queue),
+        headers={"Content-Disposition": f'attachment; filename="queue-{queue.pk}-report.html"'},
+    )

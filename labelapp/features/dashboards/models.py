@@ -1,0 +1,57 @@
+from django.db import models
+
+from labelapp.core.accounts.models import User
+from labelapp.core.jobs.models import Job
+from labelapp.core.ranking.models import Queue, Ranker
+
+
+class SignOff(models.Model):
+    """A stratified sample of the entries that had no answer. Its figure is derived from labels."""
+
+    queue = models.ForeignKey(Queue, models.CASCADE, related_name="sign_offs")
+    number = models.PositiveIntegerField()
+    ranker = models.ForeignKey(Ranker, models.CASCADE, related_name="+")  # the frozen ranking
+    arrays = models.BinaryField()  # `strata` by entry index, and the `sample`'s indices
+    planned_width = models.FloatField()
+    is_cancelled = models.BooleanField(default=False)  # it keeps its number, so that redraws show
+    created_by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["queue", "number"], name="unique_sign_off")]
+
+
+class Snapshot(models.Model):
+    """A large pool's dashboard as it stood at one moment. Nothing else reads it."""
+
+    queue = models.OneToOneField(Queue, models.CASCADE, primary_key=True, related_name="+")
+    taken_at = models.DateTimeField()
+    last_answer = models.PositiveBigIntegerField()
+    basis = models.TextField()
+    panels = models.JSONField()
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")  # the latest
+
+
+class Replay(models.Model):
+    """The loop run again for several methods, on a pool whose labels are all known."""
+
+    queue = models.ForeignKey(Queue, models.CASCADE, related_name="replays")
+    ranker = models.ForeignKey(Ranker, models.CASCADE, related_name="+")  # for its revision
+    job = models.OneToOneField(Job, models.RESTRICT, related_name="+")
+    methods = models.JSONField()
+    budget = models.PositiveIntegerField()
+    retrain_every = models.PositiveIntegerField()
+    labels_digest = models.CharField(max_length=64)
+    images = models.PositiveIntegerField()  # those that someone can tell
+    bugs = models.PositiveIntegerField()
+    created_at = models.DateTimeField(auto_now_add=True)
+
+
+class Curve(models.Model):
+    replay = models.ForeignKey(Replay, models.CASCADE, related_name="curves")
+    method = models.CharField(max_length=20)
+    pick_is_bug = models.JSONField()  # in the order that the method chose
+    note = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["replay", "method"], name="unique_curve")]

@@ -1,0 +1,112 @@
+"""The dashboard's figures, rendered.
+
+A large pool's take too long to derive at every load. The page then shows the latest that were
+derived, with the moment that they describe, and has a worker derive the next.
+"""
+
+from datetime import timedelta
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Count, Q
+from django.template.loader import render_to_string
+
+from labelapp.base.locks import lock_project
+from labelapp.core.jobs import clock
+from labelapp.core.jobs.models import DASHBOARD_HANDLER, Job, Lane, Step
+from labelapp.core.jobs.services import start_job
+from labelapp.core.jobs.worker import Work
+from labelapp.core.labeling.selectors import last_answer_id
+from labelapp.core.labeling.succession import serving_settings
+from labelapp.core.ranking.models import Queue
+from labelapp.features.dashboards.charts import chart_data
+from labelapp.features.dashboards.models import Snapshot
+from labelapp.features.dashboards.overview import page_context
+
+MOST_IMAGES_LIVE = 20_000
+KEPT_AFTER_AN_ANSWER = timedelta(seconds=5)
+KEPT = timedelta(minutes=1)  # a retrain or a deleted queue changes them without an answer
+WORKER_PATIENCE = timedelta(minutes=1)
+_LAYOUT = 1  # Raise it when the panels change, so that stored ones are not shown.
+
+
+def panels_of(queue: Queue) -> dict[str, Any]:
+    if queue.pool.size <= MOST_IMAGES_LIVE:
+        return _rendered(queue)
+    stored = Snapshot.objects.filter(queue=queue).select_related("job").first()
+    if stored is None or stored.basis != _basis(queue):
+        stored = _take(queue)
+    elif stored.job is None or stored.job.state == Job.State.DONE:
+        if _is_due(stored):
+            _request_next(queue)
+    elif clock.now() - max(stored.job.created_at, stored.taken_at) >= WORKER_PATIENCE:
+        # No worker has brought them. A failed job is replaced only now, or this wait would not end.
+        stored = _take(queue)
+        _request_next(queue)
+    return stored.panels | {"as_of": stored.taken_at, "is_old": _age(stored) > 2 * KEPT}
+
+
+def refresh(work: Work, *, queue_id: int) -> None:
+    if queue := Queue.objects.filter(pk=queue_id).first():
+        _take(queue)
+
+
+def _basis(queue: Queue) -> str:
+    """What a lead changes, and expects to see at the next load."""
+    samples = queue.sign_offs.aggregate(
+        all=Count("id"), cancelled=Count("id", filter=Q(is_cancelled=True))
+    )
+    predictions, revision = queue.ranker and queue.ranker.predictions_file, queue.model.revision
+    options = serving_settings(queue)
+    inputs = (queue.pool.size, predictions, revision and revision.pk, *samples.values())
+    return str([_LAYOUT, *inputs, queue.audit_share, str(options.state), options.budget])
+
+
+def _age(stored: Snapshot) -> timedelta:
+    return clock.now() - stored.taken_at
+
+
+def _is_due(stored: Snapshot) -> bool:
+    return _age(stored) >= (
+        KEPT if stored.last_answer == last_answer_id() else KEPT_AFTER_AN_ANSWER
+    )
+
+
+@transaction.atomic
+def _request_next(queue: Queue) -> None:
+    lock_project(queue.project_id)
+    own = Snapshot.objects.filter(queue=queue)
+    last = Job.objects.filter(pk__in=own.values("job")).first()
+    if last is None or not last.is_active:
+        step = Step(lane=Lane.RANKING, handler=DASHBOARD_HANDLER, arguments={"queue_id": queue.pk})
+        own.update(job=start_job(queue.project_id, f"Update the dashboard of {queue.name}", [step]))
+        if last:
+            last.delete()  # or they would fill the list of jobs
+
+
+def _take(queue: Queue) -> Snapshot:
+    # Noted before the labels are read, so that the panels hold everything up to that moment.
+    values = {"taken_at": clock.now(), "last_answer": last_answer_id(), "basis": _basis(queue)}
+    values["panels"] = _rendered(queue)
+    with transaction.atomic():
+        lock_project(queue.project_id)
+        if not Snapshot.objects.filter(queue=queue, taken_at__gt=values["taken_at"]).exists():
+            Snapshot.objects.update_or_create(queue=queue, defaults=values)
+    return Snapshot(queue=queue, **values)
+
+
+def _rendered(queue: Queue) -> dict[str, Any]:
+    context = page_context(queue)
+    figures, sample = context["figures"], context["sign_off"]
+    context["charts"] = chart_data(queue, figures)
+    is_unfinished = bool(sample and not sample.is_final)
+    is_in_the_way = is_unfinished and sample.images == figures.images
+    return {
+        **{
+            name: render_to_string(f"dashboards/panels/{name}.html", context)
+            for name in ("figures", "sample", "versions")
+        },
+        "has_sample": sample is not None,
+        "can_cancel": is_unfinished,
+        "can_draw": bool(queue.ranker and figures.undecided and not is_in_the_way),
+    }

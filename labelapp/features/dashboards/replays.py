@@ -1,0 +1,126 @@
+"""Starts and reads replays. `replaying` runs them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+import numpy as np
+from django.conf import settings
+from django.db import transaction
+
+from labelapp.base.errors import Conflict
+from labelapp.base.locks import lock_project
+from labelapp.core.jobs.models import Job, Lane, Step
+from labelapp.core.jobs.services import start_job
+from labelapp.core.ranking.models import Queue
+from labelapp.features.dashboards.charts import thinned
+from labelapp.features.dashboards.figures import RAUC_DEPTHS, Figures, queue_figures
+from labelapp.features.dashboards.models import Curve, Replay
+from labelapp.features.dashboards.sign_offs import scoring_notes
+from prioritization.errors import InputError
+from prioritization.metrics import rauc
+from prioritization.ranking.methods import METHODS, get_method
+
+DEFAULT_METHODS = [name for name, each in METHODS.items() if "mutants" not in each.stages]
+DEFAULT_BUDGET = 1000
+LARGEST_BUDGET = 10_000
+
+
+@dataclass(frozen=True)
+class Replayed:
+    method: str
+    title: str
+    note: str
+    picks: int
+    bugs: int
+    rauc: dict[str, float | None]
+    spent: list[int]
+    found: list[int]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    job: Job
+    started_at: datetime
+    images: int
+    bugs: int
+    retrain_every: int
+    is_current: bool  # no label or prediction has changed since
+    curves: list[Replayed]
+
+
+def why_no_replay(queue: Queue, figures: Figures) -> str:
+    if queue.ranker is None or scoring_notes(queue, figures):
+        return "The queue is still being scored. Replay once that has ended."
+    if figures.undecided:
+        return (
+            f"A replay needs every label, and {figures.undecided:,} of the pool's "
+            f"{figures.images:,} images have none or are disputed. Label them, or import labels."
+        )
+    return "" if figures.bugs else "The model gets no image wrong, so there is nothing to find."
+
+
+@transaction.atomic
+def start_replay(queue: Queue, methods: Sequence[str], budget: int) -> Job:
+    chosen = {get_method(name).name for name in methods}
+    if not chosen:
+        raise InputError("Choose at least one method.")
+    if not 1 <= budget <= LARGEST_BUDGET:
+        raise InputError(f"The budget must be between 1 and {LARGEST_BUDGET:,}, not {budget}.")
+    lock_project(queue.project_id)
+    figures = queue_figures(queue)
+    if reason := why_no_replay(queue, figures):
+        raise Conflict(reason)
+    if queue.replays.filter(job__state__in=Job.ACTIVE).exists():
+        raise Conflict("A replay of this queue is running. Wait for it, or cancel its job.")
+    assert queue.ranker
+    step = Step(lane=Lane.RANKING, handler="labelapp.features.dashboards.replaying.plan_replay")
+    job = start_job(queue.project_id, f"Replay {queue.name}", [step])
+    Replay.objects.create(
+        queue=queue,
+        ranker=queue.ranker,
+        job=job,
+        methods=[name for name in METHODS if name in chosen],
+        budget=min(budget, figures.images),
+        retrain_every=settings.RETRAIN_EVERY_LABELS or budget,
+        labels_digest=figures.labels_digest,
+        images=figures.labelled,
+        bugs=figures.bugs or 0,
+    )
+    return job
+
+
+def latest_replay(queue: Queue, figures: Figures) -> Comparison | None:
+    replay = queue.replays.select_related("job").order_by("id").last()
+    if replay is None:
+        return None
+    curves = sorted(replay.curves.all(), key=lambda curve: replay.methods.index(curve.method))
+    return Comparison(
+        job=replay.job,
+        started_at=replay.created_at,
+        images=replay.images,
+        bugs=replay.bugs,
+        retrain_every=replay.retrain_every,
+        is_current=replay.labels_digest == figures.labels_digest,
+        curves=[_replayed(curve, replay.bugs) for curve in curves],
+    )
+
+
+def _replayed(curve: Curve, total_bugs: int) -> Replayed:
+    is_bug = np.array(curve.pick_is_bug, bool)
+    spent, found = thinned(is_bug)
+    return Replayed(
+        method=curve.method,
+        title=METHODS[curve.method].title,
+        note=curve.note,
+        picks=len(is_bug),
+        bugs=int(is_bug.sum()),
+        rauc={
+            name: rauc(is_bug, depth, total_bugs=total_bugs)
+            if len(is_bug) >= (depth or 1)
+            else None
+            for name, depth in RAUC_DEPTHS.items()
+        },
+        spent=spent.tolist(),
+        found=found.tolist(),
+    )

@@ -1,0 +1,78 @@
+from typing import Any
+
+from django.contrib import messages
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+
+from labelapp.core.projects.models import Role
+from labelapp.core.ranking.models import Queue
+from labelapp.features.dashboards import replays, sign_offs
+from labelapp.features.dashboards.figures import queue_figures
+from labelapp.features.dashboards.forms import ReplayForm, SignOffForm
+from labelapp.features.dashboards.panels import panels_of
+from labelapp.features.dashboards.plots import replay_plot
+from labelapp.web.access import fetch
+from labelapp.web.forms import form_page, posted
+from labelapp.web.pages import refusal_shown
+from labelapp.web.requests import SignedInRequest
+from labelapp.workflows.queues.notices import queue_notices
+from prioritization.errors import InputError
+from prioritization.ranking.methods import METHODS
+
+
+def dashboard(request: SignedInRequest, pk: int) -> HttpResponse:
+    queue = fetch(request.user, Queue, pk, Role.LEAD)
+    if queue.baseline_id:
+        return redirect("comparison", pk)
+    context = {
+        "project": queue.project,
+        "queue": queue,
+        "method": METHODS[queue.method],
+        "panels": panels_of(queue),
+        "notices": queue_notices(queue),
+        "form": SignOffForm(),
+    }
+    return render(request, "dashboards/dashboard.html", context)
+
+
+@require_POST
+def draw_sample(request: SignedInRequest, pk: int) -> HttpResponse:
+    queue = fetch(request.user, Queue, pk, Role.LEAD)
+    form = SignOffForm(**posted(request))
+    with refusal_shown(request):
+        if not form.is_valid():
+            raise InputError(f"{form['points'].label}: {form.errors['points'][0]}")
+        sign_offs.draw(request.user, queue, form.cleaned_data["points"] / 100)
+        messages.success(request, "The sample is drawn. Annotators are served it first.")
+    return redirect("dashboard", queue.pk)
+
+
+@require_POST
+def cancel_sample(request: SignedInRequest, pk: int) -> HttpResponse:
+    queue = fetch(request.user, Queue, pk, Role.LEAD)
+    with refusal_shown(request):
+        sign_offs.cancel(queue)
+    return redirect("dashboard", queue.pk)
+
+
+def replay(request: SignedInRequest, pk: int) -> HttpResponse:
+    queue = fetch(request.user, Queue, pk, Role.LEAD)
+    figures = queue_figures(queue)
+    comparison = replays.latest_replay(queue, figures)
+
+    def start(values: dict[str, Any]) -> str:
+        replays.start_replay(queue, values["methods"], values["budget"])
+        return request.path
+
+    return form_page(
+        request,
+        ReplayForm(**posted(request)),
+        start,
+        "dashboards/replay.html",
+        project=queue.project,
+        queue=queue,
+        obstacle=replays.why_no_replay(queue, figures),
+        replay=comparison,
+        replay_plot=replay_plot(comparison),
+    )

@@ -1,0 +1,72 @@
+from typing import Annotated
+
+from ninja import Field, Query, Router, Schema
+from pydantic import StringConstraints
+
+from labelapp.core.desk.models import Note
+from labelapp.core.ranking.models import Queue
+from labelapp.features.desk import selectors, services
+from labelapp.web.access import fetch
+from labelapp.web.requests import SignedInRequest
+from labelapp.web.schemas import WholeNumber
+
+router = Router(tags=["Desk"])
+
+_NO_NUL = r"^[^\x00]*$"
+_Action = Annotated[str, StringConstraints(pattern=r"^[a-z_]{1,20}(:[0-9]{1,18})?$")]
+_KeyCode = Annotated[str, StringConstraints(pattern=r"^[A-Z][A-Za-z0-9]{1,23}$")]
+
+
+class NoteIn(Schema):
+    item: WholeNumber
+    text: str = Field(max_length=services.MAX_NOTE_LENGTH, pattern=_NO_NUL)
+    key: str = Field("", max_length=200, pattern=_NO_NUL)
+
+
+class NoteOut(Schema):
+    id: int
+    text: str
+
+
+class HistoryPage(Schema):
+    count: int = Field(40, ge=1, le=200)
+    before: int | None = Field(None, ge=1, lt=2**63)
+
+
+class KeyChanges(Schema):
+    changes: dict[_Action, _KeyCode | None]
+
+
+@router.get("/queues/{int:queue_id}/classes", response=list[selectors.DescribedClass])
+def queue_classes(request: SignedInRequest, queue_id: int) -> list[selectors.DescribedClass]:
+    """The classes to answer with, each with its description and its example images' addresses."""
+    return selectors.described_classes(fetch(request.user, Queue, queue_id).project_id)
+
+
+@router.get("/queues/{int:queue_id}/history", response=list[selectors.OwnAnswer])
+def own_history(
+    request: SignedInRequest, queue_id: int, page: Query[HistoryPage]
+) -> list[selectors.OwnAnswer]:
+    """The caller's standing answers, newest first, with their own notes. Skips are left out.
+
+    For older ones, give the last `id` as `before`. To correct one, answer its `item` again.
+    """
+    queue = fetch(request.user, Queue, queue_id)
+    return selectors.own_answers(request.user, queue, page.count, page.before)
+
+
+@router.post("/queues/{int:queue_id}/notes", response=NoteOut)
+def add_note(request: SignedInRequest, queue_id: int, body: NoteIn) -> Note:
+    """Leave the leads a note on an item's image. A repeated `key` stores nothing new."""
+    queue = fetch(request.user, Queue, queue_id)
+    return services.add_note(request.user, queue, body.item, body.text, body.key)
+
+
+@router.post("/keymap", response=dict[str, str])
+def choose_keys(request: SignedInRequest, body: KeyChanges) -> dict[str, str]:
+    """Change the caller's keys on the labelling page, and get all that they have chosen.
+
+    `changes` maps an action, such as `skip` or `class:12`, to a key's position as a
+    `KeyboardEvent.code`, such as `KeyQ`, or to null for the default.
+    """
+    return services.choose_keys(request.user, body.changes)

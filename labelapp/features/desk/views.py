@@ -1,0 +1,44 @@
+from dataclasses import asdict
+
+from django.conf import settings
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.csrf import ensure_csrf_cookie
+
+from labelapp.core.labeling.selectors import settings_of
+from labelapp.core.labeling.succession import with_predecessors
+from labelapp.core.projects.access import role_of
+from labelapp.core.projects.models import Role
+from labelapp.core.ranking.models import Queue
+from labelapp.features.desk.selectors import chosen_keys, described_classes
+from labelapp.features.desk.services import MAX_NOTE_LENGTH
+from labelapp.web.access import fetch
+from labelapp.web.requests import SignedInRequest
+from labelapp.workflows.queues.notices import queue_notices
+
+
+@never_cache
+@ensure_csrf_cookie
+def desk(request: SignedInRequest, pk: int) -> HttpResponse:
+    queue = fetch(request.user, Queue, pk)
+    options = settings_of(queue)
+    if options.successor_id:
+        return redirect("desk", options.successor_id)
+    context = {
+        "project": queue.project,
+        "queue": queue,
+        "instructions": options.instructions,
+        "notices": queue_notices(queue),
+        "is_lead": (role_of(request.user, queue.project_id) or 0) >= Role.LEAD,
+        "max_note_length": MAX_NOTE_LENGTH,
+        "desk": {
+            "queue": queue.pk,
+            "queues": with_predecessors(queue.pk),
+            "tellsBugs": not queue.baseline_id,
+            "classes": [asdict(each) for each in described_classes(queue.project_id)],
+            "keys": chosen_keys(request.user),
+            "leaseSeconds": settings.LEASE.total_seconds(),
+        },
+    }
+    return render(request, "desk/desk.html", context)

@@ -1,0 +1,103 @@
+from typing import Annotated, Any
+
+from ninja import Field, Query, Router, Schema
+
+from labelapp.core.cases.gallery import Filters, Gallery
+from labelapp.core.cases.models import Status
+from labelapp.core.cases.selectors import bugs_among, cases_of
+from labelapp.core.cases.surveys import request_survey
+from labelapp.core.cases.triage import mark_bugs
+from labelapp.core.projects.models import Role
+from labelapp.core.ranking.models import Queue
+from labelapp.features.explore.counts import pair_counts
+from labelapp.web.access import fetch
+from labelapp.web.requests import SignedInRequest
+from labelapp.web.schemas import MOST_AT_ONCE, Started, WholeNumber, Window
+
+router = Router(tags=["Errors"])
+
+
+class BugOut(Schema):
+    entry: int = Field(description="Its index in the pool")
+    file_name: str
+    label: str
+    predicted: str
+    confidence: float
+    image_url: str
+    group: int
+    status: Status
+    tags: list[str]
+
+
+class BugsOut(Schema):
+    count: int = Field(description="Of all the bugs that match, not of this page")
+    items: list[BugOut]
+
+
+@router.get("/queues/{int:queue_id}/bugs", response=BugsOut)
+def list_bugs(
+    request: SignedInRequest, queue_id: int, filters: Query[Filters], window: Query[Window]
+) -> dict[str, Any]:
+    """The entries whose label differs from the prediction, the most confident mistake first."""
+    queue = fetch(request.user, Queue, queue_id, Role.LEAD)
+    gallery = Gallery(queue, cases_of(queue))
+    bugs = gallery.matching(filters)
+    items = [tile.case._asdict() | vars(tile) for tile in gallery.tiles(window.of(bugs))]
+    return {"count": len(bugs), "items": items}
+
+
+class MarksIn(Schema):
+    entries: Annotated[list[WholeNumber], Field(max_length=MOST_AT_ONCE)]
+    status: Status | None = None
+    add_tags: list[str] = []
+    remove_tags: list[str] = []
+
+
+class MarkedOut(Schema):
+    marked: int
+
+
+@router.post("/queues/{int:queue_id}/bugs", response=MarkedOut)
+def triage_bugs(request: SignedInRequest, queue_id: int, body: MarksIn) -> MarkedOut:
+    """Set the status of bugs, and add or remove tags, which are stored in lower case.
+
+    Both belong to the model and the image, and change no label and no figure. If one of the
+    entries is not a bug, the answer is 409 and none is changed.
+    """
+    queue = fetch(request.user, Queue, queue_id, Role.LEAD)
+    return MarkedOut(marked=mark_bugs(queue, **body.model_dump()))
+
+
+class PairOut(Schema):
+    label: str
+    predicted: str
+    entries: int
+
+
+class ConfusionOut(Schema):
+    labelled: int
+    bugs: int
+    count: int = Field(description="Of all the pairs, not of this page")
+    items: list[PairOut]
+
+
+@router.get("/queues/{int:queue_id}/confusion", response=ConfusionOut)
+def confusion(request: SignedInRequest, queue_id: int, window: Query[Window]) -> dict[str, Any]:
+    """The confusion matrix's cells that are not empty, the largest first, the diagonal included.
+
+    The labelled entries lean towards mistakes, so these counts do not give error rates.
+    """
+    cases = cases_of(fetch(request.user, Queue, queue_id, Role.LEAD))
+    pairs = pair_counts(cases)
+    return {
+        "labelled": len(cases),
+        "bugs": len(bugs_among(cases)),
+        "count": len(pairs),
+        "items": window.of(pairs),
+    }
+
+
+@router.post("/queues/{int:queue_id}/bugs/groups", response=Started)
+def group_bugs(request: SignedInRequest, queue_id: int) -> Started:
+    """Group the bugs by similarity and draw the map, from the labels as they stand."""
+    return Started(job=request_survey(fetch(request.user, Queue, queue_id, Role.LEAD)).pk)

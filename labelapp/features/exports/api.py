@@ -1,0 +1,94 @@
+from collections.abc import Iterator
+
+from django.http import StreamingHttpResponse
+from django.utils.http import content_disposition_header
+from django.utils.text import slugify
+from ninja import Router, Schema
+
+from labelapp.core.pools.models import Pool
+from labelapp.core.projects.models import Role
+from labelapp.core.ranking.models import Queue
+from labelapp.features.exports.snapshot import Scope, Snapshot
+from labelapp.features.exports.writing import write, write_short_csv
+from labelapp.web.access import fetch
+from labelapp.web.requests import SignedInRequest
+from prioritization.exchange.exports import export_format
+
+router = Router(tags=["Exports"])
+
+_CUT_SHORT = b"\nThis export stopped on an error and is incomplete. Download it again.\n"
+
+
+class CountsOut(Schema):
+    labels: int
+    bugs: int | None = None
+    ranking: int | None = None
+
+
+@router.get("/queues/{int:queue_id}/export.csv", url_name="export")
+def export(request: SignedInRequest, queue_id: int) -> StreamingHttpResponse:
+    """Every labelled image of the pool: `file_name,label,predicted,wrong,confidence`.
+
+    The last three are empty for an image that was just added and has not been scored yet.
+    """
+    snapshot = Snapshot.of(fetch(request.user, Queue, queue_id, Role.LEAD))
+    snapshot.require_predictions()
+    indices = snapshot.indices(Scope.LABELS)
+    content, name = write_short_csv(snapshot, indices), f"queue-{queue_id}-labels.csv"
+    return _download(content, name, "text/csv; charset=utf-8", len(indices))
+
+
+@router.get("/queues/{int:queue_id}/export/counts", response=CountsOut)
+def export_counts(request: SignedInRequest, queue_id: int) -> dict[Scope, int]:
+    """How many images each scope would export. Null until the queue has predictions."""
+    return Snapshot.of(fetch(request.user, Queue, queue_id, Role.LEAD)).counts()
+
+
+@router.get("/queues/{int:queue_id}/export")
+def export_queue(
+    request: SignedInRequest, queue_id: int, format: str = "csv", scope: Scope = Scope.LABELS
+) -> StreamingHttpResponse:
+    """The pool's `labels`, those that are `bugs`, or every image in the order of the `ranking`.
+
+    `format` is `csv`, `jsonl` or `label-studio`, or one of these zips with the images:
+    `imagefolder`, `cvat`, `fiftyone`, `class-folders`. `X-Image-Count` gives the number of rows.
+    """
+    return _export(fetch(request.user, Queue, queue_id, Role.LEAD), format, scope)
+
+
+@router.get("/pools/{int:pool_id}/export")
+def export_pool(
+    request: SignedInRequest, pool_id: int, format: str = "csv"
+) -> StreamingHttpResponse:
+    """The pool's labels without any model's predictions, in the formats of a queue's export."""
+    return _export(fetch(request.user, Pool, pool_id, Role.LEAD), format, Scope.LABELS)
+
+
+def _export(source: Pool | Queue, format_name: str, scope: Scope) -> StreamingHttpResponse:
+    form, snapshot = export_format(format_name), Snapshot.of(source)
+    indices = snapshot.indices(scope)
+    # Three formats end in .zip, and would otherwise share a name.
+    kind = "" if form.extension == f".{form.name}" else form.name
+    stem = slugify(f"{source.name[:60]} {scope.value} {kind}".replace(".", " "), allow_unicode=True)
+    content = write(snapshot, indices, form)
+    return _download(content, stem + form.extension, form.content_type, len(indices))
+
+
+def _download(
+    content: Iterator[bytes] | Iterator[str], name: str, content_type: str, count: int
+) -> StreamingHttpResponse:
+    headers = {
+        "Content-Disposition": content_disposition_header(True, name),
+        "X-Image-Count": str(count),
+        "Cache-Control": "private, no-store",
+    }
+    return StreamingHttpResponse(_marked_if_cut(content), content_type, headers=headers)
+
+
+def _marked_if_cut(content: Iterator[bytes] | Iterator[str]) -> Iterator[bytes | str]:
+    """A table that lacks its last rows looks whole, and a proxy may hide the broken connection."""
+    try:
+        yield from content
+    except Exception:
+        yield _CUT_SHORT
+        raise

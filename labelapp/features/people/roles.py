@@ -1,0 +1,26 @@
+from django.db import transaction
+
+from labelapp.base.errors import Conflict
+from labelapp.base.locks import lock_project
+from labelapp.core.accounts.models import User
+from labelapp.core.activity.log import record
+from labelapp.core.labeling.models import Lease
+from labelapp.core.projects.models import Membership, Project, Role
+
+
+@transaction.atomic
+def set_role(project: Project, user: User, role: Role | None, *, by: User | None = None) -> None:
+    """None removes the member. Their answers stay."""
+    lock_project(project.pk)
+    admins = project.memberships.filter(role=Role.ADMIN)
+    if role != Role.ADMIN and admins.filter(user=user).exists():
+        if not admins.filter(user__is_active=True).exclude(user=user).exists():
+            raise Conflict("A project needs an admin. Make someone else one first.")
+        project.invitations.filter(created_by=user).delete()  # or they could let themselves back in
+    if role is None:
+        project.memberships.filter(user=user).delete()
+        Lease.objects.filter(user=user, image__project=project).delete()
+        record(by, "Removed a member", user.username, project)
+    else:
+        Membership.objects.update_or_create(project=project, user=user, defaults={"role": role})
+        record(by, "Set a role", f"{user.username}: {role.label.lower()}", project)

@@ -1,0 +1,163 @@
+from typing import Literal
+
+from django.conf import settings
+from django.db.models import QuerySet
+from django.http import HttpResponse
+from ninja import Field, File, Form, Router, Schema, UploadedFile
+
+from labelapp.core.labeling.selectors import labelled_entries
+from labelapp.core.pools import selectors
+from labelapp.core.pools.content import image_bytes
+from labelapp.core.pools.models import Image, Offer, Pool
+from labelapp.core.pools.services import add_images, upload_pool
+from labelapp.core.projects.models import Project, Role
+from labelapp.web.access import fetch
+from labelapp.web.requests import SignedInRequest, sent_file
+from labelapp.web.schemas import Created, Started
+from labelapp.workflows.importing import offers
+from labelapp.workflows.importing.labels import upload_labels
+from prioritization.images.decoding import browser_image
+
+router = Router(tags=["Pools"])
+
+# Routes declare `file` and `file_upload` for the OpenAPI page, and `sent_file` reads them.
+
+
+class RejectedFile(Schema):
+    file_name: str
+    reason: str
+
+
+class SegmentOut(Schema):
+    id: int
+    name: str
+    images: int = Field(alias="size")
+    folder: str
+    job: int = Field(alias="job_id")
+
+
+class PoolOut(Schema):
+    id: int
+    name: str
+    images: int
+    labelled: int
+    duplicates: int
+    rejected: list[RejectedFile]
+    segments: list[SegmentOut]
+
+
+class OfferOut(Schema):
+    id: int
+    segment: int = Field(alias="segment_id")
+    source: Offer.Source
+    images: int
+    classes: dict[str, int]
+    problems: list[str]
+    accepted: bool = Field(alias="is_accepted")
+
+    @staticmethod
+    def resolve_classes(offer: Offer) -> dict[str, int]:
+        return selectors.counts_by_class(offer)
+
+
+@router.post("/projects/{int:project_id}/pools", response=Created)
+def add_pool(
+    request: SignedInRequest,
+    project_id: int,
+    file: File[UploadedFile | None] = None,
+    file_upload: Form[str] = "",
+    name: Form[str] = "",
+    with_labels: Form[bool] = True,
+) -> Created:
+    """A zip, tar, npz, npy, IDX or Parquet file, or one image: as `file`, or as an upload's id.
+
+    The labels that a data set holds are imported too, unless `with_labels` is false. Class folders
+    and an archive's label file are only offered: see `/pools/{id}/offers`.
+    """
+    project = fetch(request.user, Project, project_id)
+    with sent_file(request) as sent:
+        pool, job = upload_pool(request.user, project, sent, name=name, with_labels=with_labels)
+    return Created(id=pool.pk, job=job.pk)
+
+
+@router.post("/pools/{int:pool_id}/images", response=Created)
+def add_pool_images(
+    request: SignedInRequest,
+    pool_id: int,
+    file: File[UploadedFile | None] = None,
+    file_upload: Form[str] = "",
+    with_labels: Form[bool] = True,
+) -> Created:
+    """Add images in any pool format, as a lead or the pool's uploader. `id` is the new segment's.
+
+    The pool's queues are scored again when the job is done, and nothing changes if it fails. A
+    file that the pool already has is left out. If a name is taken by another image, all the new
+    names gain a folder such as `upload-2/`, and the job's `warnings` say so.
+    """
+    pool = fetch(request.user, Pool, pool_id)
+    with sent_file(request) as sent:
+        segment = add_images(request.user, pool, sent, with_labels=with_labels)
+    return Created(id=segment.pk, job=segment.job_id)
+
+
+@router.get("/pools/{int:pool_id}", response=PoolOut)
+def get_pool(request: SignedInRequest, pool_id: int) -> dict[str, object]:
+    """`duplicates` counts the images that repeat another's bytes. A segment is one upload."""
+    pool = fetch(request.user, Pool, pool_id)
+    return {
+        "id": pool.pk,
+        "name": pool.name,
+        "images": pool.size,
+        "labelled": labelled_entries(pool).count(),
+        "duplicates": selectors.count_duplicates(pool),
+        "rejected": selectors.rejections_of(pool),
+        "segments": selectors.segments_of(pool),
+    }
+
+
+@router.post("/pools/{int:pool_id}/labels", response=Started)
+def add_labels(
+    request: SignedInRequest,
+    pool_id: int,
+    file: File[UploadedFile | None] = None,
+    file_upload: Form[str] = "",
+    segment: Form[int | Literal["all"] | None] = None,
+) -> Started:
+    """Import a label file of any format. Rows that cannot be used are in the job's `warnings`.
+
+    `segment` is needed only where two uploads used the same names: a segment's id if the file
+    names the images as that upload did, or `all` if it names them as the pool does.
+    """
+    pool = fetch(request.user, Pool, pool_id, Role.LEAD)
+    with sent_file(request) as sent:
+        return Started(job=upload_labels(request.user, pool, sent, segment).pk)
+
+
+@router.get("/pools/{int:pool_id}/offers", response=list[OfferOut])
+def list_offers(request: SignedInRequest, pool_id: int) -> QuerySet[Offer]:
+    """Labels that came with the pool's uploads, from class folders or a label file."""
+    return selectors.offers_of(fetch(request.user, Pool, pool_id, Role.LEAD))
+
+
+@router.post("/offers/{int:offer_id}/accept", response=Started)
+def accept_offer(request: SignedInRequest, offer_id: int) -> Started:
+    """Import them as a label file would be. A repeated call names the same job."""
+    offer = fetch(request.user, Offer, offer_id, Role.LEAD)
+    return Started(job=offers.accept_offer(request.user, offer).pk)
+
+
+@router.delete("/offers/{int:offer_id}", response={204: None})
+def decline_offer(request: SignedInRequest, offer_id: int) -> None:
+    """Forget labels that have not been accepted."""
+    offers.decline_offer(fetch(request.user, Offer, offer_id, Role.LEAD))
+
+
+@router.get("/images/{int:image_id}", url_name="image")
+def get_image(request: SignedInRequest, image_id: int) -> HttpResponse:
+    """The picture as the model is given it: upright and opaque, in a format that browsers show."""
+    image = fetch(request.user, Image, image_id)
+    content, content_type = browser_image(image_bytes(image), settings.POOL_LIMITS)
+    # Ids start again in a new data folder, so only an address with the digest may be cached.
+    is_exact = request.GET.get("v") == image.digest[:16]
+    caching = "private, max-age=86400, immutable" if is_exact else "private, no-cache"
+    return HttpResponse(content, content_type=content_type, headers={"Cache-Control": caching})

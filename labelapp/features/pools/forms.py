@@ -1,0 +1,55 @@
+from typing import Any
+
+from django import forms
+
+from labelapp.core.pools.models import Pool
+from labelapp.web.forms import Form
+
+
+class ImagesForm(Form):
+    file = forms.FileField(
+        label="Images",
+        widget=forms.FileInput({"data-folders": True}),
+        help_text="Image files or folders of them, or one zip, tar, npz, npy, IDX or Parquet file. "
+        "Paths are kept.",
+    )
+    with_labels = forms.BooleanField(
+        required=False,
+        initial=True,
+        label="Import the labels that an npz, IDX or Parquet file holds",
+        help_text="Nobody is asked about an image that has a label. Class folders and label files "
+        "in the upload are offered to a lead afterwards.",
+    )
+
+
+class PoolForm(ImagesForm):
+    name = forms.CharField(
+        required=False, max_length=200, help_text="That of the file or folder, if empty."
+    )
+    field_order = ["file", "name"]
+
+
+class LabelsForm(Form):
+    file = forms.FileField(
+        label="Label file",
+        help_text="A table with the columns file_name and label (CSV, TSV, xlsx or JSON Lines), an "
+        "export of Label Studio, CVAT or FiftyOne, an imagefolder, or a zip of class folders. It "
+        "replaces labels from earlier imports, and never a person's answer.",
+    )
+
+    def __init__(self, pool: Pool, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        segments = pool.segments.filter(is_complete=True).order_by("id")
+        if len(segments) > 1:
+            uploads = [
+                (each.pk, f"As in upload {number}: {each.name}")
+                for number, each in enumerate(segments, start=1)
+            ]
+            self.fields["segment"] = forms.TypedChoiceField(
+                label="How the file names the images",
+                required=False,
+                choices=[("", "Tell from the file"), ("all", "As in the pool"), *uploads],
+                coerce=lambda value: value if value == "all" else int(value),
+                empty_value=None,
+                help_text="You are asked to choose if a name could mean images of two uploads.",
+            )

@@ -1,0 +1,11 @@
+from django.urls import path
+
+from labelapp.features.pools import views
+
+urlpatterns = [
+    path("projects/<id:pk>/pools/new/", views.new_pool, name="new-pool"),
+    path("pools/<id:pk>/", views.pool_page, name="pool"),
+    path("pools/<id:pk>/images/new/", views.new_images, name="new-images"),
+    path("pools/<id:pk>/labels/new/", views.new_labels, name="new-labels"),
+    path("offers/<id:pk>/", views.decide_offer, name="decide-offer"),
+]

@@ -1,0 +1,72 @@
+from datetime import datetime
+from typing import Any
+
+from ninja import Router, Schema
+
+from labelapp.core.projects.access import projects_of
+from labelapp.core.projects.classes import class_names
+from labelapp.core.projects.models import Project, Role
+from labelapp.features.projects.services import create_project, rename_project, set_archived
+from labelapp.web.access import fetch
+from labelapp.web.requests import SignedInRequest
+
+router = Router(tags=["Projects"])
+
+
+class NewProject(Schema):
+    name: str
+    classes: list[str]
+
+
+class ProjectChange(Schema):
+    name: str
+
+
+class ProjectOut(NewProject):
+    id: int
+    archived_at: datetime | None
+
+    @staticmethod
+    def resolve_classes(project: Project) -> list[str]:
+        return list(class_names(project.pk).values())
+
+
+@router.post("/projects", response=ProjectOut)
+def add_project(request: SignedInRequest, body: NewProject) -> Project:
+    """Site admins only."""
+    return create_project(request.user, body.name, body.classes)
+
+
+@router.get("/projects", response=list[ProjectOut])
+def list_projects(request: SignedInRequest, archived: bool = False) -> Any:
+    """Your projects in use or, with `archived`, the archived ones."""
+    return projects_of(request.user).filter(archived_at__isnull=not archived)
+
+
+@router.get("/projects/{int:project_id}", response=ProjectOut)
+def get_project(request: SignedInRequest, project_id: int) -> Project:
+    return fetch(request.user, Project, project_id)
+
+
+@router.patch("/projects/{int:project_id}", response=ProjectOut)
+def edit_project(request: SignedInRequest, project_id: int, body: ProjectChange) -> Project:
+    """Admins only."""
+    project = fetch(request.user, Project, project_id, Role.ADMIN)
+    rename_project(request.user, project, body.name)
+    return project
+
+
+@router.post("/projects/{int:project_id}/archive", response=ProjectOut)
+def archive_project(request: SignedInRequest, project_id: int) -> Project:
+    """Admins only. Hides the project; every change to its content then gets 423. Exports go on."""
+    project = fetch(request.user, Project, project_id, Role.ADMIN, if_archived=True)
+    set_archived(request.user, project, True)
+    return project
+
+
+@router.post("/projects/{int:project_id}/restore", response=ProjectOut)
+def restore_project(request: SignedInRequest, project_id: int) -> Project:
+    """Admins only. Undoes `archive`."""
+    project = fetch(request.user, Project, project_id, Role.ADMIN, if_archived=True)
+    set_archived(request.user, project, False)
+    return project

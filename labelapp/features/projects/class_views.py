@@ -1,0 +1,79 @@
+import re
+from typing import Any
+
+from django import forms
+from django.db.models import F, Prefetch
+from django.http import HttpResponse
+from django.urls import reverse
+
+from labelapp.core.pools.models import Image
+from labelapp.core.projects.models import Category, Project, Role
+from labelapp.features.projects import classes
+from labelapp.web.access import fetch
+from labelapp.web.forms import Form, form_page, posted
+from labelapp.web.pages import page_of, project_context
+from labelapp.web.requests import SignedInRequest
+
+CANDIDATES_SHOWN = 30
+_ID = re.compile("[0-9]{1,18}")
+
+
+class NewClassForm(Form):
+    name = forms.CharField(
+        max_length=200,
+        label="New class",
+        help_text="Models that are here already never predict it, so its images are their bugs.",
+    )
+
+
+class ClassForm(Form):
+    name = forms.CharField(max_length=200, help_text="Labels and models follow a new name.")
+    description = forms.CharField(
+        required=False,
+        widget=forms.Textarea({"rows": 4, "maxlength": classes.MAX_DESCRIPTION}),
+        help_text="Annotators see it at the desk.",
+    )
+
+
+def class_list(request: SignedInRequest, pk: int) -> HttpResponse:
+    role = Role.ADMIN if request.method == "POST" else Role.ANNOTATOR
+    project = fetch(request.user, Project, pk, role)
+
+    def save(values: dict[str, Any]) -> str:
+        return reverse("class", args=[classes.add_class(request.user, project, **values).pk])
+
+    examples = Image.objects.annotate(class_id=F("label__category")).order_by("id")
+    rows = project.categories.prefetch_related(Prefetch("examples", examples), "former_names")
+    if search := request.GET.get("q", "").replace("\0", "").strip():
+        rows = rows.filter(name__icontains=search)
+    context = project_context(request, project) | {"page": page_of(request, rows), "search": search}
+    form = NewClassForm(**posted(request))
+    return form_page(request, form, save, "projects/classes.html", **context)
+
+
+def class_page(request: SignedInRequest, pk: int) -> HttpResponse:
+    category = fetch(request.user, Category, pk, Role.LEAD)
+    context = project_context(request, category.project)
+    initial = {"name": category.name, "description": category.description}
+    form = ClassForm(initial=initial, **posted(request))
+    if not context["is_admin"]:
+        del form.fields["name"]
+    labelled = classes.labelled_as(category)
+    chosen = list(labelled.filter(pk__in=category.examples.all()))
+    ticked = [image.pk for image in chosen]
+    if request.method == "POST":
+        ticked = [int(each) for each in request.POST.getlist("examples") if _ID.fullmatch(each)]
+
+    def save(values: dict[str, Any]) -> str:
+        classes.edit_class(request.user, category, examples=ticked, **values)
+        return reverse("classes", args=[category.project_id])
+
+    others = page_of(request, labelled.exclude(pk__in=category.examples.all()), CANDIDATES_SHOWN)
+    context |= {
+        "title": category.name,
+        "images": [*chosen, *others],
+        "ticked": ticked,
+        "page": others,
+        "max_examples": classes.MAX_EXAMPLES,
+    }
+    return form_page(request, form, save, "projects/class.html", **context)

@@ -1,0 +1,113 @@
+from typing import Any
+
+from django import forms
+from django.core.exceptions import PermissionDenied
+from django.core.files.base import File
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from labelapp.core.activity.log import nothing_to_record
+from labelapp.core.jobs.presence import lane_warnings
+from labelapp.core.labeling.selectors import settings_of
+from labelapp.core.pools.services import first_job
+from labelapp.core.projects.access import projects_of, visible_projects
+from labelapp.core.projects.classes import clean_class_name
+from labelapp.core.projects.models import Project, Role
+from labelapp.features.projects import services
+from labelapp.web.access import fetch
+from labelapp.web.forms import Form, form_page, posted
+from labelapp.web.pages import project_context
+from labelapp.web.requests import SignedInRequest
+from prioritization.errors import InputError
+from prioritization.exchange.class_lists import read_classes
+
+MAX_CLASS_FILE_BYTES = 4 * 2**20
+
+
+class NameForm(Form):
+    name = forms.CharField(max_length=200)
+
+
+class ProjectForm(NameForm):
+    classes = forms.CharField(
+        required=False,
+        widget=forms.Textarea,
+        help_text="One on each line, or separated by commas, in the order of the model's outputs.",
+    )
+    file = forms.FileField(
+        required=False,
+        label="Or read them from a file",
+        help_text="Text, CSV or JSON. You see the list before anything is saved.",
+    )
+
+    def clean_classes(self) -> list[str]:
+        text = self.cleaned_data["classes"]
+        return [name for name in text.split("\n" if "\n" in text else ",") if name.strip()]
+
+    def clean_file(self) -> list[str] | None:
+        upload: File | None = self.cleaned_data["file"]
+        if upload is None:
+            return None
+        if upload.size > MAX_CLASS_FILE_BYTES:
+            raise forms.ValidationError(f"{upload.name} is too large to be a list of classes.")
+        try:
+            return [clean_class_name(name) for name in read_classes(upload.read())]
+        except InputError as error:
+            raise forms.ValidationError(str(error)) from error
+
+
+def project_list(request: SignedInRequest) -> HttpResponse:
+    context = {
+        "projects": visible_projects(request.user),
+        "archived": projects_of(request.user, Role.ADMIN).exclude(archived_at=None),
+    }
+    return render(request, "projects/list.html", context)
+
+
+def new_project(request: SignedInRequest) -> HttpResponse:
+    if not request.user.is_superuser:
+        raise PermissionDenied("Only a site admin can create a project.")
+    form = ProjectForm(**posted(request))
+    if form.is_valid() and (found := form.cleaned_data["file"]):
+        nothing_to_record()
+        form = ProjectForm(initial={"name": form.cleaned_data["name"], "classes": "\n".join(found)})
+        return render(request, "projects/new.html", {"form": form, "found": found})
+
+    def save(values: dict[str, Any]) -> str:
+        project = services.create_project(request.user, values["name"], values["classes"])
+        return reverse("project", args=[project.pk])
+
+    return form_page(request, form, save, "projects/new.html")
+
+
+def project_page(request: SignedInRequest, pk: int) -> HttpResponse:
+    project = fetch(request.user, Project, pk)
+    queues = project.queues.select_related("model", "baseline", "pool", "job", "retrain_job")
+    context = project_context(request, project) | {
+        "queues": [(queue, settings_of(queue)) for queue in queues.order_by("-id")],
+        "models": project.model_versions.select_related("job", "parent").order_by("-id"),
+        "pools": [(pool, first_job(pool)) for pool in project.pools.order_by("-id")],
+        "lane_warnings": lane_warnings(needed_by=project),
+    }
+    return render(request, "projects/project.html", context)
+
+
+def project_settings(request: SignedInRequest, pk: int) -> HttpResponse:
+    project = fetch(request.user, Project, pk, Role.ADMIN)
+
+    def save(values: dict[str, Any]) -> str:
+        services.rename_project(request.user, project, values["name"])
+        return reverse("project", args=[pk])
+
+    form = NameForm(initial={"name": project.name}, **posted(request))
+    context = project_context(request, project)
+    return form_page(request, form, save, "projects/settings.html", **context)
+
+
+@require_POST
+def archive(request: SignedInRequest, pk: int) -> HttpResponse:
+    project = fetch(request.user, Project, pk, Role.ADMIN, if_archived=True)
+    services.set_archived(request.user, project, "restore" not in request.POST)
+    return redirect("project", pk)

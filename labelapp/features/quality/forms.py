@@ -1,0 +1,112 @@
+from typing import Any
+
+from django import forms
+
+from labelapp.core.labeling.models import VERDICTS, QueueSettings
+from labelapp.core.ranking.models import Queue
+from labelapp.features.quality.chosen_gold import chosen_gold
+from labelapp.web.forms import Form
+from labelapp.workflows.queues.configuring import (
+    MAX_BUDGET,
+    MAX_GOLD_SHARE,
+    MAX_INSTRUCTIONS,
+    assignable,
+    current_settings,
+)
+
+_SECTIONS = {
+    "The work": ("state", "budget", "instructions", "show_prediction", "assignees"),
+    "Checks": (
+        "audit_share",
+        "second_share",
+        "second_for_bugs",
+        "gold_share",
+        "gold_from_reviews",
+        "gold_from_imports",
+        "gold_files",
+    ),
+}
+
+
+class ShareField(forms.FloatField):
+    """A share from 0 to 1, shown in percent."""
+
+    def __init__(self, label: str, help_text: str, most: float = 1) -> None:
+        label = f"{label}, in percent"
+        super().__init__(min_value=0, max_value=100 * most, label=label, help_text=help_text)
+
+    def prepare_value(self, value: Any) -> Any:
+        return f"{100 * value:.10g}" if isinstance(value, float | int) else value
+
+    def clean(self, value: Any) -> float:
+        return super().clean(value) / 100
+
+
+def _switch(label: str, help_text: str = "") -> forms.BooleanField:
+    return forms.BooleanField(required=False, label=label, help_text=help_text)
+
+
+class SettingsForm(Form):
+    state = forms.ChoiceField(
+        choices=QueueSettings.State.choices,
+        help_text="Only an open queue serves images. Answers on their way are always kept.",
+    )
+    budget = forms.IntegerField(
+        required=False,
+        min_value=0,
+        max_value=MAX_BUDGET,
+        label="Label budget",
+        help_text="The most answers to ask for, second and gold ones included. Empty for no limit.",
+    )
+    instructions = forms.CharField(
+        required=False,
+        max_length=MAX_INSTRUCTIONS,
+        widget=forms.Textarea({"rows": 5}),
+        help_text="Plain text, shown on the labelling page.",
+    )
+    show_prediction = _switch(
+        "Show the prediction before the answer",
+        "People who see it may side with it, and a bug is then missed.",
+    )
+    assignees = forms.MultipleChoiceField(
+        required=False,
+        label="Who labels",
+        widget=forms.CheckboxSelectMultiple,
+        help_text="With nobody ticked, every member may.",
+    )
+    audit_share = ShareField("Audits", "Images drawn at random, which give the accuracy figure.")
+    second_share = ShareField(
+        "Second answers", "Another person answers these blind. It covers earlier answers too."
+    )
+    second_for_bugs = _switch("Also ask a second person about every claimed bug")
+    gold_share = ShareField(
+        "Gold images", "Images with a trusted label, which test the person.", MAX_GOLD_SHARE
+    )
+    gold_from_reviews = _switch("Use reviewed images as gold")
+    gold_from_imports = _switch("Use imported labels as gold")
+    gold_files = forms.CharField(
+        required=False,
+        strip=False,
+        label="More gold images",
+        widget=forms.Textarea({"rows": 2}),
+        help_text="File names of labelled images in this pool, one on each line.",
+    )
+
+    def __init__(self, queue: Queue, **kwargs: Any) -> None:
+        initial = current_settings(queue) | {"gold_files": "\n".join(chosen_gold(queue))}
+        super().__init__(initial=initial, **kwargs)
+        field = self.fields["assignees"]
+        assert isinstance(field, forms.MultipleChoiceField)
+        field.choices = [(user.username, user.username) for user in assignable(queue)]
+
+    def clean_gold_files(self) -> list[str]:
+        return [line for line in self.cleaned_data["gold_files"].splitlines() if line.strip()]
+
+    def sections(self) -> dict[str, list[forms.BoundField]]:
+        return {title: [self[name] for name in names] for title, names in _SECTIONS.items()}
+
+
+class ReviewForm(Form):
+    image = forms.IntegerField(min_value=1)
+    outcome = forms.ChoiceField(required=False, choices=[(each, each) for each in VERDICTS])
+    label = forms.CharField(required=False)

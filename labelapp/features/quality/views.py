@@ -1,0 +1,70 @@
+from typing import Any
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db import transaction
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404, render
+
+from labelapp.core.labeling import reviewing
+from labelapp.core.labeling.models import Outcome
+from labelapp.core.pools.models import Image
+from labelapp.core.projects.classes import class_names
+from labelapp.core.projects.models import Role
+from labelapp.core.ranking.models import Queue
+from labelapp.features.quality.chosen_gold import choose_gold
+from labelapp.features.quality.forms import ReviewForm, SettingsForm
+from labelapp.features.quality.people import team_of
+from labelapp.features.quality.progress import progress_of
+from labelapp.web.access import fetch
+from labelapp.web.forms import form_page, posted
+from labelapp.web.requests import SignedInRequest
+from labelapp.workflows.queues.configuring import configure
+
+DISPUTES_PER_PAGE = 12
+LATEST_REVIEWS = 6
+
+
+def queue_settings(request: SignedInRequest, pk: int) -> HttpResponse:
+    queue = fetch(request.user, Queue, pk, Role.LEAD)
+
+    @transaction.atomic
+    def save(values: dict[str, Any]) -> str:
+        choose_gold(request.user, queue, values.pop("gold_files"))
+        configure(request.user, queue, values)
+        messages.success(request, "The settings are saved.")
+        return request.path
+
+    form = SettingsForm(queue, **posted(request))
+    context = _context(queue) | progress_of(queue)
+    return form_page(request, form, save, "quality/settings.html", **context)
+
+
+def review(request: SignedInRequest, pk: int) -> HttpResponse:
+    queue = fetch(request.user, Queue, pk, Role.LEAD)
+
+    def save(values: dict[str, Any]) -> str:
+        image = get_object_or_404(Image, pk=values["image"], project_id=queue.project_id)
+        outcome = Outcome(values["outcome"] or Outcome.CLASS)
+        reviewing.review(request.user, image, outcome, values["label"])
+        return request.get_full_path()
+
+    entries = reviewing.disputed_entries(queue.pool)
+    page = Paginator(entries, DISPUTES_PER_PAGE).get_page(request.GET.get("page"))
+    context = _context(queue) | {
+        "page": page,
+        "disputes": reviewing.with_opinions(list(page)),
+        "latest": reviewing.with_opinions(reviewing.last_reviewed(queue.pool, LATEST_REVIEWS)),
+        "classes": class_names(queue.project_id).values(),
+        "seconds_waiting": progress_of(queue)["seconds_waiting"],
+    }
+    return form_page(request, ReviewForm(**posted(request)), save, "quality/review.html", **context)
+
+
+def people(request: SignedInRequest, pk: int) -> HttpResponse:
+    queue = fetch(request.user, Queue, pk, Role.LEAD)
+    return render(request, "quality/people.html", _context(queue) | {"team": team_of(queue)})
+
+
+def _context(queue: Queue) -> dict[str, Any]:
+    return {"project": queue.project, "queue": queue}

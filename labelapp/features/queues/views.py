@@ -1,0 +1,75 @@
+from typing import Any
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from labelapp.base.errors import Conflict
+from labelapp.core.labeling.retrains import request_retrain
+from labelapp.core.projects.access import role_of
+from labelapp.core.projects.models import Project, Role
+from labelapp.core.ranking.models import Queue
+from labelapp.features.queues.forms import LeadQueueForm, QueueForm
+from labelapp.web.access import fetch
+from labelapp.web.forms import form_page, posted
+from labelapp.web.requests import SignedInRequest
+from labelapp.workflows.queues.notices import queue_notices
+from labelapp.workflows.queues.services import create_queue
+from prioritization.ranking.auto.groups import GROUPS
+from prioritization.ranking.methods import METHODS
+
+VERSIONS_PER_PAGE = 50
+
+
+def new_queue(request: SignedInRequest, pk: int) -> HttpResponse:
+    project = fetch(request.user, Project, pk)
+    is_lead = (role_of(request.user, pk) or 0) >= Role.LEAD
+    initial = {key: request.GET[key] for key in ("model", "pool") if key in request.GET}
+    form = (LeadQueueForm if is_lead else QueueForm)(project, initial=initial, **posted(request))
+
+    def save(values: dict[str, Any]) -> str:
+        return reverse("desk", args=[create_queue(request.user, **values).pk])
+
+    return form_page(
+        request,
+        form,
+        save,
+        "ranking/new_queue.html",
+        project=project,
+        title="Start a queue",
+        action="Start queue",
+        needs_labels={name: each.title for name, each in METHODS.items() if each.needs_labels},
+    )
+
+
+def ranker_page(request: SignedInRequest, pk: int) -> HttpResponse:
+    queue = fetch(request.user, Queue, pk, Role.LEAD)
+    if queue.baseline_id:
+        return redirect("comparison", pk)
+    importance = queue.ranker.report.get("importance", {}) if queue.ranker else {}
+    history = Paginator(queue.rankers.order_by("-version"), VERSIONS_PER_PAGE)
+    context = {
+        "project": queue.project,
+        "queue": queue,
+        "method": METHODS[queue.method],
+        "notices": queue_notices(queue),
+        "importance": [
+            (GROUPS.get(group, group), 100 * importance[group])
+            for group in sorted(importance, key=importance.__getitem__, reverse=True)
+        ],
+        "history": history.get_page(request.GET.get("page")),
+    }
+    return render(request, "ranking/ranker.html", context)
+
+
+@require_POST
+def retrain(request: SignedInRequest, pk: int) -> HttpResponse:
+    try:
+        request_retrain(fetch(request.user, Queue, pk, Role.LEAD))
+        messages.success(request, "Retraining. If nothing has changed, the ranker stays as it is.")
+    except Conflict as error:
+        messages.error(request, str(error))
+    return redirect("dashboard", pk)

@@ -1,0 +1,88 @@
+"""What a run's two models did on each entry of its suite."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from labelapp.core.labeling.models import NONE_OF_THESE_ID, Label
+from labelapp.core.projects.classes import class_names
+from labelapp.features.suites.models import Change, Evaluation, SuiteEntry, SuiteRun
+from prioritization import comparing
+from prioritization.classnames import NONE_OF_THESE
+
+
+@dataclass(frozen=True)
+class Outcome:
+    file_name: str
+    image_url: str
+    label: str
+    label_now: str | None  # None while the image has no settled label
+    predicted: str
+    baseline_predicted: str | None
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """The arrays hold class ids, by entry index."""
+
+    run: SuiteRun
+    labels: np.ndarray
+    old: np.ndarray
+    new: np.ndarray
+
+    def _changes(self) -> dict[Change, comparing.Change]:
+        found = comparing.changes(self.old, self.new, self.labels, int(self.labels.max()) + 1)
+        return {change: getattr(found, change.value) for change in Change}
+
+    def counts(self) -> list[list[int]]:
+        """As `SuiteRun.counts` holds them."""
+        changes = self._changes().values()
+        return [
+            [int(label), *(int(change.per_class[label]) for change in changes)]
+            for label in np.unique(self.labels)
+        ]
+
+    def indices(self, change: Change, class_id: int | None = None) -> list[int]:
+        mask = self._changes()[change].mask
+        if class_id is not None:
+            mask = mask & (self.labels == class_id)
+        return np.flatnonzero(mask).tolist()
+
+    def describe(self, indices: Sequence[int]) -> list[Outcome]:
+        names = label_names(self.run.project_id)
+
+        def outcome(entry: SuiteEntry) -> Outcome:
+            now = entry.image.label
+            is_settled = now.state in Label.SETTLED
+            return Outcome(
+                file_name=entry.file_name,
+                image_url=entry.image.url,
+                label=names[self.labels[entry.index]],
+                label_now=names[now.category_id or NONE_OF_THESE_ID] if is_settled else None,
+                predicted=names[self.new[entry.index]],
+                baseline_predicted=names[self.old[entry.index]] if self.run.baseline_name else None,
+            )
+
+        entries = self.run.suite.entries.filter(index__in=indices).select_related("image__label")
+        return [outcome(entry) for entry in entries.order_by("index")]
+
+
+def outcomes_of(run: SuiteRun) -> Outcomes:
+    """For a run whose chunks are all in."""
+    assert run.evaluation
+    frozen = run.suite.entries.order_by("index").values_list("category", flat=True)
+    labels = np.array([each or NONE_OF_THESE_ID for each in frozen])
+    new = _predicted(run.evaluation)
+    old = _predicted(run.baseline_evaluation) if run.baseline_evaluation else new
+    return Outcomes(run, labels, old, new)
+
+
+def label_names(project_id: int) -> dict[int, str]:
+    """By class id, as they are called today."""
+    return class_names(project_id) | {NONE_OF_THESE_ID: NONE_OF_THESE}
+
+
+def _predicted(evaluation: Evaluation) -> np.ndarray:
+    chunks = evaluation.chunks.order_by("start").values_list("class_ids", flat=True)
+    return np.concatenate(list(chunks))

@@ -1,0 +1,144 @@
+"""What the pages and the API say of a suite and of a run."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from django.db.models import Count, F, IntegerField, Q, QuerySet
+from django.db.models.functions import Coalesce
+from pydantic import BaseModel, Field
+
+from labelapp.core.labeling.models import NONE_OF_THESE_ID, Label
+from labelapp.features.suites.models import Change, Evaluation, Suite, SuiteRun
+from labelapp.features.suites.outcomes import label_names
+
+
+class SuiteSummary(BaseModel):
+    id: int
+    project: int
+    name: str
+    images: int
+    pool_name: str = Field(description="Like the next two, as it was at the freeze.")
+    pool_images: int
+    bugs_of: str | None = Field(description="The model whose bugs it holds; null for all labels.")
+    created_at: datetime
+
+
+class SuiteReport(SuiteSummary):
+    classes: dict[str, int] = Field(description="Images by their frozen label.")
+    corrected: int = Field(description="Images that have another label by now.")
+    unsettled: int = Field(description="Those whose label is now disputed, undone or unclear.")
+
+
+class SuiteCounts(BaseModel):
+    """On the suite, which is no random sample. Without a baseline, what needs one is null."""
+
+    images: int
+    wrong: int
+    accuracy: float
+    baseline_accuracy: float | None = None
+    regressed: int | None = None
+    fixed: int | None = None
+    still_wrong: int | None = None
+
+
+class SuiteClassCounts(SuiteCounts):
+    class_id: int = Field(description='0 for "none of these".')
+    label: str
+
+
+class SuiteResult(SuiteCounts):
+    classes: list[SuiteClassCounts] = Field(description="Those with most regressions first.")
+
+
+class TestedModel(BaseModel):
+    id: int | None = Field(description="Null once the model is deleted.")
+    name: str
+    revision: int | None = Field(description="The spec that was run.")
+    missing_classes: list[str] = Field(description="The suite's, for which it has no output.")
+
+
+class SuiteRunReport(BaseModel):
+    id: int
+    suite: int
+    job: int
+    model: TestedModel
+    baseline: TestedModel | None
+    result: SuiteResult | None = Field(description="Null until the job is done.")
+    created_at: datetime
+
+
+def summary(suite: Suite) -> SuiteSummary:
+    return SuiteSummary(
+        id=suite.pk,
+        project=suite.project_id,
+        name=suite.name,
+        images=suite.size,
+        pool_name=suite.pool_name,
+        pool_images=suite.pool_size,
+        bugs_of=suite.bugs_of or None,
+        created_at=suite.created_at,
+    )
+
+
+def suite_report(suite: Suite) -> SuiteReport:
+    entries = suite.entries.annotate(
+        frozen=Coalesce("category", NONE_OF_THESE_ID, output_field=IntegerField()),
+        now=Coalesce("image__label__category", NONE_OF_THESE_ID, output_field=IntegerField()),
+    )
+    is_settled = Q(image__label__state__in=Label.SETTLED)
+    drift = entries.aggregate(
+        corrected=Count("id", filter=is_settled & ~Q(frozen=F("now"))),
+        unsettled=Count("id", filter=~is_settled),
+    )
+    names = label_names(suite.project_id)
+    by_label = (
+        entries.values_list("frozen").annotate(count=Count("id")).order_by("-count", "frozen")
+    )
+    classes = {names[label]: count for label, count in by_label}
+    return SuiteReport(**dict(summary(suite)), classes=classes, **drift)
+
+
+def runs_of(suite: Suite) -> QuerySet[SuiteRun]:
+    """The newest first."""
+    return suite.runs.select_related("job", "evaluation", "baseline_evaluation").order_by("-id")
+
+
+def run_report(run: SuiteRun, names: dict[int, str]) -> SuiteRunReport:
+    """`names` are the project's `label_names`."""
+
+    def tested(pk: int | None, name: str, evaluation: Evaluation | None) -> TestedModel:
+        missing = [names[each] for each in evaluation.missing_class_ids] if evaluation else []
+        revision = evaluation.revision_number if evaluation else None
+        return TestedModel(id=pk, name=name, revision=revision, missing_classes=missing)
+
+    baseline = tested(run.baseline_id, run.baseline_name, run.baseline_evaluation)
+    return SuiteRunReport(
+        id=run.pk,
+        suite=run.suite_id,
+        job=run.job_id,
+        model=tested(run.model_id, run.model_name, run.evaluation),
+        baseline=baseline if run.baseline_name else None,
+        result=_result(run.counts, names, bool(run.baseline_name)) if run.counts else None,
+        created_at=run.created_at,
+    )
+
+
+def _result(rows: list[list[int]], names: dict[int, str], has_baseline: bool) -> SuiteResult:
+    classes = [
+        SuiteClassCounts(class_id=label, label=names[label], **dict(_counts(row, has_baseline)))
+        for label, *row in rows
+    ]
+    classes.sort(key=lambda each: (-(each.regressed or 0), -each.wrong))
+    totals = [sum(column) for column in zip(*rows, strict=True)][1:]
+    return SuiteResult(classes=classes, **dict(_counts(totals, has_baseline)))
+
+
+def _counts(row: Sequence[int], has_baseline: bool) -> SuiteCounts:
+    of, images = dict(zip(Change, row, strict=True)), sum(row)
+    wrong = of[Change.REGRESSED] + of[Change.STILL_WRONG]
+    counts = SuiteCounts(images=images, wrong=wrong, accuracy=(images - wrong) / images)
+    if has_baseline:
+        counts.baseline_accuracy = (of[Change.REGRESSED] + of[Change.STILL_RIGHT]) / images
+        counts.regressed, counts.fixed = of[Change.REGRESSED], of[Change.FIXED]
+        counts.still_wrong = of[Change.STILL_WRONG]
+    return counts

@@ -1,0 +1,108 @@
+"""Starts a run, and splits it into chunks once its models have loaded."""
+
+from collections.abc import Iterator
+
+from django.db import transaction
+
+from labelapp.base.errors import Conflict
+from labelapp.base.locks import lock_project
+from labelapp.core.accounts.models import User
+from labelapp.core.activity.log import record
+from labelapp.core.classifiers.models import ModelVersion
+from labelapp.core.jobs.models import Lane, Step
+from labelapp.core.jobs.services import add_steps, refuse_failed_inputs, start_job
+from labelapp.core.jobs.worker import Work
+from labelapp.features.suites.models import Evaluation, Suite, SuiteRun
+from labelapp.features.suites.outcomes import outcomes_of
+from prioritization.errors import InputError
+
+
+@transaction.atomic
+def start_run(
+    user: User, suite: Suite, model: ModelVersion, baseline: ModelVersion | None = None
+) -> SuiteRun:
+    """The baseline is the model's parent unless given. It waits for models that are loading."""
+    lock_project(suite.project_id)
+    baseline = baseline or model.parent
+    models = [model, baseline] if baseline else [model]
+    if any(each.project_id != suite.project_id for each in models):
+        raise InputError("The models and the suite must belong to one project.")
+    if baseline == model:
+        raise InputError(f"{model.name} cannot be its own baseline. Choose another version.")
+    refuse_failed_inputs([each.job for each in models])
+    run = SuiteRun(
+        project_id=suite.project_id,
+        suite=suite,
+        model=model,
+        model_name=model.name,
+        baseline=baseline,
+        baseline_name=baseline.name if baseline else "",
+        created_by=user,
+    )
+    run.job = start_job(
+        suite.project_id,
+        f"Run {run.name}",
+        [
+            Step(lane=Lane.INFERENCE, handler="labelapp.features.suites.running.plan_run"),
+            Step(
+                lane=Lane.INFERENCE,
+                handler="labelapp.features.suites.running.count_changes",
+                phase=2,
+            ),
+        ],
+        waits_for=[job for each in models for job in (each.job, each.revising_job) if job],
+    )
+    run.save()
+    # Deleting either model changes this row, and so cancels the job that names it.
+    run.job.arguments = {"suiterun_id": run.pk}
+    run.job.save(update_fields=["arguments"])
+    record(user, "Ran a suite", run.name, suite.project)
+    return run
+
+
+def plan_run(work: Work, *, suiterun_id: int) -> None:
+    with work.atomic():
+        run = SuiteRun.objects.get(pk=suiterun_id)
+        if run.evaluation_id:  # This step is running again.
+            return
+        run.evaluation = _evaluation(run.suite, run.model)
+        if run.baseline_name:
+            run.baseline_evaluation = _evaluation(run.suite, run.baseline)
+        run.save(update_fields=["evaluation", "baseline_evaluation"])
+        evaluations = filter(None, (run.evaluation, run.baseline_evaluation))
+        steps = [step for each in evaluations for step in _missing_chunks(each)]
+        for turn, step in enumerate(steps):
+            step.turn = turn
+        add_steps(work.job, steps)
+
+
+def count_changes(work: Work, *, suiterun_id: int) -> None:
+    run = SuiteRun.objects.get(pk=suiterun_id)
+    run.counts = outcomes_of(run).counts()
+    with work.atomic():
+        run.save(update_fields=["counts"])
+
+
+def _evaluation(suite: Suite, model: ModelVersion | None) -> Evaluation:
+    if model is None:
+        raise Conflict("One of its models has been deleted.")
+    refuse_failed_inputs([model.job])
+    revision = model.revision
+    assert revision
+    labels = suite.entries.exclude(category=None).values_list("category", flat=True).distinct()
+    missing = sorted(set(labels) - set(revision.class_ids))
+    defaults = {"revision_number": revision.number, "missing_class_ids": missing}
+    return suite.evaluations.get_or_create(revision=revision, defaults=defaults)[0]
+
+
+def _missing_chunks(evaluation: Evaluation) -> Iterator[Step]:
+    suite, stored = evaluation.suite, set(evaluation.chunks.values_list("start", flat=True))
+    for start in range(0, suite.size, suite.chunk_size):
+        if start not in stored:
+            yield Step(
+                lane=Lane.INFERENCE,
+                handler="labelapp.features.suites.predicting.predict_chunk",
+                arguments={"evaluation_id": evaluation.pk, "start": start},
+                phase=1,
+                weight=min(suite.chunk_size, suite.size - start),
+            )

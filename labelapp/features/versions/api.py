@@ -1,0 +1,162 @@
+from typing import Any, Literal
+
+from ninja import Field, Query, Router, Schema
+
+from labelapp.core.cases.gallery import Filters, Gallery
+from labelapp.core.classifiers.models import ModelVersion
+from labelapp.core.pools.models import Pool
+from labelapp.core.projects.models import Role
+from labelapp.core.ranking.models import Queue
+from labelapp.features.versions.figures import Change, changed_cases, comparison_figures
+from labelapp.features.versions.selectors import fetch_comparison
+from labelapp.features.versions.services import start_comparison, try_version
+from labelapp.features.versions.switching import switch
+from labelapp.web.access import fetch
+from labelapp.web.requests import SignedInRequest
+from labelapp.web.schemas import Created, WholeNumber, Window
+
+router = Router(tags=["Versions"])
+
+
+class ComparisonIn(Schema):
+    old: WholeNumber
+    new: WholeNumber
+    pool: WholeNumber
+
+
+class CountsOut(Schema):
+    labelled: int
+    fixed: int
+    regressed: int
+    still_wrong: int
+    still_right: int
+
+
+class ClassCountsOut(CountsOut):
+    label: str
+
+
+class DifferenceOut(Schema):
+    estimate: float | None = Field(description="Null until the queue's first images have labels.")
+    low: float
+    high: float
+    exact: bool = Field(description="True once every disagreement has a label.")
+    better: Literal["old", "new"] | None = Field(description="Null while the interval holds 0.")
+    disagreements: int
+    unlabelled: int = Field(description="Of the disagreements. Disputed ones are among them.")
+
+
+class ComparisonOut(CountsOut):
+    id: int
+    old: int
+    new: int
+    pool: int
+    job: int
+    images: int
+    cannot_tell: int
+    difference: DifferenceOut
+    accuracies: dict[str, float] | None = Field(description="`old` and `new`, on a labelled pool.")
+    classes: list[ClassCountsOut]
+    notes: list[str]
+
+
+class ChangedImageOut(Schema):
+    entry: int = Field(description="Its index in the pool")
+    file_name: str
+    image_url: str
+    label: str
+    old: str
+    new: str
+
+
+class ChangedImagesOut(Schema):
+    count: int = Field(description="Of all that match, not of this page")
+    items: list[ChangedImageOut]
+
+
+class VersionIn(Schema):
+    model: WholeNumber
+
+
+class VersionQueueOut(Created):
+    comparison: int
+
+
+class SwitchIn(Schema):
+    to: WholeNumber
+
+
+@router.post("/comparisons", response=Created)
+def add_comparison(request: SignedInRequest, body: ComparisonIn) -> Created:
+    """For leads: compare two models on a pool. The job is done when both have scored it.
+
+    The same three ids give the same comparison. Its id is also that of its disagreement queue,
+    which starts paused: send `{"state": "open"}` to `PATCH /queues/{id}/settings`.
+    """
+    old, new = (fetch(request.user, ModelVersion, pk) for pk in (body.old, body.new))
+    queue = start_comparison(request.user, old, new, fetch(request.user, Pool, body.pool))
+    return Created(id=queue.pk, job=queue.job_id)
+
+
+@router.get("/comparisons/{int:queue_id}", response=ComparisonOut)
+def get_comparison(request: SignedInRequest, queue_id: int) -> dict[str, Any]:
+    """For leads. Refused with 409 until both models have scored the pool.
+
+    The counts are of labelled images, which lean towards the old model's mistakes and so flatter
+    the new one. `difference` does not: it is the new accuracy minus the old, from -1 to 1, on the
+    whole pool, with a 95% interval that holds at every look.
+    """
+    queue = fetch_comparison(request.user, queue_id)
+    figures = comparison_figures(queue)
+    ids = {"old": queue.baseline_id, "new": queue.model_id, "pool": queue.pool_id}
+    return {
+        **vars(figures),
+        **vars(figures.total),
+        **ids,
+        "id": queue.pk,
+        "job": queue.job_id,
+        "labelled": figures.total.labelled,
+        "accuracies": figures.accuracies,
+    }
+
+
+@router.get("/comparisons/{int:queue_id}/images", response=ChangedImagesOut)
+def list_changed_images(
+    request: SignedInRequest,
+    queue_id: int,
+    window: Query[Window],
+    change: Change = "regressed",
+    label: str = "",
+) -> dict[str, Any]:
+    """For leads: the labelled images behind one count, the new model's surest first."""
+    queue = fetch_comparison(request.user, queue_id)
+    gallery = Gallery(queue, changed_cases(queue, change))
+    cases = gallery.matching(Filters(label=label), "all")
+    items = [
+        tile.case._asdict() | vars(tile) | {"old": tile.case.earlier, "new": tile.case.predicted}
+        for tile in gallery.tiles(window.of(cases))
+    ]
+    return {"count": len(cases), "items": items}
+
+
+@router.post("/queues/{int:queue_id}/versions", response=VersionQueueOut)
+def add_version_queue(request: SignedInRequest, queue_id: int, body: VersionIn) -> VersionQueueOut:
+    """For leads: start a queue like this one for another `model`, and compare the two models.
+
+    If that model has a queue on the pool already, that is the one named.
+    """
+    queue = fetch(request.user, Queue, queue_id, Role.LEAD)
+    model = fetch(request.user, ModelVersion, body.model)
+    alike, comparison = try_version(request.user, queue, model)
+    return VersionQueueOut(id=alike.pk, job=alike.job_id, comparison=comparison.pk)
+
+
+@router.post("/queues/{int:queue_id}/switch", response={204: None})
+def switch_queue(request: SignedInRequest, queue_id: int, body: SwitchIn) -> None:
+    """For leads: move this queue's annotators, settings and open work `to` another on its pool.
+
+    From then on a claim here is served by that queue and names it as `moved_to`, and an item of
+    either may be answered at both. Refused with 409 until that queue has opened.
+    """
+    source, target = (fetch(request.user, Queue, pk, Role.LEAD) for pk in (queue_id, body.to))
+    switch(request.user, source, target)

@@ -1,0 +1,11 @@
+from django.apps import AppConfig
+
+
+class WebhooksConfig(AppConfig):
+    name = "labelapp.features.webhooks"
+
+    def ready(self) -> None:
+        from labelapp.core.jobs.services import job_ended
+        from labelapp.features.webhooks.events import announce_ended
+
+        job_ended.connect(announce_ended)

@@ -1,8 +1,0 @@
-from django.urls import path
-
-from labelapp.monitoring import views
-
-urlpatterns = [
-    path("readyz", views.readyz),
-    path("metrics", views.prometheus),
-]

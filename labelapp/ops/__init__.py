@@ -1,0 +1,1 @@
+"""Running an install: serving, monitoring, backups, deleting and the commands."""

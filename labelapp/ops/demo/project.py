@@ -1,0 +1,44 @@
+import itertools
+import secrets
+
+from django.core.files.base import ContentFile
+from django.db import transaction
+
+from labelapp.core.accounts.models import User
+from labelapp.core.pools.services import upload_pool
+from labelapp.core.projects.models import Role
+from labelapp.features.classifiers.services import upload_model
+from labelapp.features.people.roles import set_role
+from labelapp.features.projects.services import create_project
+from labelapp.workflows.queues.services import create_queue
+from prioritization.classifiers.spec import Spec
+
+
+@transaction.atomic
+def create_demo(name: str, model_file: bytes, pool_file: bytes) -> dict[str, str]:
+    """Uploads both files as a user would. Returns the new accounts' passwords by name."""
+    passwords, users = {}, {}
+    for role in reversed(Role):
+        username = _free_username(role.name.lower())
+        passwords[username] = secrets.token_urlsafe(9)
+        users[role] = User.objects.create_user(username, password=passwords[username])
+    admin = users[Role.ADMIN]
+    admin.is_superuser = True
+    admin.save()
+    project = create_project(admin, name, [str(digit) for digit in range(10)])
+    for role, user in users.items():
+        set_role(project, user, role)
+    model = upload_model(
+        admin, project, ContentFile(model_file, "lenet5.safetensors"), Spec(), name="LeNet-5"
+    )
+    pool, _ = upload_pool(
+        admin, project, ContentFile(pool_file, "digits.zip"), name="unseen digits"
+    )
+    create_queue(admin, model, pool)
+    return passwords
+
+
+def _free_username(stem: str) -> str:
+    """An account that exists is someone's: the demo never takes it over."""
+    names = itertools.chain([stem], (f"{stem}{number}" for number in itertools.count(2)))
+    return next(name for name in names if not User.objects.filter(username__iexact=name).exists())

@@ -1,7 +1,0 @@
-from django.urls import path
-
-from labelapp.stress import views
-
-urlpatterns = [
-    path("pools/<id:pk>/stress/new/", views.new_stress_pool, name="new-stress-pool"),
-]

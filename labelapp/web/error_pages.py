@@ -1,0 +1,36 @@
+import sys
+
+from django.contrib.auth.decorators import login_not_required
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.template.loader import render_to_string
+from django.views import defaults
+from django.views.decorators.csrf import csrf_exempt
+
+from labelapp.base import outages
+
+
+@login_not_required
+def healthz(request: HttpRequest) -> JsonResponse:
+    return JsonResponse({"status": "ok"})
+
+
+@csrf_exempt
+@login_not_required
+def unknown_route(request: HttpRequest) -> JsonResponse:
+    detail = f"There is no route {request.path}. The routes are listed at /api/v1/docs."
+    return JsonResponse({"detail": detail}, status=404)
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    """An outage gets its cause, and a status that tells programs to try again."""
+    if outages.is_disk_full(error := sys.exception()):
+        outages.drop_partial_upload(request)
+        status, detail = 507, outages.DISK_FULL
+    elif outages.is_database_away(error):
+        status, detail = 503, outages.DATABASE_AWAY
+    else:
+        return defaults.server_error(request)
+    if request.path.startswith("/api/") or request.headers.get("Accept") == "application/json":
+        return JsonResponse({"detail": detail}, status=status)
+    # Without the request, whose user would be looked up in the database.
+    return HttpResponse(render_to_string("500.html", {"cause": detail}), status=status)

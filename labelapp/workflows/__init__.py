@@ -1,0 +1,1 @@
+"""Operations that span several nouns, and the steps that workers run for them."""

@@ -1,0 +1,1 @@
+"""Turns uploads into a pool's images and labels."""

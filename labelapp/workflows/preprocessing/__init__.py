@@ -1,0 +1,1 @@
+"""Checks a model's preprocessing on a pool."""

@@ -1,0 +1,1 @@
+"""Starts a queue, scores it again, and changes its settings."""

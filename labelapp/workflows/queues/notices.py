@@ -1,0 +1,48 @@
+"""What a queue ranks without or may get wrong. Annotators read these: name no prediction."""
+
+from labelapp.core.classifiers.models import Revision
+from labelapp.core.pools.models import Pool
+from labelapp.core.ranking.models import Queue
+from labelapp.workflows.preprocessing.findings import findings
+from prioritization.ranking.methods import METHODS
+
+
+def queue_notices(queue: Queue) -> list[str]:
+    method = METHODS[queue.method]
+    notices = [each for job in (queue.job, queue.retrain_job) if job for each in job.warnings]
+    if method.needs_labels and queue.reference_id is None:
+        notices.append(
+            f"{method.title} learns from labelled images, and this queue has no reference set. "
+            "DeepGini stands in while the pool has too few labels of its own."
+        )
+    return notices + (_comparison_notices(queue) if queue.baseline else _model_notices(queue))
+
+
+def _comparison_notices(queue: Queue) -> list[str]:
+    """A wrong spec of the old version misleads as much as one of the new."""
+    models = (each for each in (queue.baseline, queue.model) if each)
+    return [
+        f"{model.name}: {warning}"
+        for model in models
+        if (revision := model.revision)
+        for warning in _spec_warnings(revision, queue.pool)
+    ]
+
+
+def _model_notices(queue: Queue) -> list[str]:
+    revision, notices = queue.model.revision, []
+    if revision is None:
+        return []
+    if revision.has_too_few_layers and queue.method in ("auto", "actgraph"):
+        notices.append("The model has too few layers for ActGraph, so the other signals rank.")
+    if queue.ranker and queue.ranker.revision_id != revision.pk:
+        notices.append(
+            "The model's spec was corrected. Predictions and figures are those of the old spec "
+            "until the pool has been scored again."
+        )
+    return notices + _spec_warnings(revision, queue.pool)
+
+
+def _spec_warnings(revision: Revision, pool: Pool) -> list[str]:
+    advice = "A lead can correct that on the model's page, and no label is lost."
+    return [f"{each} {advice}" for each in findings(revision, pool).warnings]

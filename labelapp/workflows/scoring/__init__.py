@@ -1,0 +1,1 @@
+"""The steps that score a pool and rank a queue."""

@@ -1,0 +1,129 @@
+"""Splits a queue's scoring into chunks, and ranks after each round so that it opens early."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from labelapp.core.classifiers.models import Revision
+from labelapp.core.jobs.models import Lane, Step
+from labelapp.core.jobs.services import add_steps, refuse_failed_inputs
+from labelapp.core.jobs.worker import Work
+from labelapp.core.labeling.retrains import ranking_step
+from labelapp.core.pools.models import Pool, Segment
+from labelapp.core.ranking.models import Queue
+from labelapp.core.ranking.peers import Peer, peers_to_score
+from labelapp.core.ranking.second_opinion import MISSING, PARTLY_MISSING
+from labelapp.core.ranking.stages import CHUNK_HANDLER, PREDICTED, stages_of
+from labelapp.workflows.scoring.disagreements import revisions_of, stage_to_score
+
+_TAPER_FROM_CHUNKS = 8
+
+
+def plan_scoring(work: Work) -> None:
+    queue = Queue.objects.filter(job=work.job).first()
+    if queue is None:  # A later job has taken over its scoring.
+        return
+    refuse_failed_inputs(list(work.job.waits_for.all()))
+    if queue.baseline_id:
+        _add_rounds(work, queue, [list(_chunks_of_both_versions(queue))], [])
+        return
+    revision, peers = queue.model.revision, peers_to_score(queue)
+    assert revision
+    rounds = [
+        list(missing_chunks(revision, queue.scored_pools, stage))
+        for stage in stages_of(queue, revision)
+    ]
+    if peer_chunks := list(_peer_chunks(queue, peers)):
+        rounds.append(peer_chunks)
+    _add_rounds(work, queue, rounds, peers, then=_embedding_plan(queue))
+
+
+def plan_new_peers(work: Work, *, queue_id: int) -> None:
+    queue = Queue.objects.get(pk=queue_id)
+    if peers := peers_to_score(queue):
+        _add_rounds(work, queue, [list(_peer_chunks(queue, peers))], peers)
+
+
+def ranked_rounds(
+    queue: Queue, rounds: list[list[Step]], *, first_phase: int, first_turn: int = 0
+) -> list[Step]:
+    """Each round is ranked while the next is computed."""
+    steps: list[Step] = []
+    for phase, chunks in enumerate(rounds, start=first_phase):
+        for turn, chunk in enumerate(chunks, start=first_turn + len(steps)):
+            chunk.phase, chunk.turn = phase, turn
+        steps += [*chunks, ranking_step(queue, phase + 1)]
+    return steps
+
+
+def _add_rounds(
+    work: Work, queue: Queue, rounds: list[list[Step]], peers: list[Peer], then: Step | None = None
+) -> None:
+    steps = ranked_rounds(queue, rounds, first_phase=work.step.phase + 1)
+    if then:
+        then.phase, then.turn = steps[-1].phase, len(steps)
+        steps.append(then)
+    with work.atomic():
+        if not work.job.steps.exclude(pk=work.step.pk).exists():
+            add_steps(work.job, steps)
+            tried = [*queue.peers_tried, *(peer.revision.pk for peer in peers)]
+            Queue.objects.filter(pk=queue.pk).update(peers_tried=tried)
+
+
+def missing_chunks(
+    revision: Revision, pools: Sequence[Pool], stage: str, if_it_fails: str = ""
+) -> Iterator[Step]:
+    for segment in Segment.objects.filter(pool__in=pools, is_complete=True):
+        shards = revision.shards.filter(segment=segment, stage=stage)
+        scored = set(shards.values_list("start", flat=True))
+        for start, stop in _chunk_bounds(segment):
+            if start not in scored:
+                yield Step(
+                    lane=Lane.INFERENCE,
+                    handler=CHUNK_HANDLER,
+                    arguments={
+                        "revision_id": revision.pk,
+                        "segment_id": segment.pk,
+                        "stage": stage,
+                        "start": start,
+                        "stop": stop,
+                    },
+                    weight=stop - start,
+                    if_it_fails=if_it_fails,
+                )
+
+
+def _chunk_bounds(segment: Segment) -> Iterator[tuple[int, int]]:
+    """A long segment ends in quarter chunks, so that its workers finish together.
+
+    Stored shards have these bounds, and a later stage reads an earlier one's: never change them.
+    """
+    end, size = segment.start + segment.size, segment.chunk_size
+    starts = list(range(segment.start, end, size))
+    if len(starts) >= _TAPER_FROM_CHUNKS:
+        starts[-2:] = range(starts[-2], end, max(1, size // 4))
+    return pairwise([*starts, end])
+
+
+def _chunks_of_both_versions(queue: Queue) -> Iterator[Step]:
+    for revision in revisions_of(queue):
+        yield from missing_chunks(revision, [queue.pool], stage_to_score(revision, queue.pool))
+
+
+def _peer_chunks(queue: Queue, peers: list[Peer]) -> Iterator[Step]:
+    for peer in peers:
+        model = peer.revision.model
+        pools = [pool for pool in queue.scored_pools if pool.pk not in peer.stages]
+        warning = f"The ranking does without the predictions of {model.name} (model {model.pk})."
+        yield from missing_chunks(peer.revision, pools, PREDICTED, warning)
+
+
+def _embedding_plan(queue: Queue) -> Step | None:
+    """What to embed depends on the first pass, and on an inference worker's device."""
+    if not queue.encoder:
+        return None
+    has_some = queue.ranker and queue.ranker.second_opinion
+    return Step(
+        lane=Lane.INFERENCE,
+        handler="labelapp.workflows.scoring.embedding_plan.plan_embedding",
+        if_it_fails=PARTLY_MISSING if has_some else MISSING,
+    )

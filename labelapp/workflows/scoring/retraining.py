@@ -1,0 +1,114 @@
+"""Runs the library's ranking loop for a queue, in ranking workers only."""
+
+import hashlib
+import json
+
+import numpy as np
+
+from labelapp.base import columns, files
+from labelapp.base.errors import Conflict
+from labelapp.base.locks import lock_project
+from labelapp.core.classifiers.models import Revision
+from labelapp.core.jobs.worker import Work
+from labelapp.core.labeling.head import replace_head
+from labelapp.core.labeling.selectors import last_answer_id
+from labelapp.core.ranking import arrays, reasons
+from labelapp.core.ranking.models import Queue, Ranker
+from labelapp.workflows.preprocessing.checks import check_new_labels
+from labelapp.workflows.scoring import disagreements
+from labelapp.workflows.scoring.inputs import Inputs
+from prioritization.labels import UNLABELLED
+from prioritization.loop import rank
+from prioritization.ranking.methods import get_method
+from prioritization.signals.store import Signals
+
+
+def rerank(work: Work, *, queue_id: int) -> None:
+    # Another worker may publish while this one trains. Then this one starts from that result.
+    while True:
+        queue = Queue.objects.get(pk=queue_id)
+        try:
+            if (_try_draw if queue.baseline_id else _try_rerank)(work, queue):
+                return
+        except Conflict:
+            queue.refresh_from_db()  # The pool may have grown since the queue was read.
+            if queue.job.is_active and queue.job_id != work.job.pk:
+                return  # It is being scored again, and that job ranks it.
+            raise
+
+
+def _try_draw(work: Work, queue: Queue) -> bool:
+    ranker = disagreements.draw(queue)
+    if ranker is None:
+        return True
+    return _publish(work, ranker, arrays.order_to_serve(ranker)[:], replacing=queue.ranker)
+
+
+def _try_rerank(work: Work, queue: Queue) -> bool:
+    inputs = Inputs.of(queue)
+    method, current, revision = get_method(queue.method), queue.ranker, inputs.revision
+    last_answer = last_answer_id()  # read first: an answer that slips in counts as unseen
+    labels = inputs.labels()
+    fingerprint = _fingerprint(inputs.identity, labels if method.learns else [])
+    if current and current.fingerprint == fingerprint:
+        queue.rankers.filter(pk=current.pk).update(last_answer=last_answer)
+        return True
+
+    signals = inputs.signals()
+    reference = (signals[1], labels[1]) if queue.reference else None
+    ranking = rank(method.name, signals[0], labels[0], reference=reference)
+    folder = f"queues/{queue.pk}"
+    ranker = Ranker(
+        queue=queue,
+        version=current.version + 1 if current else 1,
+        revision=revision,
+        stages=inputs.stages,
+        peers=[peer.revision.model.name for peer in inputs.peers],
+        second_opinion=bool(inputs.embedded),
+        fingerprint=fingerprint,
+        last_answer=last_answer,
+        pool_labels=int((labels[0] != UNLABELLED).sum()),
+        report=ranking.report,
+        file=files.save(folder, ranking.ranker) if ranking.ranker else "",
+        predictions_file=_predictions_file(queue, revision, signals[0]),
+        order_file=columns.save(folder, arrays.order_from(ranking.order, ranking.scores)),
+        reasons_file=files.save(folder, reasons.to_bytes(ranking.reasons))
+        if ranking.reasons
+        else "",
+    )
+    return _publish(work, ranker, ranking.order, replacing=current)
+
+
+def _fingerprint(inputs: list[object], labels: list[np.ndarray]) -> str:
+    digest = hashlib.sha256(json.dumps(inputs).encode())
+    for each in labels:
+        digest.update(each.tobytes())
+    return digest.hexdigest()
+
+
+def _predictions_file(queue: Queue, revision: Revision, signals: Signals) -> str:
+    current = queue.ranker
+    if current and current.revision_id == revision.pk and arrays.scored(current) == queue.pool.size:
+        return current.predictions_file
+    predictions = arrays.predictions_from(revision, signals)
+    return columns.save(f"queues/{queue.pk}", predictions)
+
+
+def _publish(work: Work, ranker: Ranker, order: np.ndarray, *, replacing: Ranker | None) -> bool:
+    with work.atomic():
+        lock_project(ranker.queue.project_id)
+        queue = Queue.objects.get(pk=ranker.queue_id)
+        if queue.ranker != replacing:
+            files.delete_on_commit(ranker.file, ranker.order_file, ranker.reasons_file)
+            return False
+        ranker.served_before = queue.served
+        ranker.save()
+        check_new_labels(queue)
+        Queue.objects.filter(pk=queue.pk).update(ranker=ranker)
+        replace_head(queue, order)
+        # The version before stays, for a request that is still reading it.
+        old = queue.rankers.filter(version__lt=ranker.version - 1).exclude(order_file="")
+        for names in old.values_list("order_file", "reasons_file"):
+            files.delete_on_commit(*names)
+        old.update(order_file="", reasons_file="")
+    return True

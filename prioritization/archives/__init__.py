@@ -1,0 +1,1 @@
+"""Reads archives, folders, text and tables, within limits."""

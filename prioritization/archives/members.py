@@ -1,0 +1,181 @@
+"""The files in an archive or a folder, listed by clean name and read on demand."""
+
+import os
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+from prioritization.archives.disk_list import DiskList
+from prioritization.archives.limits import Limits, check_totals
+from prioritization.errors import InputError
+
+Opener = Callable[[], AbstractContextManager[IO[bytes]]]  # raises InputError
+
+LINK_PROBLEM = "The file is a link. Put the image itself in the archive."
+ORIGINAL_NAMES = "original_names.json"
+
+_SAME_NAME = "An earlier file has the same name. Rename one of them."
+_JUNK = {".ds_store", "__macosx", "thumbs.db", "ehthumbs.db", "desktop.ini", ".git"}
+_LABEL_FILE = re.compile(r"(labels|metadata)\.(csv|tsv|xlsx|jsonl)|labels\.json|annotations\.xml")
+_DESCRIPTIONS = {ORIGINAL_NAMES, "readme.md", ".gitattributes", "dataset_infos.json"}
+_DATA_SET = re.compile(r"(\.npy|\.parquet|idx\d-ubyte(\.gz)?)$", re.IGNORECASE)
+_MAX_NAME_LENGTH = 1000
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    name: str
+    size: int
+    open: Opener
+    problem: str | None = None  # why it must not be read
+
+    def read(self) -> bytes:
+        if self.problem:
+            raise InputError(self.problem)
+        with self.open() as file:
+            return file.read(self.size + 1)
+
+    @property
+    def folder(self) -> str:
+        """With its closing slash, or empty."""
+        return self.name[: self.name.rfind("/") + 1]
+
+    @property
+    def base_name(self) -> str:
+        """In lower case."""
+        return self.name.rpartition("/")[2].lower()
+
+    @property
+    def holds_labels(self) -> bool:
+        return bool(_LABEL_FILE.fullmatch(self.base_name))
+
+    @property
+    def is_metadata(self) -> bool:
+        return self.holds_labels or self.base_name in _DESCRIPTIONS
+
+    @property
+    def is_data_set(self) -> bool:
+        """It holds many images and is read in pieces, so the limit on one file does not apply."""
+        return bool(_DATA_SET.search(self.name))
+
+
+class Listed(NamedTuple):
+    """A file as its archive or folder gives it."""
+
+    name: str
+    size: int
+    place: Any  # what it is opened by
+    problem: str | None = None
+
+
+class Listing:
+    """Members by name, without junk, and with a problem on each that must not be read."""
+
+    def __init__(
+        self,
+        files: Iterable[Listed],
+        open_place: Callable[[Any], AbstractContextManager[IO[bytes]]],
+        limits: Limits,
+    ) -> None:
+        self._open_place = open_place
+        self._files: DiskList[tuple[str, int, Any, str | None]] = DiskList()
+        self.total_bytes = 0  # of those without a problem of their own
+        for name, size, place, problem in files:
+            name = clean_name(name)
+            if is_junk(name):
+                continue
+            problem = problem or name_problem(name)
+            if not problem and size > limits.max_file_bytes and not _DATA_SET.search(name):
+                problem = size_problem(size, limits)
+            if problem:
+                name = "".join("?" if _is_unstorable(c) else c for c in name[:_MAX_NAME_LENGTH])
+            else:
+                self.total_bytes += size
+            self._files.append((name, size, place, problem), key=name)
+            check_totals(len(self._files), self.total_bytes, limits)
+
+    def __len__(self) -> int:
+        return len(self._files)
+
+    def __iter__(self) -> Iterator[Member]:
+        taken = None
+        for name, size, place, problem in self._files.by_key():
+            if not problem:
+                problem, taken = _SAME_NAME if name == taken else None, name
+            yield Member(name, size, partial(self._open_place, place), problem)
+
+
+def clean_name(name: str) -> str:
+    """A path as it is stored and compared: NFC, forward slashes, no leading `./`."""
+    name = unicodedata.normalize("NFC", name).replace("\\", "/")
+    while name.startswith("./"):
+        name = name[2:]
+    return name
+
+
+def is_junk(name: str) -> bool:
+    return any(part in _JUNK or part.startswith("._") for part in name.lower().split("/"))
+
+
+def folder_members(folder: Path, limits: Limits) -> Listing:
+    return Listing(_walk(str(folder), ""), _open_file, limits)
+
+
+def _walk(folder: str, prefix: str) -> Iterator[Listed]:
+    try:
+        entries = os.scandir(folder)
+    except OSError as error:
+        problem = f"The folder cannot be read: {error.strerror}. Check its permissions."
+        yield Listed(prefix or "/", 0, folder, problem)
+        return
+    with entries:
+        for entry in entries:
+            name = prefix + entry.name
+            if entry.is_dir(follow_symlinks=False):
+                yield from _walk(entry.path, name + "/")
+            elif Path(entry).is_file():
+                yield Listed(name, entry.stat().st_size, entry.path)
+            else:
+                problem = "This is not a regular file or a link to one. Copy it in."
+                yield Listed(name, 0, entry.path, problem)
+
+
+@contextmanager
+def _open_file(place: str) -> Iterator[IO[bytes]]:
+    path = Path(place)
+    try:
+        file = path.open("rb")
+    except OSError as error:
+        raise InputError(
+            f"The file cannot be read: {error.strerror}. Check its permissions."
+        ) from error
+    with file:
+        yield file
+
+
+def _is_unstorable(character: str) -> bool:
+    return unicodedata.category(character) in ("Cc", "Cs")
+
+
+def name_problem(name: str) -> str | None:
+    if name.startswith("/") or ".." in name.split("/") or name[1:3] == ":/":
+        return "The path leads outside the archive. Create the archive with relative paths."
+    if not name or (not name.isprintable() and any(map(_is_unstorable, name))):
+        return "The name is empty or has unprintable characters. Rename the file."
+    if len(name) > _MAX_NAME_LENGTH:
+        return f"The path is longer than {_MAX_NAME_LENGTH} characters. Shorten it."
+    return None
+
+
+def size_problem(size: int, limits: Limits) -> str | None:
+    if size > limits.max_file_bytes:
+        return (
+            f"The file has {size:,} bytes, over the limit of {limits.max_file_bytes:,}. "
+            "Scale it down."
+        )
+    return None

@@ -1,6 +1,0 @@
-"""The methods that the ActGraph paper compares. They need no torch."""
-
-from prioritization.baselines.methods import BASELINES, rank_baseline
-from prioritization.baselines.paper_ranker import PaperRanker, TreeSettings
-
-__all__ = ["BASELINES", "PaperRanker", "TreeSettings", "rank_baseline"]

@@ -1,0 +1,1 @@
+"""The ranking methods. `prioritization.loop` runs them."""

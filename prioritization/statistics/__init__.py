@@ -1,0 +1,1 @@
+"""What labels tell: accuracy, sign-off, when to stop, and agreement between people."""

@@ -1,0 +1,87 @@
+"""Sixteen simulated annotators, each a thread with its own connection to the database."""
+
+import threading
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+from django.db import connection
+
+from labelapp.core.labeling.models import Answer, Item
+from labelapp.core.ranking.models import Queue
+from labelapp.workflows.scoring import retraining
+from tests.labelapp.features.quality.leading import configure
+from tests.labelapp.helpers import commit_without_waiting, drain
+
+PEOPLE, IMAGES, BUDGET = 16, 300, 128
+
+
+def in_thread(work):
+    def run(*arguments):
+        try:
+            commit_without_waiting()
+            return work(*arguments)
+        finally:
+            connection.close()
+
+    return run
+
+
+def test_sixteen_annotators_through_retrains(site, settings, monkeypatch):
+    settings.RETRAIN_EVERY_LABELS = 25
+    orders, publish = {}, retraining._publish
+
+    def note_order(work, ranker, order, **options):
+        orders[ranker.version] = order.tolist()
+        return publish(work, ranker, order, **options)
+
+    monkeypatch.setattr(retraining, "_publish", note_order)
+    desk = site.add_queue(IMAGES, method="auto", audit_share=0.05)
+    configure(desk, second_for_bugs=True, budget=BUDGET)
+    people = [desk.of(site.member(f"simulated-{n}")) for n in range(PEOPLE)]
+    finished, retrained = threading.Event(), threading.Event()
+
+    @in_thread
+    def retrain():
+        while not finished.wait(0.05):
+            drain()
+            if Queue.objects.get().ranker.served_before:
+                retrained.set()
+
+    @in_thread
+    def annotate(person):
+        acknowledged = []
+        while items := person.claim(2):
+            for item in items:
+                person.answer(item, key=str(item["id"]))
+                acknowledged.append(item["file_name"])
+            # However the threads are scheduled, some claims must follow a retrain.
+            if Answer.objects.count() > BUDGET // 2:
+                assert retrained.wait(120)
+        return acknowledged
+
+    with ThreadPoolExecutor(PEOPLE + 1) as threads:
+        worker = threads.submit(retrain)
+        try:
+            answered = list(threads.map(annotate, people))
+        finally:
+            finished.set()
+        worker.result()
+
+    times = Counter(name for each in answered for name in each)
+    assert times.total() == Answer.objects.count() == Item.objects.count() == BUDGET
+    assert desk.exported_labels() == {name: desk.truth[name] for name in times}
+    assert all(len(set(each)) == len(each) for each in answered)
+    twice = [name for name, count in times.items() if count > 1]
+    assert max(times.values()) == 2
+    assert all(map(desk.is_bug, twice))
+    assert len(twice) == Item.objects.filter(purpose="second").count()
+
+    served, versions = set(), set()
+    for item in Item.objects.select_related("entry").order_by("position"):
+        if item.purpose == "ranked":
+            assert item.entry.index == next(
+                n for n in orders[item.ranker_version] if n not in served
+            )
+            versions.add(item.ranker_version)
+        served.add(item.entry.index)
+    assert len(versions) > 1

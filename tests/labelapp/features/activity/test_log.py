@@ -1,0 +1,88 @@
+import pytest
+from django.test import Client
+
+from labelapp.core.activity.models import Event
+from labelapp.core.projects.models import Role
+from tests.labelapp.helpers import CLASSES, Caller
+from tests.live import PASSWORD
+
+
+def logged(caller, path):
+    return [(each["actor"], each["action"]) for each in reversed(caller.get(path)["items"])]
+
+
+def test_changes_and_exports_are_logged_but_not_labelling_reading_or_refusals(site, desk, ann):
+    ann.label(2)
+    ann.post("/retrain", expect=403)
+    desk.metrics()
+    desk.export()
+    site.admin.browser.post(f"/queues/{desk.id}/retrain/")
+    site.admin.browser.post(f"/jobs/{desk.started['job']}/cancel/")
+    site.admin.browser.post(f"/projects/{site.project}/pools/new/")
+    path = f"/projects/{site.project}/activity"
+    assert [action for _, action in logged(site.admin, path)] == [
+        "Created the project",
+        "Uploaded a model",
+        "Uploaded a pool",
+        "Started a queue",
+        "Exported",
+        "Asked for a retrain",
+    ]
+    retrain, export = site.admin.get(path)["items"][:2]
+    assert (export["target"], export["by_token"]) == ("queue model.onnx on pool.zip", True)
+    assert not retrain["by_token"]
+    assert "pool.zip" in site.admin.get(f"{path}?action=Uploaded a pool")["items"][0]["target"]
+
+
+def test_calls_that_share_a_path_are_told_apart(site, desk):
+    desk.post("/sign-off", width=0.5)
+    site.admin.http.delete(f"/api/v1/queues/{desk.id}/sign-off")
+    upload = site.admin.post("/uploads", name="big.zip", size=2, sha256="0" * 64)["id"]
+    assert site.admin.http.put(f"/api/v1/uploads/{upload}?offset=0", b"x").status_code == 200
+    assert [action for _, action in logged(site.admin, "/activity")][-2:] == [
+        "Drew a sign-off sample",
+        "Cancelled a sign-off sample",
+    ]
+
+
+def test_a_projects_admin_reads_that_projects_log_alone_and_can_filter_it(site):
+    other = site.admin.post("/projects", name="Other", classes=CLASSES)["id"]
+    boss, path = site.member("boss", Role.ADMIN), f"/projects/{site.project}/activity"
+    boss.post(f"/projects/{site.project}/classes", name="fox")
+    assert logged(boss, path) == [("admin", "Created the project"), ("boss", "Added a class")]
+    for query in ("actor=boss", "text=FOX", "action=Added a class", "limit=1"):
+        assert logged(boss, f"{path}?{query}") == [("boss", "Added a class")]
+    assert logged(boss, f"{path}?until=2000-01-01") == []
+    assert len(boss.browser.get(f"{path}/?actor=admin").context["page"]) == 1
+    boss.get("/activity", expect=403)
+    boss.get(f"/projects/{other}/activity", expect=404)
+    site.member("lead", Role.LEAD).get(path, expect=403)
+
+
+def test_sign_ins_are_logged_and_no_secret_is(site, settings):
+    settings.WEBHOOK_HOSTS = ["hooks.invalid"]
+    ann, browser, project = Caller("ann"), Client(), f"/projects/{site.project}"
+    reset = site.admin.post(f"/users/{ann.user.pk}/password-link")["url"]
+    invitation = site.admin.post(f"{project}/invitations", role="lead")["url"]
+    webhook = site.admin.post(f"{project}/webhooks", url="https://hooks.invalid/in-the-path")
+    browser.post(reset, {"new_password1": PASSWORD, "new_password2": PASSWORD})
+    for name, password in ((PASSWORD, "ann"), ("ann", "wrong"), ("ann", PASSWORD)):
+        browser.post("/sign-in/", {"username": name, "password": password})
+    browser.post(invitation)
+    token = browser.post("/account/", {"name": "nightly"}).context["secret"]
+
+    assert logged(site.admin, "/activity?text=sign")[:3] == [
+        *[("", "Failed to sign in")] * 2,
+        ("ann", "Signed in"),
+    ]
+    everything = str(list(Event.objects.values()))
+    links = [link.split("/")[-2] for link in (reset, invitation)]
+    for secret in (PASSWORD, token, webhook["secret"], "in-the-path", *links):
+        assert secret not in everything
+
+
+def test_the_log_cannot_be_changed(site):
+    event = Event.objects.first()
+    for change in (event.save, event.delete, Event.objects.all().delete, Event.objects.update):
+        with pytest.raises(TypeError, match="append-only"):
+            change()

@@ -1,8 +1,0 @@
-import pytest
-
-from labelapp.monitoring import readiness
-
-
-@pytest.fixture(autouse=True)
-def _probe_the_storage_every_time(monkeypatch):
-    monkeypatch.setattr(readiness, "STORAGE_PROBE_SECONDS", 1e-9)

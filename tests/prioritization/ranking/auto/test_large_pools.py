@@ -1,0 +1,105 @@
+"""With the limits lowered, so that a small pool takes a large one's paths."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+
+from prioritization import labels as label_arrays
+from prioritization.labels import UNLABELLED, rows_to_learn_from
+from prioritization.loop import rank
+from prioritization.ranking.auto import nearby, neighbours
+from prioritization.ranking.auto.context import pool_context, with_context
+from prioritization.ranking.methods import METHODS
+from prioritization.signals import store
+from prioritization.signals.disk import spill
+from tests.prioritization.made_up import IMAGES, first, pool
+
+
+@pytest.fixture
+def small_regions(monkeypatch):
+    monkeypatch.setattr(neighbours, "EXACT_UP_TO", 50)
+    monkeypatch.setattr(neighbours, "REGION", 250)
+
+
+def clustered(seed=0):
+    signals, _ = pool(seed=seed)
+    signals["hidden_sketch"][:, :4] += np.eye(4, dtype=np.float16)[signals["predicted"]] * 2
+    return signals
+
+
+def share_found(found, wanted):
+    return np.mean([np.isin(row, other).mean() for row, other in zip(wanted, found, strict=True)])
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_blocks_from_disk_rank_as_a_pool_in_memory_does(method, monkeypatch):
+    (signals, truth), (reference, known) = pool("second_opinion"), pool("second_opinion", seed=1)
+    whole = rank(method, signals, first(100, truth), reference=(reference, first(50, known)))
+    monkeypatch.setattr(store, "BLOCK", 128)
+    signals, reference = (spill(store.in_blocks(each)) for each in (signals, reference))
+    parts = rank(method, signals, first(100, truth), reference=(reference, first(50, known)))
+    np.testing.assert_allclose(parts.scores, whole.scores, atol=1e-3)
+    assert parts.report["summary"] == whole.report["summary"]
+    np.testing.assert_equal(parts.reasons, whole.reasons)
+
+
+def test_the_index_finds_what_exact_search_does_and_the_same_each_time(request):
+    space, everything = neighbours.Space(clustered()["hidden_sketch"]), np.arange(IMAGES)
+    exact = space.within(everything).rows
+    request.getfixturevalue("small_regions")
+    found = space.within(everything).rows
+    assert share_found(found, exact) > 0.95
+    assert not (found == everything[:, None]).any()
+    np.testing.assert_array_equal(space.within(everything).rows, found)
+    assert len(list(space.regions())) > 2
+
+
+def test_labels_beyond_the_anchors_still_teach(monkeypatch):
+    monkeypatch.setattr(nearby, "ANCHORS", 20)
+    signals, truth = pool("known_bugs")
+    scores = rank("auto", signals, first(300, truth), without=["trees"]).scores[300:]
+    bugs = (truth != signals["predicted"])[300:]
+    assert scores[bugs].mean() > scores[~bugs].mean() + 0.5
+
+
+def test_pairs_of_copies_are_found_in_a_large_pool(small_regions):
+    groups = pool_context(store.select(clustered(), np.arange(IMAGES) % 300))["look_alike"]
+    assert (groups[:300] == groups[300:]).mean() > 0.98
+    assert len(set(groups)) >= 300
+
+
+def test_a_large_pool_of_one_image_is_still_parted(small_regions):
+    groups = pool_context(store.select(clustered(), np.zeros(IMAGES, int)))["look_alike"]
+    assert len(set(groups)) < 10
+
+
+def test_very_many_labels_are_thinned_and_the_report_says_so(monkeypatch):
+    monkeypatch.setattr(label_arrays, "MOST_OF_A_KIND", 100)
+    signals, truth = pool()
+    report = rank("auto", signals, truth).report
+    assert report["labels"] == IMAGES
+    assert "200 labels, 100 of them bugs" in report["summary"]
+    before, after = (rows_to_learn_from(first(n, truth), signals["predicted"]) for n in (590, 600))
+    assert len(np.setdiff1d(after, before)) <= 10
+
+
+def test_memory_grows_by_far_less_than_an_images_signals(monkeypatch):
+    monkeypatch.setattr(store, "BLOCK", IMAGES)
+    monkeypatch.setattr(store, "SAMPLE", IMAGES)
+    signals, truth = pool("second_opinion")
+    signals = with_context(signals)
+
+    def peak(copies):
+        groups = (signals["look_alike"] + copy * IMAGES for copy in range(copies))
+        stored = spill(signals | {"look_alike": each} for each in groups)
+        labels = np.append(truth, np.full((copies - 1) * IMAGES, UNLABELLED))
+        tracemalloc.start()
+        try:
+            rank("auto", stored, labels)
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    each_image = sum(values.nbytes for values in signals.values()) / IMAGES
+    assert (peak(24) - peak(12)) / (12 * IMAGES) < each_image / 4
