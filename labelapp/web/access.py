@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from django.db.models import Model, QuerySet
 from django.http import Http404
 
-from labelapp.base import prepared, visits
+from labelapp.base import prepared
 from labelapp.base.visits import Archived, current
 from labelapp.core.accounts.models import User
 from labelapp.core.projects.access import require, role_of

@@ -8,7 +8,7 @@ from django.db import connection
 from django.db.models.signals import post_migrate
 from django.test import TransactionTestCase
 
-from labelapp.base.broker import app
+from labelapp.celery import app
 from labelapp.core.labeling import audits, claiming
 from labelapp.workflows.scoring import retraining
 from prioritization import loop

@@ -16,6 +16,7 @@ from django.db.models import F, QuerySet
 from django.utils.module_loading import import_string
 
 from labelapp.base import files, logs, outages
+from labelapp.base.locks import lock_jobs
 from labelapp.core.jobs import clock, devices, memory, notes, services
 from labelapp.core.jobs.models import Job, Step
 from prioritization.errors import InputError
@@ -58,6 +59,7 @@ class Work:
     def atomic(self) -> Iterator[None]:
         """A transaction that commits only while this worker still holds the step."""
         with transaction.atomic():
+            lock_jobs(self.job.project_id)
             self.renew()
             yield
 
