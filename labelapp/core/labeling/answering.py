@@ -153,14 +153,14 @@ def _predicted_class(queue: Queue, stored: Answer) -> int:
 
 
 def _is_wrong(queue: Queue, stored: Answer) -> bool | None:
-    if queue.baseline_id or stored.outcome not in (Outcome.CLASS, Outcome.NONE_OF_THESE):
+    if queue.is_comparison or stored.outcome not in (Outcome.CLASS, Outcome.NONE_OF_THESE):
         return None
     return stored.category_id != _predicted_class(queue, stored)
 
 
 def _feedback(queue: Queue, stored: Answer) -> Feedback:
     # Told what one version said, people would go back and side with it.
-    if queue.baseline_id or stored.outcome not in VERDICTS:
+    if queue.is_comparison or stored.outcome not in VERDICTS:
         return Feedback(stored.item_id)
     assert stored.item
     return Feedback(

@@ -89,13 +89,13 @@ class Picker:
         # Audits that were skipped or abandoned go first: an open one widens the interval.
         audit = _first_free_audit(self.queue.pool_id, self.scored, *self._asker)
         if audit is None and self.chance.random() < self.queue.audit_share:
-            has_the_rest = self.queue.head_is_whole and not self.queue.baseline_id
+            has_the_rest = self.queue.head_is_whole and not self.queue.is_comparison
             draw_audit(self.queue.pool, self.scored, self.queue.head if has_the_rest else None)
             audit = _first_free_audit(self.queue.pool_id, self.scored, *self._asker)
         return Pick(audit.entry, Purpose.AUDIT) if audit else None
 
     def _ranked(self) -> Pick | None:
-        purpose = Purpose.COMPARISON if self.queue.baseline_id else Purpose.RANKED
+        purpose = Purpose.COMPARISON if self.queue.is_comparison else Purpose.RANKED
         while True:
             if candidate := _first_free_candidate(self.queue.pk, *self._asker):
                 return Pick(candidate.entry, purpose)

@@ -71,7 +71,7 @@ def _ask(options: QueueSettings, labels: QuerySet[Label]) -> None:
         entry = label.item.entry
         lot = random.Random(f"{queue.pk}:{answer.image.digest}").random()
         # A disagreement is a bug of one version or the other, and both must be checked alike.
-        claims_bug = bool(queue.baseline_id) or is_bug(label, int(predicted[entry.index]))
+        claims_bug = queue.is_comparison or is_bug(label, int(predicted[entry.index]))
         if policy.asks(claims_bug=claims_bug, lot=lot):
             requests.append(
                 SecondRequest(

@@ -8,11 +8,16 @@ from labelapp.core.projects.models import Project
 
 
 class Queue(models.Model):
-    """One model on one pool. With a `baseline`, it serves only where the two models disagree."""
+    """One model on one pool."""
+
+    class Kind(models.TextChoices):
+        RANKED = "ranked"  # serves the likeliest bugs first
+        COMPARISON = "comparison"  # serves, in random order, where the model and `baseline` differ
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="queues")
     model = models.ForeignKey(ModelVersion, models.CASCADE, related_name="queues")
     pool = models.ForeignKey(Pool, models.CASCADE, related_name="queues")
+    kind = models.CharField(max_length=10, choices=Kind, default=Kind.RANKED)
     baseline = models.ForeignKey(ModelVersion, models.CASCADE, null=True, related_name="+")
     reference = models.ForeignKey(Pool, models.SET_NULL, null=True, related_name="+")
     method = models.CharField(max_length=20)
@@ -31,6 +36,19 @@ class Queue(models.Model):
     head_is_whole = models.BooleanField(default=False)  # no unlabelled image is outside the head
     created_by = models.ForeignKey(User, models.PROTECT)
     created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [
+            models.CheckConstraint(
+                condition=models.Q(kind="comparison", baseline__isnull=False)
+                | models.Q(kind="ranked", baseline__isnull=True),
+                name="only_comparisons_have_a_baseline",
+            )
+        ]
+
+    @property
+    def is_comparison(self) -> bool:
+        return self.kind == self.Kind.COMPARISON
 
     @property
     def name(self) -> str:

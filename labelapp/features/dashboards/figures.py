@@ -120,7 +120,7 @@ def rauc_range(
 
 
 def refuse_disagreement_queue(queue: Queue, what: str) -> None:
-    if queue.baseline_id:
+    if queue.is_comparison:
         raise Conflict(f"A disagreement queue ranks nothing, so it has no {what}.")
 
 

@@ -23,7 +23,7 @@ from prioritization.ranking.methods import METHODS
 
 def dashboard(request: SignedInRequest, pk: int) -> HttpResponse:
     queue = fetch(request.user, Queue, pk, Role.LEAD)
-    if queue.baseline_id:
+    if queue.is_comparison:
         return redirect("comparison", pk)
     context = {
         "project": queue.project,

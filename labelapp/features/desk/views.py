@@ -35,7 +35,7 @@ def desk(request: SignedInRequest, pk: int) -> HttpResponse:
         "desk": {
             "queue": queue.pk,
             "queues": with_predecessors(queue.pk),
-            "tellsBugs": not queue.baseline_id,
+            "tellsBugs": not queue.is_comparison,
             "classes": [asdict(each) for each in described_classes(queue.project_id)],
             "keys": chosen_keys(request.user),
             "leaseSeconds": settings.LEASE.total_seconds(),

@@ -76,7 +76,7 @@ def _model_view(queue: Queue, entry: Entry, names: dict[int, str]) -> dict[str, 
     outputs = [names[each] for each in ranker.revision.class_ids]
     return {
         "predicted": names[predicted],
-        "earlier": queue.baseline_id and names[arrays.baseline_classes(ranker)[entry.index]],
+        "earlier": queue.is_comparison and names[arrays.baseline_classes(ranker)[entry.index]],
         "confidence": float(arrays.confidences(ranker)[entry.index]),
         "runners_up": [names[each] for each in others[:RUNNERS_UP]],
         "reason": reason_of(queue, entry.index),

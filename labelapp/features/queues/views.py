@@ -47,7 +47,7 @@ def new_queue(request: SignedInRequest, pk: int) -> HttpResponse:
 
 def ranker_page(request: SignedInRequest, pk: int) -> HttpResponse:
     queue = fetch(request.user, Queue, pk, Role.LEAD)
-    if queue.baseline_id:
+    if queue.is_comparison:
         return redirect("comparison", pk)
     importance = queue.ranker.report.get("importance", {}) if queue.ranker else {}
     history = Paginator(queue.rankers.order_by("-version"), VERSIONS_PER_PAGE)

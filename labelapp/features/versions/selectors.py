@@ -15,25 +15,25 @@ from labelapp.web.access import fetch
 def fetch_comparison(user: User, pk: int) -> Queue:
     """For leads only, as it shows predictions."""
     queue = fetch(user, Queue, pk, Role.LEAD)
-    if queue.baseline_id is None:
+    if not queue.is_comparison:
         raise Http404(f"There is no comparison {pk} in your projects.")
     return queue
 
 
 def comparisons_of(model: ModelVersion) -> QuerySet[Queue]:
-    either = Queue.objects.filter(Q(baseline=model) | Q(model=model, baseline__isnull=False))
+    either = Queue.objects.filter(Q(baseline=model) | Q(model=model, kind=Queue.Kind.COMPARISON))
     return either.select_related("baseline", "model", "pool").order_by("-id")
 
 
 def queues_at_work(model: ModelVersion) -> QuerySet[Queue]:
     """Its ordinary queues, but for those whose annotators have moved on."""
     moved = QueueSettings.objects.filter(successor__isnull=False).values("pk")
-    return model.queues.filter(baseline=None).exclude(pk__in=moved).order_by("id")
+    return model.queues.filter(kind=Queue.Kind.RANKED).exclude(pk__in=moved).order_by("id")
 
 
 def queue_of(model: ModelVersion, pool: Pool) -> Queue | None:
     """Of several, the one at work that has served most."""
-    for queues in (queues_at_work(model), model.queues.filter(baseline=None)):
+    for queues in (queues_at_work(model), model.queues.filter(kind=Queue.Kind.RANKED)):
         if queue := queues.filter(pool=pool).order_by("served", "id").last():
             return queue
     return None

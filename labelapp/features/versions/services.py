@@ -41,7 +41,7 @@ def start_comparison(user: User, old: ModelVersion, new: ModelVersion, pool: Poo
 @transaction.atomic
 def try_version(user: User, queue: Queue, model: ModelVersion) -> tuple[Queue, Queue]:
     """A queue like this one for `model`, and the comparison of the two models on its pool."""
-    if queue.baseline_id:
+    if queue.is_comparison:
         raise InputError("Start from an ordinary queue, not from a disagreement queue.")
     comparison = start_comparison(user, queue.model, model, queue.pool)
     alike = queue_of(model, queue.pool) or create_queue(

@@ -42,7 +42,7 @@ def switch(user: User, source: Queue, target: Queue) -> None:
 def _refuse_misfits(source: Queue, target: Queue) -> None:
     if source == target or source.pool_id != target.pool_id:
         raise InputError("Switch to another queue on the same pool.")
-    if source.baseline_id or target.baseline_id:
+    if source.is_comparison or target.is_comparison:
         raise InputError("A disagreement queue runs beside the others: open or pause it instead.")
     if successor := settings_of(source).successor:
         raise Conflict(f"This queue's annotators have moved already, to {successor.name}.")

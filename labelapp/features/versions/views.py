@@ -92,14 +92,14 @@ def open_queue(request: SignedInRequest, pk: int) -> HttpResponse:
 
 def versions_page(request: SignedInRequest, pk: int) -> HttpResponse:
     queue = fetch(request.user, Queue, pk, Role.LEAD)
-    if queue.baseline_id:
+    if queue.is_comparison:
         return redirect("comparison", pk)
 
     def save(values: dict[str, Any]) -> str:
         _, comparison = try_version(request.user, queue, values["model"])
         return reverse("comparison", args=[comparison.pk])
 
-    others = queue.pool.queues.filter(baseline=None).exclude(pk=pk).order_by("-id")
+    others = queue.pool.queues.filter(kind=Queue.Kind.RANKED).exclude(pk=pk).order_by("-id")
     return form_page(
         request,
         VersionForm(queue, **posted(request)),

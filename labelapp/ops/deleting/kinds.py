@@ -98,7 +98,7 @@ def _of_part(target: Queue | ModelVersion | Pool, queues: QuerySet[Queue]) -> li
             goes.append(f"Its {_count(checks, 'robustness check')}, with every verdict.")
     return goes + [
         f"The queue {queue.name}, with its "
-        + ("settings" if queue.baseline_id else "ranking, settings, dashboard")
+        + ("settings" if queue.is_comparison else "ranking, settings, dashboard")
         + " and order served."
         for queue in queues.select_related("model", "pool").order_by("id")
     ]

@@ -15,7 +15,7 @@ def queue_notices(queue: Queue) -> list[str]:
             f"{method.title} learns from labelled images, and this queue has no reference set. "
             "DeepGini stands in while the pool has too few labels of its own."
         )
-    return notices + (_comparison_notices(queue) if queue.baseline else _model_notices(queue))
+    return notices + (_comparison_notices(queue) if queue.is_comparison else _model_notices(queue))
 
 
 def _comparison_notices(queue: Queue) -> list[str]:

@@ -69,6 +69,7 @@ def create_queue(
         project_id=model.project_id,
         model=model,
         pool=pool,
+        kind=Queue.Kind.COMPARISON if baseline else Queue.Kind.RANKED,
         baseline=baseline,
         reference=reference,
         method=method,

@@ -23,7 +23,7 @@ def plan_scoring(work: Work) -> None:
     if queue is None:  # A later job has taken over its scoring.
         return
     refuse_failed_inputs(list(work.job.waits_for.all()))
-    if queue.baseline_id:
+    if queue.is_comparison:
         _add_rounds(work, queue, [list(_chunks_of_both_versions(queue))], [])
         return
     revision, peers = queue.model.revision, peers_to_score(queue)

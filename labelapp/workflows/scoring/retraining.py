@@ -28,7 +28,7 @@ def rerank(work: Work, *, queue_id: int) -> None:
     while True:
         queue = Queue.objects.get(pk=queue_id)
         try:
-            if (_try_draw if queue.baseline_id else _try_rerank)(work, queue):
+            if (_try_draw if queue.is_comparison else _try_rerank)(work, queue):
                 return
         except Conflict:
             queue.refresh_from_db()  # The pool may have grown since the queue was read.
