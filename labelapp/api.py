@@ -9,7 +9,7 @@ from ninja import NinjaAPI, Swagger
 from ninja.errors import AuthenticationError, ValidationError
 
 from labelapp.base import outages
-from labelapp.base.errors import Conflict
+from labelapp.base.errors import Archived, Conflict
 from labelapp.web.authentication import BearerToken, BrowserSession
 from prioritization.errors import InputError
 
@@ -66,6 +66,7 @@ _refuse(
 _refuse(PermissionDenied, 403)
 _refuse(Http404, 404)
 _refuse(Conflict, 409)
+_refuse(Archived, 423)
 
 
 @api.exception_handler(ValidationError)

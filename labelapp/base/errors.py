@@ -5,6 +5,16 @@ class Conflict(InputError):
     """The request is well formed, but what it names is not in a state to allow it."""
 
 
+class Archived(Exception):
+    """A change to an archived project.
+
+    Not a `Conflict`, which the desk takes as final: it keeps an unsent answer until the restore.
+    """
+
+    def __init__(self) -> None:
+        super().__init__("This project is archived, and so read-only. An admin can restore it.")
+
+
 def clean_name(name: str, what: str, max_length: int = 200) -> str:
     name = name.strip()
     if not name:

@@ -6,18 +6,8 @@ read-only, and the audit log knows what was touched, with no code for either in 
 
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from http import HTTPStatus
 
 from django.db.models import Model
-from ninja.errors import HttpError
-
-
-class Archived(HttpError):
-    """Not a 409, which the desk takes as final: it keeps an unsent answer until the restore."""
-
-    def __init__(self) -> None:
-        cause = "This project is archived, and so read-only. An admin can restore it."
-        super().__init__(HTTPStatus.LOCKED, cause)
 
 
 @dataclass

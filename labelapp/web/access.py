@@ -8,7 +8,8 @@ from django.db.models import Model, QuerySet
 from django.http import Http404
 
 from labelapp.base import prepared
-from labelapp.base.visits import Archived, current
+from labelapp.base.errors import Archived
+from labelapp.base.visits import current
 from labelapp.core.accounts.models import User
 from labelapp.core.projects.access import require, role_of
 from labelapp.core.projects.models import Project, Role

@@ -4,6 +4,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 
 from labelapp.base import visits
+from labelapp.base.errors import Archived
 
 
 def is_change(request: HttpRequest) -> bool:
@@ -33,8 +34,8 @@ class VisitMiddleware:
         visits.current().writes = is_change(request) and not is_export(request)
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        if not isinstance(error, visits.Archived):
+        if not isinstance(error, Archived):
             return None
         if request.headers.get("Accept") == "application/json":
-            return JsonResponse({"detail": str(error)}, status=error.status_code)
-        return render(request, "projects/archived.html", {"cause": error}, status=error.status_code)
+            return JsonResponse({"detail": str(error)}, status=423)
+        return render(request, "projects/archived.html", {"cause": error}, status=423)
