@@ -99,7 +99,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "axes.middleware.AxesMiddleware",
-    "labelapp.web.request_context.VisitMiddleware",
+    "labelapp.web.request_state.RequestStateMiddleware",
     "labelapp.web.audit_log.log_changes",
 ]
 ROOT_URLCONF = "labelapp.urls"

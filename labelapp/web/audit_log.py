@@ -1,33 +1,63 @@
-"""Logs each change and export that no service has put into words, by its route.
+"""Logs each change and download that no service has put into words.
 
-Neither the address nor the body is logged, since either may hold a secret.
+A route declares its words with `logged_as`, or opts out with `not_logged`. A change through a
+route that does neither is logged under the route's pattern. Neither the address nor the body is
+logged, since either may hold a secret.
 """
 
+import functools
 import logging
 from collections.abc import Callable
+from typing import Any, TypeVar, cast
 
-from django.contrib import messages
 from django.db import DatabaseError
+from django.db.models import Model
 from django.http import HttpRequest, HttpResponse
 
-from labelapp.base import visits
+from labelapp.base import request_state
+from labelapp.base.request_state import RequestState
 from labelapp.core.accounts.models import User
-from labelapp.core.activity.log import record
+from labelapp.core.activity.log import nothing_to_record, record
 from labelapp.core.projects.models import Project
-from labelapp.web.audit_wording import action_of, target_of
-from labelapp.web.request_context import is_change, is_export
 
 logger = logging.getLogger(__name__)
 
 _Handler = Callable[[HttpRequest], HttpResponse]
+View = TypeVar("View", bound=Callable[..., Any])
+
+
+def logged_as(action: str) -> Callable[[View], View]:
+    """The log's words for a change or a download through this view. Put it nearest to `def`."""
+
+    def decorate(view: View) -> View:
+        @functools.wraps(view)
+        def run(*arguments: Any, **options: Any) -> Any:
+            request_state.current().action = action
+            return view(*arguments, **options)
+
+        return cast(View, run)
+
+    return decorate
+
+
+def not_logged(view: View) -> View:
+    """For changes that are too many to log, or private. Put it nearest to `def`."""
+
+    @functools.wraps(view)
+    def run(*arguments: Any, **options: Any) -> Any:
+        nothing_to_record()
+        return view(*arguments, **options)
+
+    return cast(View, run)
 
 
 def log_changes(get_response: _Handler) -> _Handler:
     def respond(request: HttpRequest) -> HttpResponse:
-        response = get_response(request)
-        if not visits.current().is_logged and _took_effect(request, response):
+        response, state = get_response(request), request_state.current()
+        is_download = state.action is not None and "Content-Disposition" in response
+        if state.needs_logging and (state.writes or is_download) and response.status_code < 400:
             try:
-                _log(request)
+                _log(request, state)
             except DatabaseError:
                 # The change is stored, and an error would make its sender repeat it.
                 logger.exception("Could not write to the audit log")
@@ -36,17 +66,19 @@ def log_changes(get_response: _Handler) -> _Handler:
     return respond
 
 
-def _took_effect(request: HttpRequest, response: HttpResponse) -> bool:
-    is_download = "Content-Disposition" in response and is_export(request)
-    if response.status_code >= 400 or not (is_change(request) or is_download):
-        return False
-    # A page that refuses may still redirect, with the cause as a message.
-    said = getattr(messages.get_messages(request), "_queued_messages", [])
-    return all(message.level < messages.ERROR for message in said)
+def _log(request: HttpRequest, state: RequestState) -> None:
+    if request.resolver_match and isinstance(request.user, User):
+        action = state.action or f"{request.method} /{request.resolver_match.route}"[:100]
+        project = Project.objects.filter(pk=state.project_id or 0).first()
+        record(request.user, action, _target(state), project)
 
 
-def _log(request: HttpRequest) -> None:
-    visit, route = visits.current(), request.resolver_match
-    if route and isinstance(request.user, User) and (action := action_of(route, request.method)):
-        project = Project.objects.filter(pk=visit.project_id or 0).first()
-        record(request.user, action, target_of(visit), project)
+def _target(state: RequestState) -> str:
+    """What a request makes has no row to fetch, but its job's title names it."""
+    rows = [_describe(row) for row in state.rows[:4] if not isinstance(row, Project)]
+    return ", ".join(rows or [f"job “{title}”" for title in state.jobs_started[:1]])
+
+
+def _describe(row: Model) -> str:
+    name = getattr(row, "name", None) or getattr(row, "title", None) or row.pk or ""
+    return f"{row._meta.verbose_name} {name}".strip()

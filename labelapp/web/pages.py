@@ -9,6 +9,7 @@ from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
+from labelapp.core.activity.log import nothing_to_record
 from labelapp.core.projects.access import role_of
 from labelapp.core.projects.models import Project, Role
 from labelapp.web.requests import SignedInRequest
@@ -27,8 +28,12 @@ def page_of(request: HttpRequest, rows: QuerySet[Any], size: int = 50) -> "Page[
 
 @contextlib.contextmanager
 def refusal_shown(request: HttpRequest) -> Iterator[None]:
-    """Around what a button does: a refusal becomes a message on the next page."""
+    """Around what a button does: a refusal becomes a message on the next page.
+
+    The redirect that follows looks like a success, so this also keeps it out of the audit log.
+    """
     try:
         yield
     except InputError as error:
-        messages.error(request, str(error))
+        messages.error(request, str(error))  # noqa: TID251
+        nothing_to_record()

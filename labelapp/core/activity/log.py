@@ -1,6 +1,6 @@
 """Writes the audit log. Callers pass names only: never a password, a token or a link."""
 
-from labelapp.base import visits
+from labelapp.base import request_state
 from labelapp.core.accounts.models import User
 from labelapp.core.activity.models import Event
 from labelapp.core.projects.models import Project
@@ -10,11 +10,11 @@ def record(
     actor: User | None, action: str, target: str = "", project: Project | None = None
 ) -> None:
     """Call it in the transaction that makes the change. Without a project, site admins see it."""
-    visit = visits.current()
-    visit.is_logged = True
+    state = request_state.current()
+    state.needs_logging = False
     Event.objects.create(
         actor=actor.username if actor else "",
-        by_token=visit.by_token,
+        by_token=state.by_token,
         action=action,
         target=target,
         project_id=project.pk if project else None,
@@ -24,4 +24,4 @@ def record(
 
 def nothing_to_record() -> None:
     """For a POST that changed nothing, which the middleware would take for a change."""
-    visits.current().is_logged = True
+    request_state.current().needs_logging = False

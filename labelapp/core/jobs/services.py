@@ -12,7 +12,7 @@ from django.dispatch import Signal
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
-from labelapp.base import visits
+from labelapp.base import request_state
 from labelapp.base.errors import Conflict
 from labelapp.core.jobs import clock, messages, presence
 from labelapp.core.jobs.models import Job, Step, Worker
@@ -51,7 +51,7 @@ def start_job(
         arguments=arguments,
         first_step={"handler": steps[0].handler, "arguments": steps[0].arguments} if steps else {},
     )
-    visits.current().jobs_started.append(title)
+    request_state.current().jobs_started.append(title)
     _log_on_commit(job)
     job.waits_for.set(waits_for)
     add_steps(job, steps)

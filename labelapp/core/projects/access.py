@@ -3,7 +3,6 @@
 from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 
-from labelapp.base import prepared
 from labelapp.core.accounts.models import User
 from labelapp.core.projects.models import Membership, Project, Role
 
@@ -11,13 +10,9 @@ from labelapp.core.projects.models import Membership, Project, Role
 def role_of(user: User, project_id: int) -> Role | None:
     if user.is_superuser:
         return Role.ADMIN
-    role = _stored_role(user.pk, project_id)
+    memberships = Membership.objects.filter(user=user, project=project_id)
+    role = memberships.values_list("role", flat=True).first()
     return Role(role) if role else None
-
-
-@prepared.first
-def _stored_role(user: int, project: int) -> QuerySet[Membership, int]:
-    return Membership.objects.filter(user=user, project=project).values_list("role", flat=True)
 
 
 def visible_projects(user: User) -> QuerySet[Project]:

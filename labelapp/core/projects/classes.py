@@ -4,9 +4,6 @@ import contextlib
 import unicodedata
 from collections.abc import Sequence
 
-from django.db.models import QuerySet
-
-from labelapp.base import prepared
 from labelapp.base.errors import clean_name
 from labelapp.core.projects.models import Category, FormerName
 from prioritization.classnames import NONE_OF_THESE, match_class
@@ -22,12 +19,7 @@ def clean_class_name(name: str) -> str:
 
 def class_names(project_id: int) -> dict[int, str]:
     """Names by class id, in the project's order."""
-    return dict(_classes(project_id))
-
-
-@prepared.select
-def _classes(project_id: int) -> QuerySet[Category, tuple[int, str]]:
-    return Category.objects.filter(project_id=project_id).values_list("id", "name")
+    return dict(Category.objects.filter(project_id=project_id).values_list("id", "name"))
 
 
 def class_ids(project_id: int, names: Sequence[str]) -> list[int]:

@@ -13,6 +13,7 @@ from labelapp.core.uploads.attaching import attached_uploads
 from labelapp.features.classifiers import services
 from labelapp.features.classifiers.reports import Report, report
 from labelapp.web.access import fetch
+from labelapp.web.audit_log import logged_as
 from labelapp.web.requests import SignedInRequest, refuse_extra_files
 from labelapp.web.schemas import Created, Started
 from labelapp.workflows.preprocessing.checks import request_check
@@ -47,6 +48,7 @@ class RevisionOut(Schema):
 
 
 @router.post("/projects/{int:project_id}/models", response=Created)
+@logged_as("Uploaded a model")
 def add_model(
     request: SignedInRequest,
     project_id: int,
@@ -104,6 +106,7 @@ def get_model(request: SignedInRequest, model_id: int) -> ModelOut:
 
 
 @router.patch("/models/{int:model_id}/spec", response=Started)
+@logged_as("Corrected a model's spec")
 def correct_spec(request: SignedInRequest, model_id: int, changes: Body[dict[str, Any]]) -> Started:
     """Change these keys of the spec; null takes one out. For leads, and layers for admins.
 
@@ -123,6 +126,7 @@ def list_revisions(request: SignedInRequest, model_id: int) -> Any:
 
 
 @router.post("/models/{int:model_id}/checks/{int:pool_id}", response=Started)
+@logged_as("Checked a model's preprocessing")
 def start_check(request: SignedInRequest, model_id: int, pool_id: int) -> Started:
     """Check the model's preprocessing on a pool, for leads. Starting a queue does so too."""
     model = fetch(request.user, ModelVersion, model_id, Role.LEAD)

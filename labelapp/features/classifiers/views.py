@@ -2,7 +2,6 @@ import dataclasses
 import json
 from typing import Any
 
-from django.contrib import messages
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -20,13 +19,16 @@ from labelapp.features.classifiers.history import history
 from labelapp.features.classifiers.reports import Report, report
 from labelapp.features.classifiers.services import add_model, read_spec
 from labelapp.web.access import fetch
+from labelapp.web.audit_log import logged_as
 from labelapp.web.forms import form_page, posted
+from labelapp.web.pages import refusal_shown
 from labelapp.web.requests import SignedInRequest
 from labelapp.workflows.preprocessing.checks import request_check
 from labelapp.workflows.specs.revising import revise
 from prioritization.errors import InputError
 
 
+@logged_as("Uploaded a model")
 def new_model(request: SignedInRequest, pk: int) -> HttpResponse:
     project = fetch(request.user, Project, pk)
     form = ModelForm(project, initial={"parent": request.GET.get("parent")}, **posted(request))
@@ -88,6 +90,7 @@ def _loaded(request: SignedInRequest, pk: int, role: Role) -> tuple[ModelVersion
     return model, revision
 
 
+@logged_as("Checked a model's preprocessing")
 def check_page(request: SignedInRequest, pk: int, pool_id: int) -> HttpResponse:
     """For leads only, as it shows predictions that a queue hides from annotators."""
     model, revision = _loaded(request, pk, Role.LEAD)
@@ -113,6 +116,7 @@ def check_page(request: SignedInRequest, pk: int, pool_id: int) -> HttpResponse:
 
 
 @require_POST
+@logged_as("Checked a model's preprocessing")
 def start_check(request: SignedInRequest, pk: int) -> HttpResponse:
     model, _ = _loaded(request, pk, Role.LEAD)
     chosen = request.POST.get("pool", "")
@@ -125,23 +129,24 @@ def start_check(request: SignedInRequest, pk: int) -> HttpResponse:
 
 
 @require_POST
+@logged_as("Corrected a model's spec")
 def apply_changes(request: SignedInRequest, pk: int) -> HttpResponse:
     model, form = fetch(request.user, ModelVersion, pk, Role.LEAD), ChangesForm(**posted(request))
-    try:
+    with refusal_shown(request):
         if not form.is_valid():
             raise InputError("The page sent no change. Reload it and try again.")
         values = form.cleaned_data
         revise(request.user, model, values["changes"], based_on=values["revision"])
-    except InputError as error:
-        messages.error(request, str(error))
     return redirect("model", pk)
 
 
+@logged_as("Corrected a model's spec")
 def edit_spec(request: SignedInRequest, pk: int) -> HttpResponse:
     model, revision = _loaded(request, pk, Role.LEAD)
     return _revision_page(request, model, SpecForm(revision, **posted(request)), "Correct the spec")
 
 
+@logged_as("Corrected a model's spec")
 def edit_layers(request: SignedInRequest, pk: int) -> HttpResponse:
     model, revision = _loaded(request, pk, Role.ADMIN)
     return _revision_page(request, model, LayersForm(revision, **posted(request)), "Choose layers")

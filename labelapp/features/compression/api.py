@@ -7,6 +7,7 @@ from labelapp.core.projects.models import Role
 from labelapp.features.compression import downloads, services
 from labelapp.features.compression.selectors import DerivationOut, derivation_of, figures_of
 from labelapp.web.access import fetch
+from labelapp.web.audit_log import logged_as
 from labelapp.web.requests import SignedInRequest
 from labelapp.web.schemas import Created, Number, Started, WholeNumber
 from prioritization.compression.recipe import Recipe
@@ -26,6 +27,7 @@ class AgreementIn(Schema):
 
 
 @router.post("/models/{int:model_id}/derive", response=Created)
+@logged_as("Made a smaller version")
 def derive_model(request: SignedInRequest, model_id: int, body: RecipeIn) -> Created:
     """Make a pruned or int8 version, or one that is both. `id` is the new model's.
 
@@ -55,6 +57,7 @@ def get_derivation(request: SignedInRequest, model_id: int) -> DerivationOut:
 
 
 @router.post("/models/{int:model_id}/agreement", response=Started)
+@logged_as("Measured a version's agreement")
 def measure_agreement(request: SignedInRequest, model_id: int, body: AgreementIn) -> Started:
     """Measure how often a derived version predicts its parent's class on a pool, or do so again."""
     model, pool = fetch(request.user, ModelVersion, model_id), fetch(request.user, Pool, body.pool)
@@ -62,6 +65,7 @@ def measure_agreement(request: SignedInRequest, model_id: int, body: AgreementIn
 
 
 @router.get("/models/{int:model_id}/download")
+@logged_as("Downloaded a model")
 def download_model(request: SignedInRequest, model_id: int) -> FileResponse:
     """The model's file, for leads. Several files, or a Hub model, come as a zip."""
     return downloads.file_download(fetch(request.user, ModelVersion, model_id, Role.LEAD))

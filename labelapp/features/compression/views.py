@@ -7,11 +7,13 @@ from labelapp.core.classifiers.models import ModelVersion
 from labelapp.features.compression.forms import AgreementForm, RecipeForm
 from labelapp.features.compression.services import derive, request_agreement
 from labelapp.web.access import fetch
+from labelapp.web.audit_log import logged_as
 from labelapp.web.forms import form_page, posted
 from labelapp.web.requests import SignedInRequest
 from prioritization.compression.recipe import Recipe
 
 
+@logged_as("Made a smaller version")
 def new_derived_model(request: SignedInRequest, pk: int) -> HttpResponse:
     parent = fetch(request.user, ModelVersion, pk)
 
@@ -23,6 +25,7 @@ def new_derived_model(request: SignedInRequest, pk: int) -> HttpResponse:
     return form_page(request, form, save, project=parent.project, title=title, action="Make it")
 
 
+@logged_as("Measured a version's agreement")
 def new_agreement(request: SignedInRequest, pk: int) -> HttpResponse:
     model = fetch(request.user, ModelVersion, pk)
 

@@ -9,6 +9,7 @@ from labelapp.features.dashboards.overview import Overview, overview
 from labelapp.features.dashboards.report import report_html
 from labelapp.features.dashboards.schemas import JobOut, MetricsOut, PlanOut, ReplayOut, SampleOut
 from labelapp.web.access import fetch
+from labelapp.web.audit_log import logged_as
 from labelapp.web.requests import SignedInRequest
 from labelapp.web.schemas import Number, WholeNumber
 
@@ -48,6 +49,7 @@ def plan_sign_off(
 
 
 @router.post("/queues/{int:queue_id}/sign-off", response=SampleOut)
+@logged_as("Drew a sign-off sample")
 def draw_sign_off(
     request: SignedInRequest, queue_id: int, body: SignOffIn
 ) -> sign_offs.Sample | None:
@@ -60,12 +62,14 @@ def draw_sign_off(
 
 
 @router.delete("/queues/{int:queue_id}/sign-off", response={204: None})
+@logged_as("Cancelled a sign-off sample")
 def cancel_sign_off(request: SignedInRequest, queue_id: int) -> None:
     """Stop serving the unfinished sample. The labels given so far stay."""
     sign_offs.cancel(_queue(request, queue_id))
 
 
 @router.post("/queues/{int:queue_id}/replay", response=JobOut)
+@logged_as("Started a replay")
 def start_replay(request: SignedInRequest, queue_id: int, body: ReplayIn) -> JobOut:
     """On a fully labelled pool, let each method choose `budget` labels, starting from none.
 
@@ -84,6 +88,7 @@ def get_replay(request: SignedInRequest, queue_id: int) -> replays.Comparison:
 
 
 @router.get("/queues/{int:queue_id}/report.html", url_name="report")
+@logged_as("Downloaded the report")
 def report(request: SignedInRequest, queue_id: int) -> HttpResponse:
     """The figures, curves and example bugs as one file that needs no network."""
     queue = _queue(request, queue_id)

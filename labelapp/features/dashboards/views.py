@@ -13,6 +13,7 @@ from labelapp.features.dashboards.forms import ReplayForm, SignOffForm
 from labelapp.features.dashboards.panels import panels_of
 from labelapp.features.dashboards.plots import replay_plot
 from labelapp.web.access import fetch
+from labelapp.web.audit_log import logged_as
 from labelapp.web.forms import form_page, posted
 from labelapp.web.pages import refusal_shown
 from labelapp.web.requests import SignedInRequest
@@ -37,6 +38,7 @@ def dashboard(request: SignedInRequest, pk: int) -> HttpResponse:
 
 
 @require_POST
+@logged_as("Drew a sign-off sample")
 def draw_sample(request: SignedInRequest, pk: int) -> HttpResponse:
     queue = fetch(request.user, Queue, pk, Role.LEAD)
     form = SignOffForm(**posted(request))
@@ -49,6 +51,7 @@ def draw_sample(request: SignedInRequest, pk: int) -> HttpResponse:
 
 
 @require_POST
+@logged_as("Cancelled a sign-off sample")
 def cancel_sample(request: SignedInRequest, pk: int) -> HttpResponse:
     queue = fetch(request.user, Queue, pk, Role.LEAD)
     with refusal_shown(request):
@@ -56,6 +59,7 @@ def cancel_sample(request: SignedInRequest, pk: int) -> HttpResponse:
     return redirect("dashboard", queue.pk)
 
 
+@logged_as("Started a replay")
 def replay(request: SignedInRequest, pk: int) -> HttpResponse:
     queue = fetch(request.user, Queue, pk, Role.LEAD)
     figures = queue_figures(queue)

@@ -7,6 +7,7 @@ from labelapp.core.desk.models import Note
 from labelapp.core.ranking.models import Queue
 from labelapp.features.desk import selectors, services
 from labelapp.web.access import fetch
+from labelapp.web.audit_log import logged_as, not_logged
 from labelapp.web.requests import SignedInRequest
 from labelapp.web.schemas import WholeNumber
 
@@ -56,6 +57,7 @@ def own_history(
 
 
 @router.post("/queues/{int:queue_id}/notes", response=NoteOut)
+@logged_as("Left a note")
 def add_note(request: SignedInRequest, queue_id: int, body: NoteIn) -> Note:
     """Leave the leads a note on an item's image. A repeated `key` stores nothing new."""
     queue = fetch(request.user, Queue, queue_id)
@@ -63,6 +65,7 @@ def add_note(request: SignedInRequest, queue_id: int, body: NoteIn) -> Note:
 
 
 @router.post("/keymap", response=dict[str, str])
+@not_logged
 def choose_keys(request: SignedInRequest, body: KeyChanges) -> dict[str, str]:
     """Change the caller's keys on the labelling page, and get all that they have chosen.
 

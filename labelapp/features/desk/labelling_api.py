@@ -10,6 +10,7 @@ from labelapp.core.labeling import answering, claiming
 from labelapp.core.labeling.models import Outcome
 from labelapp.core.ranking.models import Queue
 from labelapp.web.access import fetch
+from labelapp.web.audit_log import not_logged
 from labelapp.web.requests import SignedInRequest
 from labelapp.web.schemas import WholeNumber
 from prioritization.errors import InputError
@@ -72,6 +73,7 @@ class BatchOut(Schema):
 
 
 @router.post("/queues/{int:queue_id}/claim", response=ClaimOut, exclude_defaults=True)
+@not_logged
 def claim(request: SignedInRequest, queue_id: int, body: ClaimIn) -> claiming.Claim:
     """The caller's leases, renewed and topped up to `count`, as far as the budget allows."""
     queue = fetch(request.user, Queue, queue_id)
@@ -79,6 +81,7 @@ def claim(request: SignedInRequest, queue_id: int, body: ClaimIn) -> claiming.Cl
 
 
 @router.post("/queues/{int:queue_id}/labels", response=FeedbackOut)
+@not_logged
 def answer(request: SignedInRequest, queue_id: int, body: AnswerIn) -> answering.Feedback:
     """Give a class name as `label`, or another `outcome`. A repeated `key` stores nothing new.
 
@@ -89,6 +92,7 @@ def answer(request: SignedInRequest, queue_id: int, body: AnswerIn) -> answering
 
 
 @router.post("/queues/{int:queue_id}/labels/batch", response=BatchOut)
+@not_logged
 def answer_many(request: SignedInRequest, queue_id: int, body: BatchIn) -> BatchOut:
     """Several answers in one write, with a result for each in the order sent.
 
@@ -106,6 +110,7 @@ def answer_many(request: SignedInRequest, queue_id: int, body: BatchIn) -> Batch
 
 
 @router.post("/queues/{int:queue_id}/undo", response=FeedbackOut)
+@not_logged
 def undo(request: SignedInRequest, queue_id: int, body: UndoIn) -> answering.Feedback:
     """Withdraw the caller's last answer to an item, and lease it to them again."""
     queue = fetch(request.user, Queue, queue_id)

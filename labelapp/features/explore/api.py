@@ -11,6 +11,7 @@ from labelapp.core.projects.models import Role
 from labelapp.core.ranking.models import Queue
 from labelapp.features.explore.counts import pair_counts
 from labelapp.web.access import fetch
+from labelapp.web.audit_log import logged_as
 from labelapp.web.requests import SignedInRequest
 from labelapp.web.schemas import MOST_AT_ONCE, Started, WholeNumber, Window
 
@@ -58,6 +59,7 @@ class MarkedOut(Schema):
 
 
 @router.post("/queues/{int:queue_id}/bugs", response=MarkedOut)
+@logged_as("Triaged bugs")
 def triage_bugs(request: SignedInRequest, queue_id: int, body: MarksIn) -> MarkedOut:
     """Set the status of bugs, and add or remove tags, which are stored in lower case.
 
@@ -98,6 +100,7 @@ def confusion(request: SignedInRequest, queue_id: int, window: Query[Window]) ->
 
 
 @router.post("/queues/{int:queue_id}/bugs/groups", response=Started)
+@logged_as("Asked for the map and groups")
 def group_bugs(request: SignedInRequest, queue_id: int) -> Started:
     """Group the bugs by similarity and draw the map, from the labels as they stand."""
     return Started(job=request_survey(fetch(request.user, Queue, queue_id, Role.LEAD)).pk)

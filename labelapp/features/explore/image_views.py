@@ -7,7 +7,6 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
-from labelapp.base.errors import Conflict
 from labelapp.core.cases.gallery import Gallery
 from labelapp.core.cases.models import Graph
 from labelapp.core.cases.selectors import cases_of
@@ -23,9 +22,12 @@ from labelapp.core.ranking.reasons import reason_of
 from labelapp.features.explore.forms import MarkForm
 from labelapp.features.explore.graphs import drawing_of, request_graph
 from labelapp.web.access import fetch
+from labelapp.web.audit_log import logged_as
 from labelapp.web.forms import form_page, posted
+from labelapp.web.pages import refusal_shown
 from labelapp.web.requests import SignedInRequest
 from prioritization.classnames import whole_number
+from prioritization.errors import InputError
 
 RUNNERS_UP = 3
 
@@ -38,6 +40,7 @@ def _fetch_entry(request: SignedInRequest, pk: int, index: int) -> tuple[Queue, 
     return queue, entry
 
 
+@logged_as("Triaged bugs")
 def image_page(request: SignedInRequest, pk: int, index: int) -> HttpResponse:
     queue, entry = _fetch_entry(request, pk, index)
     form = MarkForm(**posted(request))
@@ -86,22 +89,22 @@ def _model_view(queue: Queue, entry: Entry, names: dict[int, str]) -> dict[str, 
 
 
 @require_POST
+@logged_as("Asked for an activation graph")
 def graph(request: SignedInRequest, pk: int, index: int) -> HttpResponse:
-    try:
+    with refusal_shown(request):
         request_graph(*_fetch_entry(request, pk, index))
-    except Conflict as error:
-        messages.error(request, str(error))
     return redirect("image", pk, index)
 
 
 @require_POST
+@logged_as("Reviewed an image")
 def correct_label(request: SignedInRequest, pk: int, index: int) -> HttpResponse:
     queue, entry = _fetch_entry(request, pk, index)
     verdict = request.POST.get("verdict", "")  # a class's id, or an outcome that has no class
     name = class_names(queue.project_id).get(whole_number(verdict) or 0, "")
-    if name or verdict in (Outcome.NONE_OF_THESE, Outcome.CANNOT_TELL):
+    with refusal_shown(request):
+        if not name and verdict not in (Outcome.NONE_OF_THESE, Outcome.CANNOT_TELL):
+            raise InputError("Choose one of the project's classes, or another answer.")
         review(request.user, entry.image, Outcome.CLASS if name else Outcome(verdict), name)
         messages.success(request, "Saved as a review, which wins over the image's other answers.")
-    else:
-        messages.error(request, "Choose one of the project's classes, or another answer.")
     return redirect("image", pk, index)

@@ -20,7 +20,9 @@ from labelapp.core.ranking.models import Queue
 from labelapp.features.explore import counts, plots
 from labelapp.features.explore.forms import FilterForm, MarkForm
 from labelapp.web.access import fetch
+from labelapp.web.audit_log import logged_as
 from labelapp.web.forms import form_page, posted
+from labelapp.web.pages import refusal_shown
 from labelapp.web.requests import SignedInRequest
 from prioritization.classnames import NONE_OF_THESE, whole_number
 from prioritization.errors import InputError
@@ -40,11 +42,9 @@ def errors(request: SignedInRequest, pk: int) -> HttpResponse:
     cases, survey = cases_of(queue), surveys.survey_of(queue)
     bugs, pairs = bugs_among(cases), counts.pair_counts(cases)
     classes = list(class_names(queue.project_id).values())
-    try:
+    around = ""
+    with refusal_shown(request):
         around = named_class(request.GET.get("around", ""), classes)
-    except InputError as error:
-        around = ""
-        messages.error(request, str(error))
     confused = Paginator([pair for pair in pairs if pair.is_bug], ROWS_PER_PAGE)
     folders = Paginator(counts.folder_counts(cases), ROWS_PER_PAGE)
     gallery = Gallery(queue, cases)
@@ -80,6 +80,7 @@ def _group_cards(gallery: Gallery, groups: list[surveys.Group]) -> list[dict[str
     ]
 
 
+@logged_as("Triaged bugs")
 def gallery_page(request: SignedInRequest, pk: int) -> HttpResponse:
     queue = fetch(request.user, Queue, pk, Role.LEAD)
     gallery, filters = Gallery(queue, cases_of(queue)), FilterForm(data=request.GET)
@@ -132,11 +133,10 @@ def map_page(request: SignedInRequest, pk: int) -> HttpResponse:
 
 
 @require_POST
+@logged_as("Asked for the map and groups")
 def survey(request: SignedInRequest, pk: int) -> HttpResponse:
-    try:
+    with refusal_shown(request):
         surveys.request_survey(fetch(request.user, Queue, pk, Role.LEAD))
-    except Conflict as error:
-        messages.error(request, str(error))
     return redirect("error-map" if "map" in request.POST else "errors", pk)
 
 

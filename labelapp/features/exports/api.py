@@ -11,6 +11,7 @@ from labelapp.core.ranking.models import Queue
 from labelapp.features.exports.snapshot import Scope, Snapshot
 from labelapp.features.exports.writing import write, write_short_csv
 from labelapp.web.access import fetch
+from labelapp.web.audit_log import logged_as
 from labelapp.web.requests import SignedInRequest
 from prioritization.exchange.exports import export_format
 
@@ -26,6 +27,7 @@ class CountsOut(Schema):
 
 
 @router.get("/queues/{int:queue_id}/export.csv", url_name="export")
+@logged_as("Exported")
 def export(request: SignedInRequest, queue_id: int) -> StreamingHttpResponse:
     """Every labelled image of the pool: `file_name,label,predicted,wrong,confidence`.
 
@@ -45,6 +47,7 @@ def export_counts(request: SignedInRequest, queue_id: int) -> dict[Scope, int]:
 
 
 @router.get("/queues/{int:queue_id}/export")
+@logged_as("Exported")
 def export_queue(
     request: SignedInRequest, queue_id: int, format: str = "csv", scope: Scope = Scope.LABELS
 ) -> StreamingHttpResponse:
@@ -57,6 +60,7 @@ def export_queue(
 
 
 @router.get("/pools/{int:pool_id}/export")
+@logged_as("Exported")
 def export_pool(
     request: SignedInRequest, pool_id: int, format: str = "csv"
 ) -> StreamingHttpResponse:

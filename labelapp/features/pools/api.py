@@ -12,6 +12,7 @@ from labelapp.core.pools.models import Image, Offer, Pool
 from labelapp.core.pools.services import add_images, upload_pool
 from labelapp.core.projects.models import Project, Role
 from labelapp.web.access import fetch
+from labelapp.web.audit_log import logged_as
 from labelapp.web.requests import SignedInRequest, sent_file
 from labelapp.web.schemas import Created, Started
 from labelapp.workflows.importing import offers
@@ -61,6 +62,7 @@ class OfferOut(Schema):
 
 
 @router.post("/projects/{int:project_id}/pools", response=Created)
+@logged_as("Uploaded a pool")
 def add_pool(
     request: SignedInRequest,
     project_id: int,
@@ -81,6 +83,7 @@ def add_pool(
 
 
 @router.post("/pools/{int:pool_id}/images", response=Created)
+@logged_as("Added images")
 def add_pool_images(
     request: SignedInRequest,
     pool_id: int,
@@ -116,6 +119,7 @@ def get_pool(request: SignedInRequest, pool_id: int) -> dict[str, object]:
 
 
 @router.post("/pools/{int:pool_id}/labels", response=Started)
+@logged_as("Imported labels")
 def add_labels(
     request: SignedInRequest,
     pool_id: int,
@@ -140,6 +144,7 @@ def list_offers(request: SignedInRequest, pool_id: int) -> QuerySet[Offer]:
 
 
 @router.post("/offers/{int:offer_id}/accept", response=Started)
+@logged_as("Decided on an upload's labels")
 def accept_offer(request: SignedInRequest, offer_id: int) -> Started:
     """Import them as a label file would be. A repeated call names the same job."""
     offer = fetch(request.user, Offer, offer_id, Role.LEAD)
@@ -147,6 +152,7 @@ def accept_offer(request: SignedInRequest, offer_id: int) -> Started:
 
 
 @router.delete("/offers/{int:offer_id}", response={204: None})
+@logged_as("Decided on an upload's labels")
 def decline_offer(request: SignedInRequest, offer_id: int) -> None:
     """Forget labels that have not been accepted."""
     offers.decline_offer(fetch(request.user, Offer, offer_id, Role.LEAD))

@@ -1,13 +1,11 @@
 from typing import Any
 
-from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from labelapp.base.errors import Conflict
 from labelapp.core.labeling.selectors import labelled_entries
 from labelapp.core.pools import selectors
 from labelapp.core.pools.entries import pool_entries
@@ -17,7 +15,9 @@ from labelapp.core.projects.access import require, role_of
 from labelapp.core.projects.models import Project, Role
 from labelapp.features.pools.forms import ImagesForm, LabelsForm, PoolForm
 from labelapp.web.access import fetch
+from labelapp.web.audit_log import logged_as
 from labelapp.web.forms import form_page, posted
+from labelapp.web.pages import refusal_shown
 from labelapp.web.requests import SignedInRequest
 from labelapp.workflows.importing.labels import label_jobs, upload_labels
 from labelapp.workflows.importing.offers import accept_offer, decline_offer
@@ -26,6 +26,7 @@ SAMPLES_SHOWN = 16
 REJECTIONS_PER_PAGE = 50
 
 
+@logged_as("Uploaded a pool")
 def new_pool(request: SignedInRequest, pk: int) -> HttpResponse:
     project = fetch(request.user, Project, pk)
 
@@ -37,6 +38,7 @@ def new_pool(request: SignedInRequest, pk: int) -> HttpResponse:
     return form_page(request, form, save, project=project, title="Upload images", action="Upload")
 
 
+@logged_as("Added images")
 def new_images(request: SignedInRequest, pk: int) -> HttpResponse:
     pool = fetch(request.user, Pool, pk)
     if not may_add(request.user, pool):
@@ -51,6 +53,7 @@ def new_images(request: SignedInRequest, pk: int) -> HttpResponse:
     return form_page(request, form, save, "pools/new_images.html", **context)
 
 
+@logged_as("Imported labels")
 def new_labels(request: SignedInRequest, pk: int) -> HttpResponse:
     pool = fetch(request.user, Pool, pk, Role.LEAD)
 
@@ -63,15 +66,14 @@ def new_labels(request: SignedInRequest, pk: int) -> HttpResponse:
 
 
 @require_POST
+@logged_as("Decided on an upload's labels")
 def decide_offer(request: SignedInRequest, pk: int) -> HttpResponse:
     offer = fetch(request.user, Offer, pk, Role.LEAD)
-    try:
+    with refusal_shown(request):
         if "decline" in request.POST:
             decline_offer(offer)
         else:
             accept_offer(request.user, offer)
-    except Conflict as error:
-        messages.error(request, str(error))
     return redirect("pool", offer.segment.pool_id)
 
 

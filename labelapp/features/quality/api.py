@@ -14,6 +14,7 @@ from labelapp.features.quality.chosen_gold import choose_gold, chosen_gold
 from labelapp.features.quality.people import Team, team_of
 from labelapp.features.quality.progress import progress_of
 from labelapp.web.access import fetch
+from labelapp.web.audit_log import logged_as
 from labelapp.web.requests import SignedInRequest
 from labelapp.web.schemas import Number, WholeNumber
 from labelapp.workflows.queues.configuring import (
@@ -90,6 +91,7 @@ def get_settings(request: SignedInRequest, queue_id: int) -> dict[str, Any]:
 
 
 @router.patch("/queues/{int:queue_id}/settings", response=SettingsOut)
+@logged_as("Changed a queue's settings")
 def change_settings(request: SignedInRequest, queue_id: int, body: SettingsIn) -> dict[str, Any]:
     """For leads. Only the settings sent change, and all of them or none."""
     queue = fetch(request.user, Queue, queue_id, Role.LEAD)
@@ -114,6 +116,7 @@ def list_disputes(request: SignedInRequest, queue_id: int) -> dict[str, Any]:
 
 
 @router.post("/images/{int:image_id}/review", response=LabelOut)
+@logged_as("Reviewed an image")
 def review_image(request: SignedInRequest, image_id: int, body: ReviewIn) -> LabelOut:
     """For leads: set any image's label, with a class name as `label` or with another `outcome`.
 

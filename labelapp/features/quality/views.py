@@ -17,6 +17,7 @@ from labelapp.features.quality.forms import ReviewForm, SettingsForm
 from labelapp.features.quality.people import team_of
 from labelapp.features.quality.progress import progress_of
 from labelapp.web.access import fetch
+from labelapp.web.audit_log import logged_as
 from labelapp.web.forms import form_page, posted
 from labelapp.web.requests import SignedInRequest
 from labelapp.workflows.queues.configuring import configure
@@ -25,6 +26,7 @@ DISPUTES_PER_PAGE = 12
 LATEST_REVIEWS = 6
 
 
+@logged_as("Changed a queue's settings")
 def queue_settings(request: SignedInRequest, pk: int) -> HttpResponse:
     queue = fetch(request.user, Queue, pk, Role.LEAD)
 
@@ -40,6 +42,7 @@ def queue_settings(request: SignedInRequest, pk: int) -> HttpResponse:
     return form_page(request, form, save, "quality/settings.html", **context)
 
 
+@logged_as("Reviewed an image")
 def review(request: SignedInRequest, pk: int) -> HttpResponse:
     queue = fetch(request.user, Queue, pk, Role.LEAD)
 

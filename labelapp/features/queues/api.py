@@ -10,6 +10,7 @@ from labelapp.core.projects.models import Role
 from labelapp.core.ranking.models import Queue
 from labelapp.core.ranking.second_opinion import Estimate, estimate
 from labelapp.web.access import fetch
+from labelapp.web.audit_log import logged_as
 from labelapp.web.requests import SignedInRequest
 from labelapp.web.schemas import Created, Number, Started, WholeNumber
 from labelapp.workflows.queues.notices import queue_notices
@@ -68,6 +69,7 @@ class EstimateOut(Schema):
 
 
 @router.post("/queues", response=Created)
+@logged_as("Started a queue")
 def add_queue(request: SignedInRequest, body: NewQueue) -> Created:
     """The job is done when every signal is in. Options other than the defaults need a lead."""
     queue = create_queue(
@@ -109,6 +111,7 @@ def list_rankers(request: SignedInRequest, queue_id: int) -> Any:
 
 
 @router.post("/queues/{int:queue_id}/retrain", response=Started)
+@logged_as("Asked for a retrain")
 def retrain(request: SignedInRequest, queue_id: int) -> Started:
     """When the job ends, the ranking reflects every label given before this call."""
     return Started(job=request_retrain(fetch(request.user, Queue, queue_id, Role.LEAD)).pk)

@@ -7,14 +7,15 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from labelapp.base.errors import Conflict
 from labelapp.core.labeling.retrains import request_retrain
 from labelapp.core.projects.access import role_of
 from labelapp.core.projects.models import Project, Role
 from labelapp.core.ranking.models import Queue
 from labelapp.features.queues.forms import LeadQueueForm, QueueForm
 from labelapp.web.access import fetch
+from labelapp.web.audit_log import logged_as
 from labelapp.web.forms import form_page, posted
+from labelapp.web.pages import refusal_shown
 from labelapp.web.requests import SignedInRequest
 from labelapp.workflows.queues.notices import queue_notices
 from labelapp.workflows.queues.services import create_queue
@@ -24,6 +25,7 @@ from prioritization.ranking.methods import METHODS
 VERSIONS_PER_PAGE = 50
 
 
+@logged_as("Started a queue")
 def new_queue(request: SignedInRequest, pk: int) -> HttpResponse:
     project = fetch(request.user, Project, pk)
     is_lead = (role_of(request.user, pk) or 0) >= Role.LEAD
@@ -66,10 +68,9 @@ def ranker_page(request: SignedInRequest, pk: int) -> HttpResponse:
 
 
 @require_POST
+@logged_as("Asked for a retrain")
 def retrain(request: SignedInRequest, pk: int) -> HttpResponse:
-    try:
+    with refusal_shown(request):
         request_retrain(fetch(request.user, Queue, pk, Role.LEAD))
         messages.success(request, "Retraining. If nothing has changed, the ranker stays as it is.")
-    except Conflict as error:
-        messages.error(request, str(error))
     return redirect("dashboard", pk)

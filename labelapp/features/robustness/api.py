@@ -20,6 +20,7 @@ from labelapp.features.robustness.schemas import (
     RobustnessResultsOut,
 )
 from labelapp.web.access import fetch
+from labelapp.web.audit_log import logged_as
 from labelapp.web.requests import SignedInRequest
 from labelapp.web.schemas import Created, Number, Started, WholeNumber
 
@@ -122,6 +123,7 @@ def list_robustness_verdicts(request: SignedInRequest, check_id: int) -> list[di
 
 
 @router.get(f"{CHECK}/export.csv")
+@logged_as("Exported a robustness check")
 def export_robustness_check(request: SignedInRequest, check_id: int) -> HttpResponse:
     """Leads only. A line for each run of the verifier, and one for an image that had none."""
     check = _check(request, check_id)

@@ -10,6 +10,7 @@ from labelapp.features.stress.services import (
     create_stress_pool,
 )
 from labelapp.web.access import fetch
+from labelapp.web.audit_log import logged_as
 from labelapp.web.requests import SignedInRequest
 from labelapp.web.schemas import Created, Number, WholeNumber
 
@@ -29,6 +30,7 @@ class NewStressPool(Schema):
 
 
 @router.post("/stress-pools", response=Created)
+@logged_as("Made a stress pool")
 def add_stress_pool(request: SignedInRequest, body: NewStressPool) -> Created:
     """From `pool`'s labelled images, by `original`, `rotate`, `jsma`, `cw` or `mix`."""
     pool, job = create_stress_pool(

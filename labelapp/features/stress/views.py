@@ -10,6 +10,7 @@ from labelapp.core.pools.models import Pool
 from labelapp.core.projects.models import Project, Role
 from labelapp.features.stress import services
 from labelapp.web.access import fetch
+from labelapp.web.audit_log import logged_as
 from labelapp.web.forms import Form, form_page, posted
 from labelapp.web.requests import SignedInRequest
 from prioritization.scenarios import SCENARIOS
@@ -57,6 +58,7 @@ class StressForm(Form):
         return self.cleaned_data["failure_share"] / 100
 
 
+@logged_as("Made a stress pool")
 def new_stress_pool(request: SignedInRequest, pk: int) -> HttpResponse:
     source = fetch(request.user, Pool, pk, Role.LEAD)
 

@@ -6,9 +6,11 @@ from ninja import Field, Router, Schema
 from labelapp.core.uploads.chunks import append_chunk
 from labelapp.core.uploads.models import Upload
 from labelapp.core.uploads.services import discard, find_upload, own_uploads, start_upload
+from labelapp.web.audit_log import not_logged
 from labelapp.web.requests import SignedInRequest
 from labelapp.web.schemas import WholeNumber
 
+# An upload reaches the audit log when a project takes it.
 router = Router(tags=["Uploads"])
 
 _RAW_BODY = {
@@ -35,6 +37,7 @@ class UploadOut(Schema):
 
 
 @router.post("/uploads", response=UploadOut)
+@not_logged
 def add_upload(request: SignedInRequest, body: UploadIn) -> Upload:
     """Start sending a file in chunks, or find where you left off.
 
@@ -57,6 +60,7 @@ def get_upload(request: SignedInRequest, upload_id: str) -> Upload:
 
 
 @router.put("/uploads/{upload_id}", response=UploadOut, openapi_extra=_RAW_BODY)
+@not_logged
 def add_chunk(
     request: SignedInRequest, upload_id: str, offset: int, crc32: int | None = None
 ) -> Upload:
@@ -71,6 +75,7 @@ def add_chunk(
 
 
 @router.delete("/uploads/{upload_id}", response={204: None})
+@not_logged
 def discard_upload(request: SignedInRequest, upload_id: str) -> None:
     """Give up an upload, and free its space."""
     discard(find_upload(request.user, upload_id))

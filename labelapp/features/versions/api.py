@@ -12,6 +12,7 @@ from labelapp.features.versions.selectors import fetch_comparison
 from labelapp.features.versions.services import start_comparison, try_version
 from labelapp.features.versions.switching import switch
 from labelapp.web.access import fetch
+from labelapp.web.audit_log import logged_as
 from labelapp.web.requests import SignedInRequest
 from labelapp.web.schemas import Created, WholeNumber, Window
 
@@ -87,6 +88,7 @@ class SwitchIn(Schema):
 
 
 @router.post("/comparisons", response=Created)
+@logged_as("Compared two versions")
 def add_comparison(request: SignedInRequest, body: ComparisonIn) -> Created:
     """For leads: compare two models on a pool. The job is done when both have scored it.
 
@@ -140,6 +142,7 @@ def list_changed_images(
 
 
 @router.post("/queues/{int:queue_id}/versions", response=VersionQueueOut)
+@logged_as("Tried a queue with another model")
 def add_version_queue(request: SignedInRequest, queue_id: int, body: VersionIn) -> VersionQueueOut:
     """For leads: start a queue like this one for another `model`, and compare the two models.
 
@@ -152,6 +155,7 @@ def add_version_queue(request: SignedInRequest, queue_id: int, body: VersionIn) 
 
 
 @router.post("/queues/{int:queue_id}/switch", response={204: None})
+@logged_as("Switched annotators to another queue")
 def switch_queue(request: SignedInRequest, queue_id: int, body: SwitchIn) -> None:
     """For leads: move this queue's annotators, settings and open work `to` another on its pool.
 

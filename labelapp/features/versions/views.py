@@ -20,6 +20,7 @@ from labelapp.features.versions.selectors import fetch_comparison, queue_of
 from labelapp.features.versions.services import start_comparison, try_version
 from labelapp.features.versions.switching import switch
 from labelapp.web.access import fetch
+from labelapp.web.audit_log import logged_as
 from labelapp.web.forms import form_page, posted
 from labelapp.web.pages import refusal_shown
 from labelapp.web.requests import SignedInRequest
@@ -31,6 +32,7 @@ from prioritization.errors import InputError
 CLASSES_PER_PAGE = 20
 
 
+@logged_as("Compared two versions")
 def new_comparison(request: SignedInRequest, pk: int) -> HttpResponse:
     project = fetch(request.user, Project, pk, Role.LEAD)
     form = ComparisonForm(project, initial=request.GET.dict(), **posted(request))
@@ -84,12 +86,14 @@ def gallery_page(request: SignedInRequest, pk: int) -> HttpResponse:
 
 
 @require_POST
+@logged_as("Opened a disagreement queue")
 def open_queue(request: SignedInRequest, pk: int) -> HttpResponse:
     configure(request.user, fetch_comparison(request.user, pk), {"state": QueueSettings.State.OPEN})
     messages.success(request, "The disagreement queue is open, and listed on the project's page.")
     return redirect("comparison", pk)
 
 
+@logged_as("Tried a queue with another model")
 def versions_page(request: SignedInRequest, pk: int) -> HttpResponse:
     queue = fetch(request.user, Queue, pk, Role.LEAD)
     if queue.is_comparison:
@@ -113,6 +117,7 @@ def versions_page(request: SignedInRequest, pk: int) -> HttpResponse:
 
 
 @require_POST
+@logged_as("Switched annotators to another queue")
 def switch_queue(request: SignedInRequest, pk: int, target_id: int) -> HttpResponse:
     source, target = (fetch(request.user, Queue, each, Role.LEAD) for each in (pk, target_id))
     with refusal_shown(request):

@@ -17,8 +17,9 @@ from labelapp.core.labeling.models import Item, Purpose, QueueSettings
 from labelapp.core.projects.models import Category, Role
 from labelapp.core.ranking import arrays
 from tests.labelapp.helpers import Caller
+from tests.labelapp.web.crossings import CROSSINGS
 from tests.labelapp.web.route_builders import API, Who
-from tests.labelapp.web.routes import ANSWERS, CROSSINGS, PAGES, ROUTES, WITHOUT_ROLES
+from tests.labelapp.web.routes import ANSWERS, PAGES, ROUTES, WHILE_ARCHIVED, WITHOUT_ROLES
 from tests.labelapp.web.world import World
 
 # They answer 404 to everyone.
@@ -115,9 +116,19 @@ def test_each_route_serves_its_role_and_the_audit_log_has_words_for_it(ours):
         reply = ours.send(route, meant_for(route, ours))
         if reply.is_refusal:
             faults.append(f"{route}: {reply.status} {reply.text[-200:]}")
-        if any(action.endswith(f"({route.method})") for action in reply.logged):
-            faults.append(f"{route} is missing from activity/wording.py")
+        if any(action.startswith(f"{route.method} /") for action in reply.logged):
+            faults.append(f"{route} needs @logged_as or @not_logged")
     assert not faults, "\n".join(faults)
+
+
+def test_only_the_listed_routes_change_an_archived_project(ours):
+    ours.site.admin.post(f"/projects/{ours.site.project}/archive")
+    in_project = [route for route in ROUTES if Who.ANNOTATOR <= route.who <= Who.ADMIN]
+    changing = [route for route in in_project if route.method != "GET"]
+    allowed = {
+        str(route) for route in changing if ours.send(route, meant_for(route, ours)).status != 423
+    }
+    assert allowed == WHILE_ARCHIVED
 
 
 def test_everyone_else_is_refused_and_sees_and_changes_nothing(ours, theirs):

@@ -45,6 +45,11 @@ def test_calls_that_share_a_path_are_told_apart(site, desk):
     ]
 
 
+def test_a_change_through_a_route_without_words_is_logged_by_its_pattern(site, desk):
+    site.admin.browser.post(f"/queues/{desk.id}/ranker/")
+    assert logged(site.admin, "/activity")[-1] == ("admin", "POST /queues/<id:pk>/ranker/")
+
+
 def test_a_projects_admin_reads_that_projects_log_alone_and_can_filter_it(site):
     other = site.admin.post("/projects", name="Other", classes=CLASSES)["id"]
     boss, path = site.member("boss", Role.ADMIN), f"/projects/{site.project}/activity"

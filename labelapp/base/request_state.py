@@ -1,0 +1,29 @@
+"""What the current request has touched, for the audit log and for archived projects.
+
+Routes find their rows through `web.access.fetch`, which reports here. So they need no code of
+their own to name what they changed, or to refuse a change to an archived project.
+"""
+
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+
+from django.db.models import Model
+
+
+@dataclass
+class RequestState:
+    writes: bool = False
+    by_token: bool = False
+    project_id: int | None = None
+    rows: list[Model] = field(default_factory=list)
+    jobs_started: list[str] = field(default_factory=list)  # their titles
+    action: str | None = None  # the audit log's words, if the route declares them
+    needs_logging: bool = True
+
+
+active: ContextVar[RequestState] = ContextVar("request_state")
+
+
+def current() -> RequestState:
+    """Outside a request, one that nothing reads."""
+    return active.get(None) or RequestState()
