@@ -12,7 +12,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import logsumexp
 
-from prioritization.labels import UNLABELLED
+from prioritization.labels import UNLABELLED, is_bug
 
 _TAIL = 0.025
 _MOST_AT_STAKE = 0.9  # the share of its wealth that a bet may lose on one draw
@@ -133,7 +133,7 @@ def _right(old: np.ndarray, new: np.ndarray, labels: np.ndarray) -> tuple[np.nda
             f"Each entry needs two predictions and a label, but there are {len(old)} old "
             f"predictions, {len(new)} new ones and {len(labels)} labels."
         )
-    return (labels >= 0) & (labels == old), (labels >= 0) & (labels == new)
+    return (labels >= 0) & ~is_bug(labels, old), (labels >= 0) & ~is_bug(labels, new)
 
 
 def _head(gaps: np.ndarray, share: float) -> int:

@@ -1,6 +1,6 @@
 """Label arrays hold the model's class index for each image, or one of these."""
 
-from typing import Final
+from typing import Any, Final, overload
 
 import numpy as np
 
@@ -11,8 +11,15 @@ MOST_OF_A_KIND = 10_000  # bugs, and right predictions, that a ranker learns fro
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
-def is_bug(labels: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-    """True where an image has a label and the prediction differs from it."""
+@overload
+def is_bug(labels: np.ndarray, predicted: np.ndarray) -> np.ndarray: ...
+@overload
+def is_bug(labels: int | str, predicted: int | str) -> bool: ...
+def is_bug(labels: Any, predicted: Any) -> Any:
+    """True where an image has a label and the prediction differs from it.
+
+    Takes arrays or single values. Classes may be output indices, ids or names, if both sides agree.
+    """
     return (labels != UNLABELLED) & (labels != predicted)
 
 

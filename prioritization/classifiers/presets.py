@@ -8,6 +8,7 @@ import scipy  # loads scipy.stats, which is slow, on first use
 
 from prioritization.classifiers.preprocessing import normalisation
 from prioritization.classifiers.spec import Spec
+from prioritization.labels import is_bug
 
 CURRENT = "current"  # Stands beside the presets' names for the spec as it is.
 
@@ -89,4 +90,6 @@ def recommend(
 
 def _hits(predictions: Mapping[str, np.ndarray], labels: np.ndarray) -> dict[str, np.ndarray]:
     labels = np.asarray(labels)
-    return {name: (np.asarray(each) == labels)[labels >= 0] for name, each in predictions.items()}
+    return {
+        name: ~is_bug(labels, np.asarray(each))[labels >= 0] for name, each in predictions.items()
+    }

@@ -8,6 +8,7 @@ from prioritization.archives.limits import Limits
 from prioritization.classnames import class_of_label
 from prioritization.errors import InputError
 from prioritization.exchange.file_index import FileIndex
+from prioritization.labels import is_bug
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,13 @@ class ExportRow:
     score: float | None = None
     image: Callable[[], bytes] | None = None  # called once, and only by formats with images
     size: tuple[int, int] | None = None  # upright width and height, which saves CVAT a decode
+
+    @property
+    def wrong(self) -> bool | None:
+        """None without both a label and a prediction."""
+        if self.label is None or self.predicted is None:
+            return None
+        return is_bug(self.label, self.predicted)
 
 
 class LabelRow(NamedTuple):

@@ -12,12 +12,11 @@ from prioritization.exchange.spreadsheet import as_text
 
 
 def fields(row: ExportRow) -> dict[str, Any]:
-    is_judged = row.label is not None and row.predicted is not None
     return {
         "file_name": row.file_name,
         "label": row.label,
         "predicted": row.predicted,
-        "wrong": row.label != row.predicted if is_judged else None,
+        "wrong": row.wrong,
         "confidence": _number(row.confidence),
         "rank": None if row.rank is None else int(row.rank),
         "score": _number(row.score),

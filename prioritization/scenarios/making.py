@@ -7,7 +7,7 @@ from prioritization.classifiers.preprocessing import Images
 from prioritization.classifiers.protocol import Classifier
 from prioritization.classifiers.torch_backend import TorchClassifier
 from prioritization.errors import InputError
-from prioritization.labels import NO_CLASS, UNLABELLED
+from prioritization.labels import NO_CLASS, UNLABELLED, is_bug
 from prioritization.scenarios import get_scenario
 from prioritization.scenarios.attacks import carlini_wagner, jsma
 from prioritization.scenarios.rotation import Rotation, rotate_until_wrong
@@ -75,7 +75,7 @@ def _check(scenario: str, classifier: Classifier, count: int, labels: np.ndarray
 
 
 def _wrong(classifier: Classifier, pixels: torch.Tensor, labels: torch.Tensor) -> np.ndarray:
-    return (classifier.logits(pixels).argmax(dim=1).cpu() != labels).numpy()
+    return is_bug(labels.numpy(), classifier.logits(pixels).argmax(dim=1).cpu().numpy())
 
 
 def _alter(

@@ -8,6 +8,7 @@ from torch.nn import functional
 
 from prioritization.classifiers.protocol import Classifier
 from prioritization.errors import InputError
+from prioritization.labels import is_bug
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,8 @@ def rotate_until_wrong(
     results, active = pixels.clone(), torch.arange(len(pixels))
     for _ in range(options.attempts):
         moved = _move(pixels[active], rng, options)
-        wrong = classifier.logits(moved).argmax(dim=1).cpu() != labels[active]
+        predicted = classifier.logits(moved).argmax(dim=1).cpu().numpy()
+        wrong = torch.from_numpy(is_bug(labels[active].numpy(), predicted))
         results[active[wrong]] = moved[wrong]
         active = active[~wrong]
         if not len(active):

@@ -1,13 +1,13 @@
-"""A queue's labelled entries beside its predictions. Every count in this app starts here."""
+"""A queue's labelled entries with their predictions. Every count in this app starts here."""
 
 from typing import NamedTuple
 
 from labelapp.core.labeling.models import Label
 from labelapp.core.labeling.selectors import entries_with_labels
-from labelapp.core.projects.classes import class_names
+from labelapp.core.projects.classes import label_names
 from labelapp.core.ranking import arrays
 from labelapp.core.ranking.models import Queue
-from prioritization.classnames import NONE_OF_THESE
+from prioritization.labels import NO_CLASS, is_bug
 
 TOP_LEVEL = "."
 
@@ -23,7 +23,7 @@ class Case(NamedTuple):
 
     @property
     def is_bug(self) -> bool:
-        return self.label != self.predicted
+        return is_bug(self.label, self.predicted)
 
     @property
     def folder(self) -> str:
@@ -44,11 +44,10 @@ def cases_of(queue: Queue, entries: list[int] | None = None) -> list[Case]:
         )
     labelled = labelled.filter(image__label__state__in=Label.SETTLED)
     rows = sorted(labelled.values_list("index", "image", "file_name", "image__label__category"))
-    names: dict[int | None, str] = {None: NONE_OF_THESE}
-    names.update(class_names(queue.project_id).items())
+    names = label_names(queue.project_id)
     return [
-        Case(index, image, name, names[label], names[predicted[index]], float(confidences[index]))
-        for index, image, name, label in rows
+        Case(n, image, name, names[label or NO_CLASS], names[predicted[n]], float(confidences[n]))
+        for n, image, name, label in rows
     ]
 
 

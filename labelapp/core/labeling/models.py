@@ -200,6 +200,3 @@ class GoldImage(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["image", "queue"], name="unique_gold")]
         indexes = [models.Index(fields=["queue", "lot"], name="gold_by_lot")]
-
-
-NONE_OF_THESE_ID = 0

@@ -13,7 +13,7 @@ from labelapp.core.labeling.models import VERDICTS, Answer, Label, Purpose, Queu
 from labelapp.core.pools.entries import entries_by_image
 from labelapp.core.pools.models import Entry, Pool
 from labelapp.core.ranking.models import Queue
-from prioritization.labels import NO_CLASS, UNLABELLED
+from prioritization.labels import NO_CLASS, UNLABELLED, is_bug
 
 DRAWN_AT_RANDOM = (Purpose.AUDIT, Purpose.SIGN_OFF)
 _LARGE_POOL = 20_000
@@ -98,7 +98,7 @@ class AnsweredEntries:
     index: np.ndarray
     label_id: np.ndarray
     state: np.ndarray
-    class_id: np.ndarray  # 0 without a class
+    label: np.ndarray  # a class id, NO_CLASS, or UNLABELLED unless it is settled
     by_audit: np.ndarray  # found by an audit or a sign-off sample
     by_comparison: np.ndarray  # found by a disagreement queue
     ranked_by: np.ndarray  # the queue that picked it by rank, or 0
@@ -106,10 +106,10 @@ class AnsweredEntries:
 
     @property
     def is_labelled(self) -> np.ndarray:
-        return np.isin(self.state, Label.SETTLED)
+        return self.label != UNLABELLED
 
     def is_bug(self, predicted_classes: np.ndarray) -> np.ndarray:
-        return self.is_labelled & (self.class_id != predicted_classes[self.index])
+        return is_bug(self.label, predicted_classes[self.index])
 
 
 def answered_entries(pool: Pool, size: int) -> AnsweredEntries:
@@ -120,12 +120,14 @@ def answered_entries(pool: Pool, size: int) -> AnsweredEntries:
     def numbers(column: int) -> np.ndarray:
         return np.array([row[column] or 0 for row in rows], dtype=np.int64)
 
+    state = np.array([row[2] for row in rows], dtype=str)
+    label = np.array([row[3] or NO_CLASS for row in rows], dtype=np.int64)
     is_ranked = np.array([row[6] == Purpose.RANKED for row in rows], dtype=bool)
     return AnsweredEntries(
         index=numbers(0),
         label_id=numbers(1),
-        state=np.array([row[2] for row in rows], dtype=str),
-        class_id=numbers(3),
+        state=state,
+        label=np.where(np.isin(state, Label.SETTLED), label, UNLABELLED),
         by_audit=np.array([row[6] in DRAWN_AT_RANDOM for row in rows], dtype=bool),
         by_comparison=np.array([row[6] == Purpose.COMPARISON for row in rows], dtype=bool),
         ranked_by=numbers(4) * is_ranked,

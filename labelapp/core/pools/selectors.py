@@ -4,9 +4,8 @@ from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 
 from labelapp.core.pools.entries import pool_entries
 from labelapp.core.pools.models import Entry, Offer, Pool, Rejection, Segment
-from labelapp.core.projects.classes import class_names
+from labelapp.core.projects.classes import STORED_NO_CLASS, label_names
 from labelapp.core.projects.models import Project
-from prioritization.classnames import NONE_OF_THESE
 
 
 def pools_with_images(project: Project) -> QuerySet[Pool]:
@@ -44,5 +43,5 @@ def offers_of(pool: Pool) -> QuerySet[Offer]:
 
 def counts_by_class(offer: Offer) -> dict[str, int]:
     """The commonest class first."""
-    names = class_names(offer.project_id) | {0: NONE_OF_THESE}
+    names = label_names(offer.project_id, STORED_NO_CLASS)
     return {names[class_id]: count for class_id, count in offer.counts}

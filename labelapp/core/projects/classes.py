@@ -8,6 +8,10 @@ from labelapp.base.errors import clean_name
 from labelapp.core.projects.models import Category, FormerName
 from prioritization.classnames import NONE_OF_THESE, match_class
 from prioritization.errors import InputError
+from prioritization.labels import NO_CLASS
+
+# Offers and suite runs store "none of these" as this id, and the suites' API shows it.
+STORED_NO_CLASS = 0
 
 
 def clean_class_name(name: str) -> str:
@@ -20,6 +24,11 @@ def clean_class_name(name: str) -> str:
 def class_names(project_id: int) -> dict[int, str]:
     """Names by class id, in the project's order."""
     return dict(Category.objects.filter(project_id=project_id).values_list("id", "name"))
+
+
+def label_names(project_id: int, no_class: int = NO_CLASS) -> dict[int, str]:
+    """The class names, and "none of these" under the id `no_class`."""
+    return class_names(project_id) | {no_class: NONE_OF_THESE}
 
 
 def class_ids(project_id: int, names: Sequence[str]) -> list[int]:

@@ -103,7 +103,7 @@ class Figures:
     def labels_digest(self) -> str:
         """It changes with any entry's label, and with the predictions that make labels bugs."""
         classes = np.zeros(self.images, np.int64)
-        classes[self.answered.index] = self.answered.class_id
+        classes[self.answered.index] = self.answered.label.clip(min=0)
         parts = (classes, self.tally.is_bug, self.tally.cannot_tell, self.tally.is_unknown)
         return hashlib.sha256(b"".join(each.tobytes() for each in parts)).hexdigest()
 

@@ -16,7 +16,7 @@ from labelapp.base.errors import Conflict
 from labelapp.core.pools.content import decoded_batches
 from labelapp.core.pools.entries import pool_entries
 from labelapp.core.pools.models import Image
-from labelapp.core.projects.classes import class_names
+from labelapp.core.projects.classes import label_names
 from labelapp.core.ranking import arrays
 from labelapp.core.ranking.models import Queue
 from labelapp.features.dashboards import plots
@@ -24,7 +24,6 @@ from labelapp.features.dashboards.charts import chart_data
 from labelapp.features.dashboards.figures import Figures, refuse_disagreement_queue
 from labelapp.features.dashboards.overview import page_context
 from labelapp.features.dashboards.replays import latest_replay
-from prioritization.classnames import NONE_OF_THESE
 
 PAIRS = 10
 EXAMPLES = 24
@@ -48,10 +47,10 @@ def report_html(queue: Queue) -> str:
     context = page_context(queue)
     figures: Figures = context["figures"]
     charts, replay = chart_data(queue, figures), latest_replay(queue, figures)
-    names = class_names(queue.project_id) | {0: NONE_OF_THESE}
+    names = label_names(queue.project_id)
     predicted, confidence = arrays.predicted_classes(queue.ranker), arrays.confidences(queue.ranker)
     is_bug = figures.tally.is_bug[figures.answered.index]
-    bugs = zip(figures.answered.index[is_bug], figures.answered.class_id[is_bug], strict=True)
+    bugs = zip(figures.answered.index[is_bug], figures.answered.label[is_bug], strict=True)
     confusions = {int(at): (names[label], names[predicted[at]]) for at, label in sorted(bugs)}
     context |= {
         "made_at": timezone.now(),

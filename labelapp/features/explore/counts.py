@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from labelapp.core.cases.selectors import Case
 from prioritization.classnames import NONE_OF_THESE
+from prioritization.labels import is_bug
 
 MATRIX_CLASSES = 20
 _LETTERS_ACROSS = 40  # beyond these, the columns' names are set upright
@@ -19,7 +20,7 @@ class Pair(NamedTuple):
 
     @property
     def is_bug(self) -> bool:
-        return self.label != self.predicted
+        return is_bug(self.label, self.predicted)
 
 
 def pair_counts(cases: Sequence[Case]) -> list[Pair]:
@@ -61,8 +62,9 @@ def confusion_matrix(pairs: Sequence[Pair], classes: Sequence[str], around: str 
     most = max((pair.entries for pair in pairs if pair.is_bug and pair.label in own), default=1)
 
     def cell(label: str | None, predicted: str | None) -> Cell:
-        count, is_bug = counts[label, predicted], label != predicted or label is None
-        return Cell(label, predicted, count, is_bug, min(1, count / most))
+        holds_bugs = label is None or predicted is None or is_bug(label, predicted)
+        count = counts[label, predicted]
+        return Cell(label, predicted, count, holds_bugs, min(1, count / most))
 
     columns = [*shown, *others]
     return Matrix(

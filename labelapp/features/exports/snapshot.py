@@ -8,13 +8,11 @@ import numpy as np
 from django.db import models
 
 from labelapp.base.errors import Conflict
-from labelapp.core.labeling.models import NONE_OF_THESE_ID
 from labelapp.core.labeling.selectors import labelled_entries
 from labelapp.core.pools.models import Pool
 from labelapp.core.ranking import arrays
 from labelapp.core.ranking.models import Queue, Ranker
-
-UNKNOWN = -1  # no label, or no prediction
+from prioritization.labels import NO_CLASS, UNLABELLED, is_bug
 
 
 class Scope(models.TextChoices):
@@ -36,7 +34,7 @@ class Snapshot:
     pool: Pool
     ranker: Ranker | None
     labelled: np.ndarray  # entry indices, rising
-    classes: np.ndarray  # their class ids
+    classes: np.ndarray  # their class ids, or NO_CLASS
 
     @classmethod
     def of(cls, source: Pool | Queue) -> Self:
@@ -45,7 +43,7 @@ class Snapshot:
         pool = source.pool if isinstance(source, Queue) else source
         rows = labelled_entries(pool).values_list("index", "image__label__category")
         pairs = np.fromiter(
-            ((index, class_id or NONE_OF_THESE_ID) for index, class_id in rows.iterator()),
+            ((index, class_id or NO_CLASS) for index, class_id in rows.iterator()),
             np.dtype((np.int32, 2)),
         )
         by_index = np.argsort(pairs[:, 0])
@@ -69,9 +67,9 @@ class Snapshot:
 
     def labels_of(self, indices: np.ndarray) -> np.ndarray:
         if not len(self.labelled):
-            return np.full(len(indices), UNKNOWN)
+            return np.full(len(indices), UNLABELLED)
         places = np.searchsorted(self.labelled, indices.astype(np.int32)) % len(self.labelled)
-        return np.where(self.labelled[places] == indices, self.classes[places], UNKNOWN)
+        return np.where(self.labelled[places] == indices, self.classes[places], UNLABELLED)
 
     def require_predictions(self) -> Ranker:
         if self.ranker is None:
@@ -88,7 +86,7 @@ class Snapshot:
             added = np.arange(len(order), self.pool.size, dtype=order.dtype)
             return np.concatenate([order, added]) if len(added) else order
         judged = self.labelled[self.labelled < len(self.predicted)]
-        return judged[self.classes[: len(judged)] != self.predicted[judged]]
+        return judged[is_bug(self.classes[: len(judged)], self.predicted[judged])]
 
     def counts(self) -> dict[Scope, int]:
         """Of each scope that can be exported now."""

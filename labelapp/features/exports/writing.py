@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from labelapp.base import files
-from labelapp.core.labeling.models import NONE_OF_THESE_ID
 from labelapp.core.projects.classes import class_names
-from labelapp.features.exports.snapshot import UNKNOWN, Snapshot
+from labelapp.features.exports.snapshot import Snapshot
 from prioritization.classnames import NONE_OF_THESE
 from prioritization.exchange.exports import ExportFormat, ExportRow
 from prioritization.exchange.spreadsheet import as_text
+from prioritization.labels import NO_CLASS, UNLABELLED
 
 ROWS_PER_QUERY = 900
 _IMAGE_COLUMNS = tuple(
@@ -43,14 +43,14 @@ def _short_cells(row: ExportRow) -> Iterable[str]:
     known = [as_text(row.file_name), as_text(row.label or "")]
     if row.predicted is None:
         return [*known, "", "", ""]
-    wrong = "true" if row.label != row.predicted else "false"
+    wrong = "true" if row.wrong else "false"
     return [*known, as_text(row.predicted), wrong, f"{row.confidence:.6f}"]
 
 
 def _pages(
     snapshot: Snapshot, indices: np.ndarray, classes: dict[int, str], *, with_images: bool
 ) -> Iterator[list[ExportRow]]:
-    names: dict[int, str | None] = {UNKNOWN: None, NONE_OF_THESE_ID: NONE_OF_THESE}
+    names: dict[int, str | None] = {UNLABELLED: None, NO_CLASS: NONE_OF_THESE}
     names |= classes
     predicted, ranking = snapshot.predicted, snapshot.ranking
 

@@ -11,6 +11,7 @@ from django.db.models import QuerySet
 
 from labelapp.core.labeling.models import Label
 from labelapp.features.robustness.models import Attempt, RobustnessCheck, Target
+from prioritization.labels import NO_CLASS, is_bug
 from prioritization.robustness.verdicts import Verdict
 
 _COPIED_FIELDS = ("epsilon", "verdict", "seconds", "nodes", "distance")
@@ -26,18 +27,18 @@ class Status(enum.StrEnum):
 class Standing:
     """One model on one image. A proof holds at every smaller ε, a break at every larger one."""
 
-    label: int | None  # None for "none of these"
+    label: int  # a class id, or NO_CLASS
     predicted: int | None  # None until the model has run
     is_finished: bool
     runs: Sequence[Attempt]
 
     @property
     def is_right(self) -> bool:
-        return self.predicted is not None and self.predicted == self.label
+        return self.predicted is not None and not is_bug(self.label, self.predicted)
 
     @property
     def is_misclassified(self) -> bool:
-        return self.predicted is not None and self.predicted != self.label
+        return self.predicted is not None and is_bug(self.label, self.predicted)
 
     @property
     def is_pending(self) -> bool:
@@ -135,8 +136,9 @@ def findings_of(check: RobustnessCheck, position: int | None = None) -> list[Fin
     attempts, findings = _attempts_of(targets), []
     for target in rows:
         label = target.entry.image.label
-        now = Standing(label.category_id, target.predicted, target.is_finished, attempts[target.pk])
-        findings.append(Finding(target, label, now, _restored(target.before, label.category_id)))
+        class_id = label.category_id or NO_CLASS
+        now = Standing(class_id, target.predicted, target.is_finished, attempts[target.pk])
+        findings.append(Finding(target, label, now, _restored(target.before, class_id)))
     return findings
 
 
@@ -164,7 +166,7 @@ def _attempts_of(targets: QuerySet[Target]) -> dict[int, list[Attempt]]:
     return attempts
 
 
-def _restored(copy: dict[str, Any] | None, label: int | None) -> Standing | None:
+def _restored(copy: dict[str, Any] | None, label: int) -> Standing | None:
     if copy is None:
         return None
     runs = [Attempt(**fields) for fields in copy["runs"]]

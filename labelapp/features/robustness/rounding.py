@@ -8,6 +8,7 @@ from labelapp.core.pools.pictures import as_pool_image
 from prioritization.classifiers.protocol import Classifier
 from prioritization.images.decoding import decode_image
 from prioritization.images.entries import PoolImage
+from prioritization.labels import is_bug
 
 
 def rounded(
@@ -23,6 +24,6 @@ def rounded(
         image = as_pool_image("counterexample.png", pixels, classifier.spec)
         seen = classifier.preprocess([decode_image(image.data)])
         is_near = np.abs(seen[0].numpy().astype(int) - original).max() <= epsilon
-        if is_near and int(classifier.logits(seen).argmax()) != label:
+        if is_near and is_bug(label, int(classifier.logits(seen).argmax())):
             return image
     return None

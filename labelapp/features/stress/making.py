@@ -13,6 +13,7 @@ from labelapp.core.pools.pictures import as_pool_image
 from labelapp.features.stress.models import Recipe
 from labelapp.features.stress.storing import Pick, store_chunk
 from prioritization.classifiers.protocol import Classifier
+from prioritization.labels import is_bug
 from prioritization.scenarios.making import make_failures
 from prioritization.scenarios.rotation import Rotation
 
@@ -56,7 +57,7 @@ def _picks(
         seed=int(rng.integers(2**32)),
         rotation=Rotation(flip=recipe.flips),
     )
-    is_right = predict(classifier, images) == labels
+    is_right = ~is_bug(labels, predict(classifier, images))
     for row, pixels in zip(tried[rows], made, strict=True):
         name = f"{recipe.scenario}/{sources[row].file_name}.png"
         altered = as_pool_image(name, pixels, classifier.spec) if is_right[row] else None

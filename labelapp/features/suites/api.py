@@ -4,11 +4,12 @@ from pydantic import ConfigDict
 from labelapp.base.errors import Conflict
 from labelapp.core.classifiers.models import ModelVersion
 from labelapp.core.pools.models import Pool
+from labelapp.core.projects.classes import STORED_NO_CLASS, label_names
 from labelapp.core.projects.models import Project, Role
 from labelapp.features.suites import reports
 from labelapp.features.suites.freezing import freeze
 from labelapp.features.suites.models import Change, Suite, SuiteRun
-from labelapp.features.suites.outcomes import Outcome, label_names, outcomes_of
+from labelapp.features.suites.outcomes import Outcome, outcomes_of
 from labelapp.features.suites.running import start_run
 from labelapp.web.access import fetch
 from labelapp.web.requests import SignedInRequest
@@ -87,7 +88,7 @@ def list_suite_runs(
 ) -> list[reports.SuiteRunReport]:
     """Leads only. The newest first."""
     suite = fetch(request.user, Suite, suite_id, Role.LEAD)
-    names, runs = label_names(suite.project_id), reports.runs_of(suite)
+    names, runs = label_names(suite.project_id, STORED_NO_CLASS), reports.runs_of(suite)
     return [reports.run_report(run, names) for run in runs[offset : offset + limit]]
 
 
@@ -95,7 +96,7 @@ def list_suite_runs(
 def get_suite_run(request: SignedInRequest, run_id: int) -> reports.SuiteRunReport:
     """Leads only. Accuracies run from 0 to 1. They are the suite's, and estimate no pool's."""
     run = fetch(request.user, SuiteRun, run_id, Role.LEAD)
-    return reports.run_report(run, label_names(run.project_id))
+    return reports.run_report(run, label_names(run.project_id, STORED_NO_CLASS))
 
 
 @router.get("/suite-runs/{int:run_id}/images", response=SuiteImagesOut)

@@ -17,6 +17,7 @@ from labelapp.core.ranking.arrays import predicted_classes
 from labelapp.features.suites.models import Suite, SuiteEntry
 from labelapp.workflows.importing.labels import label_jobs
 from prioritization.errors import InputError
+from prioritization.labels import NO_CLASS, is_bug
 
 
 def freeze(user: User, pool: Pool, name: str, *, bugs_of: ModelVersion | None = None) -> Suite:
@@ -31,7 +32,7 @@ def freeze(user: User, pool: Pool, name: str, *, bugs_of: ModelVersion | None = 
         raise Conflict(f"{pool.name} has no settled label to freeze. Label some of its images.")
     if bugs_of:
         predicted = _predictions(bugs_of, pool)
-        rows = [row for row in rows if row[-1] != predicted[row[0]]]
+        rows = [row for row in rows if is_bug(row[-1] or NO_CLASS, predicted[row[0]])]
         if not rows:
             raise Conflict(f"{bugs_of.name} has no known bug in {pool.name} to freeze.")
     suite = Suite(

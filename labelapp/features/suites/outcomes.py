@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from labelapp.core.labeling.models import NONE_OF_THESE_ID, Label
-from labelapp.core.projects.classes import class_names
+from labelapp.core.labeling.models import Label
+from labelapp.core.projects.classes import STORED_NO_CLASS, label_names
 from labelapp.features.suites.models import Change, Evaluation, SuiteEntry, SuiteRun
 from prioritization import comparing
-from prioritization.classnames import NONE_OF_THESE
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,7 @@ class Outcomes:
         return np.flatnonzero(mask).tolist()
 
     def describe(self, indices: Sequence[int]) -> list[Outcome]:
-        names = label_names(self.run.project_id)
+        names = label_names(self.run.project_id, STORED_NO_CLASS)
 
         def outcome(entry: SuiteEntry) -> Outcome:
             now = entry.image.label
@@ -59,7 +58,7 @@ class Outcomes:
                 file_name=entry.file_name,
                 image_url=entry.image.url,
                 label=names[self.labels[entry.index]],
-                label_now=names[now.category_id or NONE_OF_THESE_ID] if is_settled else None,
+                label_now=names[now.category_id or STORED_NO_CLASS] if is_settled else None,
                 predicted=names[self.new[entry.index]],
                 baseline_predicted=names[self.old[entry.index]] if self.run.baseline_name else None,
             )
@@ -72,15 +71,10 @@ def outcomes_of(run: SuiteRun) -> Outcomes:
     """For a run whose chunks are all in."""
     assert run.evaluation
     frozen = run.suite.entries.order_by("index").values_list("category", flat=True)
-    labels = np.array([each or NONE_OF_THESE_ID for each in frozen])
+    labels = np.array([each or STORED_NO_CLASS for each in frozen])
     new = _predicted(run.evaluation)
     old = _predicted(run.baseline_evaluation) if run.baseline_evaluation else new
     return Outcomes(run, labels, old, new)
-
-
-def label_names(project_id: int) -> dict[int, str]:
-    """By class id, as they are called today."""
-    return class_names(project_id) | {NONE_OF_THESE_ID: NONE_OF_THESE}
 
 
 def _predicted(evaluation: Evaluation) -> np.ndarray:

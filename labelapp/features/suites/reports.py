@@ -7,9 +7,9 @@ from django.db.models import Count, F, IntegerField, Q, QuerySet
 from django.db.models.functions import Coalesce
 from pydantic import BaseModel, Field
 
-from labelapp.core.labeling.models import NONE_OF_THESE_ID, Label
+from labelapp.core.labeling.models import Label
+from labelapp.core.projects.classes import STORED_NO_CLASS, label_names
 from labelapp.features.suites.models import Change, Evaluation, Suite, SuiteRun
-from labelapp.features.suites.outcomes import label_names
 
 
 class SuiteSummary(BaseModel):
@@ -82,15 +82,15 @@ def summary(suite: Suite) -> SuiteSummary:
 
 def suite_report(suite: Suite) -> SuiteReport:
     entries = suite.entries.annotate(
-        frozen=Coalesce("category", NONE_OF_THESE_ID, output_field=IntegerField()),
-        now=Coalesce("image__label__category", NONE_OF_THESE_ID, output_field=IntegerField()),
+        frozen=Coalesce("category", STORED_NO_CLASS, output_field=IntegerField()),
+        now=Coalesce("image__label__category", STORED_NO_CLASS, output_field=IntegerField()),
     )
     is_settled = Q(image__label__state__in=Label.SETTLED)
     drift = entries.aggregate(
         corrected=Count("id", filter=is_settled & ~Q(frozen=F("now"))),
         unsettled=Count("id", filter=~is_settled),
     )
-    names = label_names(suite.project_id)
+    names = label_names(suite.project_id, STORED_NO_CLASS)
     by_label = (
         entries.values_list("frozen").annotate(count=Count("id")).order_by("-count", "frozen")
     )

@@ -5,12 +5,13 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 
+from labelapp.core.projects.classes import STORED_NO_CLASS, label_names
 from labelapp.core.projects.models import Project, Role
 from labelapp.features.suites import reports
 from labelapp.features.suites.forms import FreezeForm, GalleryFilter, RunForm
 from labelapp.features.suites.freezing import freeze
 from labelapp.features.suites.models import Change, Suite, SuiteRun
-from labelapp.features.suites.outcomes import label_names, outcomes_of
+from labelapp.features.suites.outcomes import outcomes_of
 from labelapp.features.suites.running import start_run
 from labelapp.web.access import fetch
 from labelapp.web.forms import form_page, posted
@@ -43,7 +44,7 @@ def new_suite(request: SignedInRequest, pk: int) -> HttpResponse:
 def suite_page(request: SignedInRequest, pk: int) -> HttpResponse:
     suite = fetch(request.user, Suite, pk, Role.LEAD)
     page = page_of(request, reports.runs_of(suite), RUNS_PER_PAGE)
-    names = label_names(suite.project_id)
+    names = label_names(suite.project_id, STORED_NO_CLASS)
     return form_page(
         request,
         RunForm(suite.project, **posted(request)),
@@ -59,7 +60,7 @@ def suite_page(request: SignedInRequest, pk: int) -> HttpResponse:
 
 def run_page(request: SignedInRequest, pk: int) -> HttpResponse:
     run = fetch(request.user, SuiteRun, pk, Role.LEAD)
-    names = label_names(run.project_id)
+    names = label_names(run.project_id, STORED_NO_CLASS)
     context = {
         "project": run.project,
         "suite": reports.suite_report(run.suite),

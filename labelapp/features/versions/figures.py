@@ -9,12 +9,11 @@ from labelapp.base.errors import Conflict
 from labelapp.core.cases.selectors import Case, cases_of
 from labelapp.core.labeling.models import Label
 from labelapp.core.labeling.selectors import answered_entries
-from labelapp.core.projects.classes import class_names
+from labelapp.core.projects.classes import class_names, label_names
 from labelapp.core.ranking import arrays
 from labelapp.core.ranking.models import Queue, Ranker
-from prioritization.classnames import NONE_OF_THESE
 from prioritization.comparing import Difference, accuracy_difference, changes
-from prioritization.labels import UNLABELLED
+from prioritization.labels import UNLABELLED, is_bug
 
 Change = Literal["fixed", "regressed", "still_wrong", "still_right"]
 CHANGES: tuple[Change, ...] = get_args(Change)
@@ -66,15 +65,15 @@ class Figures:
 
 def comparison_figures(queue: Queue) -> Figures:
     ranker = _scored(queue)
-    # "None of these" has the id 0 and the first place: a class that no model predicts.
-    names = dict(sorted((class_names(queue.project_id) | {0: NONE_OF_THESE}).items()))
+    # "None of these" takes the first place: a class that no model predicts.
+    names = dict(sorted(label_names(queue.project_id).items()))
     ids = list(names)
     old = np.searchsorted(ids, arrays.baseline_classes(ranker))
     new = np.searchsorted(ids, arrays.predicted_classes(ranker))
     answered = answered_entries(queue.pool, len(new))
     labels, cannot_tell = np.full(len(new), UNLABELLED), np.zeros(len(new), bool)
     settled = answered.is_labelled
-    labels[answered.index[settled]] = np.searchsorted(ids, answered.class_id[settled])
+    labels[answered.index[settled]] = np.searchsorted(ids, answered.label[settled])
     cannot_tell[answered.index] = answered.state == Label.State.CANNOT_TELL
 
     found = changes(old, new, labels, len(ids))
@@ -99,7 +98,7 @@ def changed_cases(queue: Queue, change: Change) -> list[Case]:
     old, names = arrays.baseline_classes(_scored(queue)), class_names(queue.project_id)
     cases = (case._replace(earlier=names[old[case.entry]]) for case in cases_of(queue))
     wanted = change in ("fixed", "still_wrong"), change in ("regressed", "still_wrong")
-    return [case for case in cases if (case.earlier != case.label, case.is_bug) == wanted]
+    return [case for case in cases if (is_bug(case.label, case.earlier), case.is_bug) == wanted]
 
 
 def _scored(queue: Queue) -> Ranker:

@@ -13,7 +13,7 @@ from labelapp.core.accounts.models import User
 from labelapp.core.jobs.models import Job
 from labelapp.core.jobs.worker import Work
 from labelapp.core.pools.models import Offer, Pool, Segment
-from labelapp.core.projects.classes import class_names
+from labelapp.core.projects.classes import STORED_NO_CLASS, class_names
 from labelapp.workflows.importing.labels import shortened, start_label_job, store_imported_labels
 from labelapp.workflows.importing.manifest import Manifest
 from prioritization.errors import InputError
@@ -54,7 +54,7 @@ def _read(path: Path, manifest: Manifest) -> LabelFile:
 
 def _class_ids(project_id: int) -> dict[int, int]:
     """By position, as the library's readers give classes."""
-    return dict(enumerate(class_names(project_id))) | {NO_CLASS: 0}
+    return dict(enumerate(class_names(project_id))) | {NO_CLASS: STORED_NO_CLASS}
 
 
 def _offer(segment: Segment, source: Offer.Source, found: LabelFile) -> Offer:

@@ -74,7 +74,7 @@ def _on_labels(
     answered: AnsweredEntries,
     chance: np.random.Generator,
 ) -> dict[str, Any]:
-    usable = answered.is_labelled & np.isin(answered.class_id, revision.class_ids)
+    usable = np.isin(answered.label, revision.class_ids)
     by_rank = (answered.ranked_by > 0) | answered.by_comparison
     if (usable & ~by_rank).sum() >= _ENOUGH_LABELS:  # Those picked by rank are mostly mistakes.
         usable &= ~by_rank
@@ -87,7 +87,7 @@ def _on_labels(
     if not len(rows):
         return result | {"accuracies": {}, "recommended": None, "order": None}
 
-    labels = np.array([revision.class_ids.index(each) for each in answered.class_id[rows]])
+    labels = np.array([revision.class_ids.index(each) for each in answered.label[rows]])
     trial = try_presets(classifier, _images(pool, answered.index[rows]))
     order = symptoms.suggested_order(
         labels, trial.contenders, classifier.class_count, at_random=~by_rank[rows]
