@@ -8,7 +8,7 @@ from labelapp.base.broker import app
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "labelapp.settings")
 
-app.autodiscover_tasks()
+app.autodiscover_tasks(["labelapp"])  # imports `labelapp.tasks` once Django is set up
 
 
 @setup_logging.connect

@@ -17,7 +17,6 @@ from labelapp.base import files
 from labelapp.core.accounts.models import User
 from labelapp.core.jobs.models import Lane
 from labelapp.core.jobs.services import start_job
-from labelapp.core.jobs.worker import run_next
 from labelapp.core.pools.models import Pack, Pool
 from labelapp.core.projects.models import Project, Role
 from labelapp.features.classifiers.services import upload_model
@@ -27,6 +26,7 @@ from labelapp.features.projects.services import create_project
 from labelapp.ops.serving.database import migrate
 from prioritization.classifiers.spec import Spec
 from tests.models import write_onnx_classifier
+from tests.steps import run_next
 
 _SIDE, _DISTINCT_PICTURES = 8, 1000
 _NUMBERS = "WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i + 1 < %s)"

@@ -9,7 +9,10 @@ from django.core.exceptions import ImproperlyConfigured
 
 from labelapp.base import datadir
 from labelapp.settings import backends
+from labelapp.settings.celery import *  # noqa: F403
 from labelapp.settings.content_policy import *  # noqa: F403
+from labelapp.settings.folders import *  # noqa: F403
+from labelapp.settings.folders import ASSET_DIR, DATA_DIR
 from labelapp.settings.https import *  # noqa: F403
 from labelapp.settings.limits import *  # noqa: F403
 from labelapp.settings.logs import *  # noqa: F403
@@ -19,14 +22,6 @@ from prioritization.classifiers.precision import FULL, PRECISIONS
 from prioritization.signals.encoder_options import DEFAULT_ENCODER
 
 env = environ.Env()
-
-PACKAGE_DIR = Path(__file__).resolve().parents[1]
-# A wheel carries templates/ and static/ inside the package; a clone has them beside it.
-IS_CLONE = not (PACKAGE_DIR / "templates").is_dir()
-ASSET_DIR = PACKAGE_DIR.parent if IS_CLONE else PACKAGE_DIR
-DATA_DIR = datadir.prepare(
-    Path(env.str("LABELAPP_DATA_DIR", "") or (ASSET_DIR / "data" if IS_CLONE else "labelapp-data"))
-)
 
 RETRAIN_EVERY_LABELS = env.int("LABELAPP_RETRAIN_EVERY_LABELS", 50)  # 0: only by the timer
 RETRAIN_EVERY_SECONDS = env.int("LABELAPP_RETRAIN_EVERY_SECONDS", 120)
@@ -160,30 +155,6 @@ assert _plotly
 assert _plotly.origin
 STATICFILES_DIRS = [ASSET_DIR / "static", ("plotly", Path(_plotly.origin).parent / "package_data")]
 WHITENOISE_USE_FINDERS = True  # no collectstatic step
-
-BROKER_FILE = DATA_DIR / "broker.sqlite3"
-CELERY_BROKER_URL, CELERY_BROKER_TRANSPORT_OPTIONS = backends.broker(BROKER_FILE)
-if CELERY_BROKER_URL.startswith("sqlite:"):
-    CELERY_BROKER_TRANSPORT = "labelapp.core.jobs.file_broker:Transport"
-CELERY_BROKER_CONNECTION_MAX_RETRIES = None  # workers wait for it however long it is away
-CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
-CELERY_IMPORTS = [
-    "labelapp.workflows.scoring.tasks",
-    "labelapp.ops.backups.tasks",
-]
-CELERY_TASK_IGNORE_RESULT = True
-CELERY_WORKER_POOL_START_METHOD = "spawn"  # CUDA and OpenMP do not survive fork
-CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
-CELERY_WORKER_DIRECT = True  # a queue for each worker, so that all of a lane can be woken
-CELERY_TASK_DEFAULT_QUEUE = "ranking"
-CELERY_BEAT_SCHEDULE_FILENAME = str(DATA_DIR / "beat-schedule")
-CELERY_BEAT_SCHEDULE = {
-    "retrain": {
-        "task": "labelapp.workflows.scoring.tasks.retrain_stale_queues",
-        "schedule": RETRAIN_EVERY_SECONDS,
-        "options": {"expires": RETRAIN_EVERY_SECONDS},
-    },
-}
 
 TIME_ZONE = "UTC"
 USE_I18N = False

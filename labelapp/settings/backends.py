@@ -59,27 +59,6 @@ def database(data_dir: Path) -> dict[str, Any]:
     }
 
 
-def broker(sqlite_file: Path) -> tuple[str, dict[str, Any]]:
-    """Its URL, and its transport's options."""
-    url = _env.str("CELERY_BROKER_URL", "")
-    if not url:
-        return f"sqlite:///{sqlite_file}", {}
-    if not url.startswith(("redis://", "rediss://")):
-        raise ImproperlyConfigured(
-            "CELERY_BROKER_URL must begin with redis:// or rediss://. "
-            "Leave it unset to pass messages through the data folder."
-        )
-    require_extra("CELERY_BROKER_URL", "redis", "redis")
-    # The sweeper makes up for a lost message, so none is sent again or put back. Putting them
-    # back ends a busy worker when Redis goes away.
-    return url, {
-        "max_retries": 0,
-        "ack_emulation": False,
-        "socket_connect_timeout": 2,
-        "socket_timeout": 5,
-    }
-
-
 def storage() -> dict[str, Any]:
     bucket = _env.str("LABELAPP_S3_BUCKET", "")
     if not bucket:

@@ -7,7 +7,7 @@ from labelapp.base.locks import lock_project
 from labelapp.core.accounts.models import User
 from labelapp.core.activity.log import record
 from labelapp.core.jobs import services
-from labelapp.core.jobs.models import Job, Step
+from labelapp.core.jobs.models import Job
 from labelapp.core.jobs.services import refuse_failed_inputs
 from labelapp.core.ranking.models import Queue
 from labelapp.workflows.queues.services import rescore
@@ -36,10 +36,8 @@ def retry_job(user: User, job: Job) -> Job:
         raise Conflict(f'"{job.title}" cannot be retried. {obstacle}')
     if job.is_scoring:
         return rescore_queue(user, Queue.objects.get(job=job))
-    Step.objects.bulk_create(Step(job=job, **fields) for fields in job.unfinished_steps)
-    job.state, job.error, job.ended_at, job.unfinished_steps = Job.State.QUEUED, "", None, []
-    job.save()
-    services.advance(job.pk)
+    services.resume(job.pk)
+    job.refresh_from_db()
     record(user, "Retried a job", job.title, job.project)
     return job
 

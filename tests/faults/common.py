@@ -10,7 +10,7 @@ SIGNALS, RANKER, ANSWER = "ranking_shard", "ranking_ranker", "labeling_answer"
 
 
 def second_attempts(run):
-    """The handlers of its job's steps that were taken again."""
+    """The tasks of its job's steps that were taken again."""
     begun = [record["message"] for record in run.install.steps_begun(run.job)]
     return {line.split(",")[0].rpartition(".")[2] for line in begun if "attempt 1" not in line}
 

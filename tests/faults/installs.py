@@ -59,7 +59,7 @@ class Install(Server):
 
     def steps_begun(self, job):
         """A log record for each time that a worker began one of the job's steps."""
-        lines = (line for line in self.log.split("\n")[:-1] if '"Running labelapp.' in line)
+        lines = (line for line in self.log.split("\n")[:-1] if '"Running ' in line)
         return [record for record in map(json.loads, lines) if record["job_id"] == job]
 
     def kill_web_server(self):
@@ -157,7 +157,6 @@ class TeamInstall(Install):
         return [
             *CELERY,
             "worker",
-            "--concurrency=1",
             f"--queues={lane}",
             f"--hostname={name}@tests",
         ]

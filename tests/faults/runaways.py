@@ -20,17 +20,17 @@ LIMITS = {
 
 
 def stuck_step(install):
-    """The note and the process of the only step that runs, once it has spun for a while."""
+    """The record and the process of the only step that runs, once it has spun for a while."""
 
     def spinning():
         for path in (install.data_dir / "tmp").glob("step-*.json"):
-            # A worker that is killed whole leaves its note behind.
+            # A worker that is killed whole leaves its record behind.
             with contextlib.suppress(FileNotFoundError, psutil.NoSuchProcess):
-                note = json.loads(path.read_text())
-                process = psutil.Process(note["pid"])
-                began = first_seen.setdefault(note["owner"], process.cpu_times().user)
-                if note["lane"] == "inference" and process.cpu_times().user > began + 0.5:
-                    return path, note, process
+                running = json.loads(path.read_text())
+                process = psutil.Process(running["pid"])
+                began = first_seen.setdefault(running["owner"], process.cpu_times().user)
+                if running["lane"] == "inference" and process.cpu_times().user > began + 0.5:
+                    return path, running, process
 
     first_seen = {}
     return wait_for(spinning)
@@ -51,11 +51,11 @@ class Runaways:
         [upload] = [
             p for p in set((install.data_dir / "files").rglob("*")) - uploads if p.is_file()
         ]
-        path, note, process = stuck_step(install)
+        path, running, process = stuck_step(install)
         waiting = send_model(write_onnx_classifier)
         # A limit short enough to wait for would stop honest steps on a loaded machine.
         aged = path.with_suffix(".aged")
-        aged.write_text(json.dumps(note | {"since": note["since"] - STEP_SECONDS}))
+        aged.write_text(json.dumps(running | {"since": running["since"] - STEP_SECONDS}))
         aged.replace(path)
         install.admin.finish(hung, "failed")
         assert "LABELAPP_STEP_SECONDS" in install.admin.get(f"/jobs/{hung['job']}")["error"]

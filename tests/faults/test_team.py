@@ -92,7 +92,7 @@ class TestTeam(CommonFaults):
                     gate.open()
                     annotator.wait_for_answers(2)
                     late = Run(install).start_scoring()
-                    wait_for(lambda: "Could not wake" in install.log[logged:])
+                    wait_for(lambda: "Could not send a step" in install.log[logged:])
             for each in (run, late):
                 assert each.finish().scores() == undisturbed.scored
         assert not annotator.setbacks

@@ -51,15 +51,15 @@ def model_file(tmp_path_factory):
 
 
 @pytest.fixture
-def woken(monkeypatch):
-    """The lanes that were sent a message. Tests run the steps themselves, with `drain`."""
-    lanes = []
-    monkeypatch.setattr(app, "send_task", lambda name, *, queue, **_: lanes.append(queue))
-    return lanes
+def sent(monkeypatch):
+    """The task and the ids of each message. Tests run the steps themselves, with `drain`."""
+    messages = []
+    monkeypatch.setattr(app, "send_task", lambda name, kwargs, **_: messages.append((name, kwargs)))
+    return messages
 
 
 @pytest.fixture
-def empty_site(transactional_db, settings, tmp_path, woken, monkeypatch):
+def empty_site(transactional_db, settings, tmp_path, sent, monkeypatch):
     """Real commits, as files are deleted on commit; small chunks; repeatable audits."""
     settings.MEDIA_ROOT = tmp_path / "files"
     settings.CHUNK_IMAGES = 64

@@ -19,12 +19,12 @@ from django.utils import timezone
 
 from labelapp.core.accounts.models import User
 from labelapp.core.jobs.models import Job, Lane, Step
-from labelapp.core.jobs.worker import run_next
 from labelapp.core.labeling.models import Lease
 from labelapp.core.projects.models import Membership
 from labelapp.features.people.tokens import create_token
 from tests.models import random_images
 from tests.prioritization.images.files import encoded
+from tests.steps import run_next
 
 CLASSES = ["cat", "dog", "bird"]
 

@@ -12,7 +12,7 @@ from labelapp.base.errors import Conflict
 from labelapp.base.locks import lock_project
 from labelapp.core.cases.models import Survey
 from labelapp.core.cases.selectors import Case
-from labelapp.core.jobs.models import Job, Lane, Step
+from labelapp.core.jobs.models import Job, Step, Task
 from labelapp.core.jobs.services import start_job
 from labelapp.core.ranking import arrays
 from labelapp.core.ranking.models import Queue
@@ -49,9 +49,7 @@ def request_survey(queue: Queue) -> Job:
     survey, _ = Survey.objects.get_or_create(queue=queue)
     if not (survey.job and survey.job.is_active):
         # A retrain that is waiting goes first.
-        step = Step(
-            lane=Lane.RANKING, handler="labelapp.features.explore.surveying.survey_queue", turn=1
-        )
+        step = Step(task=Task.SURVEY_QUEUE, turn=1)
         title = f"Map and group the bugs of {queue.name}"
         survey.job = start_job(queue.project_id, title, [step], queue_id=queue.pk)
         survey.save(update_fields=["job"])

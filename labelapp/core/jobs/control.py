@@ -1,4 +1,4 @@
-"""Cancelling a job, and trying one again."""
+"""Cancelling a job."""
 
 from django.db import transaction
 
@@ -6,13 +6,12 @@ from labelapp.base.errors import Conflict
 from labelapp.core.accounts.models import User
 from labelapp.core.activity.log import record
 from labelapp.core.jobs import services
-from labelapp.core.jobs.models import Job, Lane
-from labelapp.core.jobs.worker import Work
+from labelapp.core.jobs.models import Job, Step
 
 
 @transaction.atomic
 def cancel_job(user: User, job: Job) -> None:
-    job.refresh_from_db()
+    job = services.locked_job(job.pk)
     if job.state in (Job.State.DONE, Job.State.FAILED):
         raise Conflict(f'"{job.title}" has ended already.')
     cancel(job.pk, f"Cancelled by {user.username}.")
@@ -30,21 +29,13 @@ def abort(job_id: int, cause: str, state: Job.State) -> None:
     If it has leftovers, it ends once a worker has removed them: a cleanup may need a worker's
     libraries, and like a failure it must come after the jobs that this one waits for.
     """
-    job = Job.objects.select_for_update().get(pk=job_id)
+    job = services.locked_job(job_id)
     if not job.is_active or (job.is_cleaning_up and state == Job.State.CANCELLED):
         return
     if not job.cleanup or job.is_cleaning_up:  # The clean-up itself may be what passed a limit.
         services.stop(job_id, cause, state)
         return
     job.steps.all().delete()
-    job.steps.create(
-        lane=Lane.INFERENCE,
-        handler="labelapp.core.jobs.control.clean_up",
-        arguments={"ends_as": state},
-    )
+    services.add_steps(job, [Step(task=job.cleanup, arguments={"ends_as": state})])
     Job.objects.filter(pk=job_id).update(error=cause)
     services.advance(job_id)
-
-
-def clean_up(work: Work, *, ends_as: str, **arguments: object) -> None:
-    services.fail(work.job.pk, work.job.error, Job.State(ends_as))

@@ -10,6 +10,7 @@ from contextvars import ContextVar
 from django.conf import settings
 from django.db import transaction
 
+from labelapp.base.locks import lock_jobs
 from labelapp.core.jobs.models import Job
 
 _job: ContextVar[Job | None] = ContextVar("job", default=None)
@@ -30,7 +31,8 @@ def record(device: str, precision: str, warning: str | None = None) -> None:
     if job is None or (used in job.devices and warning in (None, *job.warnings)):
         return
     with transaction.atomic():
-        stored = Job.objects.select_for_update().filter(pk=job.pk).first()
+        lock_jobs(job.project_id)
+        stored = Job.objects.filter(pk=job.pk).first()
         if stored is None:  # Deleted meanwhile, which the step finds out when it commits.
             return
         if used not in stored.devices:

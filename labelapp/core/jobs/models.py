@@ -1,10 +1,10 @@
+from enum import StrEnum
+from typing import Self
+
 from django.db import models
 
+from labelapp.core.jobs import clock
 from labelapp.core.projects.models import Project
-
-DASHBOARD_HANDLER = "labelapp.features.dashboards.panels.refresh"
-RETRAIN_HANDLER = "labelapp.workflows.scoring.retraining.rerank"
-SCORING_HANDLER = "labelapp.workflows.scoring.planning.plan_scoring"
 
 
 class Lane(models.TextChoices):
@@ -13,6 +13,55 @@ class Lane(models.TextChoices):
     INFERENCE = "inference"
     RANKING = "ranking"
     VERIFYING = "verifying"  # One proof can take an hour, which scoring must not wait for.
+
+
+class Task(StrEnum):
+    """The Celery task for each kind of step, and its lane. `labelapp.tasks` defines them.
+
+    Jobs store these names, so changing one takes a data migration.
+    """
+
+    lane: Lane
+
+    def __new__(cls, name: str, lane: Lane) -> Self:
+        task = str.__new__(cls, name)
+        task._value_, task.lane = name, lane
+        return task
+
+    IMPORT_SEGMENT = "importing.import_segment", Lane.INFERENCE
+    IMPORT_LABEL_FILE = "importing.import_label_file", Lane.INFERENCE
+    IMPORT_OFFER = "importing.import_offer", Lane.INFERENCE
+    DISCARD_SEGMENT = "importing.discard_segment", Lane.INFERENCE
+    DISCARD_ENTRIES = "importing.discard_entries", Lane.INFERENCE
+    DISCARD_LABEL_FILE = "importing.discard_label_file", Lane.INFERENCE
+    CHECK_MODEL = "specs.check_model", Lane.INFERENCE
+    CHECK_REVISION = "specs.check_revision", Lane.INFERENCE
+    DISCARD_MODEL = "specs.discard_model", Lane.INFERENCE
+    CHECK_PREPROCESSING = "preprocessing.run_check", Lane.INFERENCE
+    PLAN_SCORING = "scoring.plan_scoring", Lane.RANKING
+    PLAN_NEW_PEERS = "scoring.plan_new_peers", Lane.RANKING
+    SCORE_CHUNK = "scoring.score_chunk", Lane.INFERENCE
+    PLAN_EMBEDDING = "scoring.plan_embedding", Lane.INFERENCE
+    EMBED_CHUNK = "scoring.embed_chunk", Lane.INFERENCE
+    RERANK = "scoring.rerank", Lane.RANKING
+    DERIVE_MODEL = "compression.derive", Lane.INFERENCE
+    MEASURE_AGREEMENT = "compression.measure_agreement", Lane.INFERENCE
+    REFRESH_DASHBOARD = "dashboards.refresh", Lane.RANKING
+    PLAN_REPLAY = "dashboards.plan_replay", Lane.RANKING
+    REPLAY_METHOD = "dashboards.replay_method", Lane.RANKING
+    COMPUTE_GRAPH = "explore.compute_graph", Lane.INFERENCE
+    SURVEY_QUEUE = "explore.survey_queue", Lane.RANKING
+    PREDICT_CHECKED_IMAGES = "robustness.predict_images", Lane.VERIFYING
+    VERIFY_IMAGE = "robustness.verify_image", Lane.VERIFYING
+    PLAN_STRESS_POOL = "stress.plan_pool", Lane.RANKING
+    MAKE_STRESS_CHUNK = "stress.make_chunk", Lane.INFERENCE
+    FINISH_STRESS_POOL = "stress.finish_pool", Lane.RANKING
+    PLAN_SUITE_RUN = "suites.plan_run", Lane.INFERENCE
+    PREDICT_SUITE_CHUNK = "suites.predict_chunk", Lane.INFERENCE
+    COUNT_SUITE_CHANGES = "suites.count_changes", Lane.INFERENCE
+
+
+LANE_OF: dict[str, Lane] = {task: task.lane for task in Task}
 
 
 class Job(models.Model):
@@ -36,11 +85,12 @@ class Job(models.Model):
     warnings = models.JSONField(default=list)
     devices = models.JSONField(default=list)  # each device and precision that its models ran in
     arguments = models.JSONField(default=dict)
-    # The dotted path of a function that removes what an unfinished job leaves behind.
+    # The task that removes what an unfinished job leaves behind.
     cleanup = models.CharField(max_length=200, blank=True)
     waits_for = models.ManyToManyField("self", symmetrical=False, related_name="dependants")
-    # The handler and arguments that it began with, which tell what kind of job it is.
-    first_step = models.JSONField(default=dict)
+    # Of the step that it began with. They tell what kind of job it is, and what it is about.
+    first_task = models.CharField(max_length=200, blank=True)
+    first_arguments = models.JSONField(default=dict)
     # What was left to do when it stopped, if a retry can go on from there.
     unfinished_steps = models.JSONField(default=list)
     created_at = models.DateTimeField(auto_now_add=True)
@@ -57,19 +107,29 @@ class Job(models.Model):
 
     @property
     def is_retrain(self) -> bool:
-        return self.first_step.get("handler") == RETRAIN_HANDLER
+        return self.first_task == Task.RERANK
 
     @property
     def is_scoring(self) -> bool:
-        return self.first_step.get("handler") == SCORING_HANDLER
+        return self.first_task == Task.PLAN_SCORING
+
+
+class StepQuerySet(models.QuerySet["Step"]):
+    def available(self) -> Self:
+        """Those that a worker could take now."""
+        return self.filter(available_at__lte=clock.now())
+
+    def hand_back(self) -> None:
+        """To be run again at once. The attempt does not count."""
+        self.update(owner=None, available_at=clock.now(), attempts=models.F("attempts") - 1)
 
 
 class Step(models.Model):
     """An idempotent piece of a job. The row exists until the piece is done."""
 
     job = models.ForeignKey(Job, models.CASCADE, related_name="steps", db_index=False)
-    lane = models.CharField(max_length=10, choices=Lane)
-    handler = models.CharField(max_length=200)
+    task = models.CharField(max_length=200)
+    lane = models.CharField(max_length=10, choices=Lane)  # its task's, which `add_steps` fills in
     arguments = models.JSONField(default=dict)
     phase = models.PositiveSmallIntegerField(default=0)  # a job's phases run one after another
     weight = models.PositiveIntegerField(default=0)  # its share of the job's total
@@ -79,9 +139,12 @@ class Step(models.Model):
     extra_seconds = models.PositiveIntegerField(default=0)  # that it may take beyond STEP_SECONDS
     # Null until its phase begins. While a worker holds the step, the end of that worker's lease.
     available_at = models.DateTimeField(null=True)
+    sent_at = models.DateTimeField(null=True)  # set while a message for it waits for a worker
     owner = models.UUIDField(null=True)
     worker = models.CharField(max_length=255, blank=True)  # the name of the last to take it
     attempts = models.PositiveSmallIntegerField(default=0)
+
+    objects = StepQuerySet.as_manager()
 
     class Meta:
         indexes = [

@@ -1,34 +1,25 @@
-"""An idle worker looks for steps whose message was lost or whose worker died, and wakes itself.
+"""An idle worker sends the steps whose message was lost, or whose worker died.
 
-Each has a sweeper of its own, so no job depends on beat or on another lane's being free.
+Each worker has a sweeper of its own, so no job depends on beat or on another lane. A worker that is
+busy or cut off from the broker sends nothing, so messages do not pile up.
 """
 
-import contextlib
-import sqlite3
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from celery.utils.nodenames import worker_direct
-from django.conf import settings
-
-from labelapp.core.jobs import messages, worker
+from labelapp.core.jobs import dispatch
 
 SWEEP_SECONDS = 1
 
 
-def sweep(name: str, lanes: Sequence[str]) -> None:
-    for lane in lanes:
-        if worker.next_step(lane):
-            messages.send(lane, worker_direct(name))
+class Sweeper:
+    def __init__(self, idle_lanes: Callable[[], Sequence[str]]) -> None:
+        """`idle_lanes` gives the lanes from which this worker would take a message now."""
+        self._idle_lanes = idle_lanes
+        self._idle_before: Sequence[str] = ()
 
-
-def forget_delivered_messages() -> None:
-    # kombu's SQLAlchemy transport only hides a delivered message, so its table would grow forever.
-    if settings.BROKER_FILE.exists():
-        with (
-            contextlib.closing(sqlite3.connect(settings.BROKER_FILE, timeout=30)) as broker,
-            broker,
-        ):
-            broker.execute(
-                "DELETE FROM kombu_message WHERE NOT visible "
-                "AND id < (SELECT MAX(id) FROM kombu_message)"
-            )
+    def sweep(self) -> None:
+        idle = self._idle_lanes()
+        for lane in idle:
+            # A worker that has only just finished a step has yet to ask for the next message.
+            dispatch.send_next_steps(lane, resend=lane in self._idle_before)
+        self._idle_before = idle

@@ -1,24 +1,22 @@
-"""Runs steps under a lease. A step whose worker died is taken again when the lease runs out."""
+"""Runs a step under a lease. A step whose worker died is sent again when the lease runs out."""
 
 import contextlib
 import logging
 import os
-import threading
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import timedelta
 
 from django.conf import settings
 from django.db import Error, OperationalError, connection, transaction
-from django.db.models import F, QuerySet
-from django.utils.module_loading import import_string
+from django.db.models import F
 
 from labelapp.base import files, logs, outages
 from labelapp.base.locks import lock_jobs
-from labelapp.core.jobs import clock, devices, memory, notes, services
-from labelapp.core.jobs.models import Job, Step
+from labelapp.core.jobs import clock, devices, memory, running_steps, services
+from labelapp.core.jobs.models import Job, Step, StepQuerySet
 from prioritization.errors import InputError
 
 logger = logging.getLogger(__name__)
@@ -27,14 +25,29 @@ MAX_ATTEMPTS = 4
 FIRST_RETRY_AFTER = timedelta(seconds=5)
 DATABASE_POLL_SECONDS = 1
 
+# By task name. Each takes the `Work`, and its job's and its step's arguments.
+HANDLERS: dict[str, Callable[..., None]] = {}
+
 
 class LostLease(Exception):
     """The step now belongs to another worker, or its job has ended."""
 
 
+class StepFailed(Exception):
+    """Its job has failed, or goes on without it."""
+
+
+class TryAgain(Exception):
+    """The step met a fault that may pass, and is available again after the pause."""
+
+    def __init__(self, pause: timedelta) -> None:
+        super().__init__(pause)
+        self.pause = pause
+
+
 @dataclass(frozen=True)
 class Work:
-    """A handler's hold on its step."""
+    """A handler's hold on its step. The watchdog renews the lease while the handler runs."""
 
     step: Step
     # Files that the step would need again after a crash, and that go once it is done.
@@ -44,7 +57,8 @@ class Work:
     def job(self) -> Job:
         return self.step.job
 
-    def _held(self) -> QuerySet[Step]:
+    def _held(self) -> StepQuerySet:
+        """Writing only this row needs no `lock_jobs`, and so never waits for other jobs."""
         return Step.objects.filter(pk=self.step.pk, owner=self.step.owner)
 
     def is_held(self) -> bool:
@@ -66,106 +80,114 @@ class Work:
     def report(self, done: int, total: int) -> None:
         with self.atomic():
             Job.objects.filter(pk=self.job.pk).update(done=done, total=total)
-        notes.restart_clock()
+        running_steps.restart_clock()
 
     def finish(self) -> None:
         with self.atomic():
+            if self.step.task == self.job.cleanup:
+                services.stop(self.job.pk, self.job.error, self.step.arguments["ends_as"])
+                return
             self._held().delete()
             Job.objects.filter(pk=self.job.pk).update(done=F("done") + self.step.weight)
             services.advance(self.job.pk)
             files.delete_on_commit(*self.spent_files)
 
-    def postpone(self) -> None:
-        """For longer each time, so that the attempts outlast a restart of the storage."""
-        pause = FIRST_RETRY_AFTER * 4 ** (self.step.attempts - 1)
-        self._held().update(owner=None, available_at=clock.now() + pause)
+    def postpone(self, pause: timedelta) -> None:
+        """Celery's retry is its message, and arrives after the pause."""
+        then = clock.now() + pause
+        self._held().update(owner=None, available_at=then, sent_at=then)
 
     def hand_back(self) -> None:
-        """To be run again at once. This attempt does not count."""
-        self._held().update(owner=None, available_at=clock.now(), attempts=F("attempts") - 1)
+        self._held().hand_back()
 
     def fail(self, error: str) -> None:
-        self.renew()
         if self.step.if_it_fails:
-            services.do_without(self.step, error)
-        else:
-            services.fail(self.job.pk, error)
+            with self.atomic():
+                services.do_without(self.step, error)
+            return
+        # First, so that a failed job never has leftovers, even if this process dies in between.
+        if self.job.cleanup and self.job.cleanup != self.step.task:
+            self.renew()
+            HANDLERS[self.job.cleanup](self)
+        with self.atomic():
+            services.stop(self.job.pk, error, Job.State.FAILED)
 
 
-def available_steps() -> QuerySet[Step]:
-    return Step.objects.filter(available_at__lte=clock.now())
-
-
-def next_step(lane: str) -> Step | None:
-    return available_steps().filter(lane=lane).order_by("turn", "id").first()
-
-
-def run_next(lane: str, worker: str = "") -> bool:
-    """Run one step. False when the lane has none."""
-    work = _take(lane, worker)
-    if work is None:
-        return False
-    tagged = logs.tagged(job_id=work.step.job_id, step_id=work.step.pk, lane=lane)
-    with tagged, _heartbeat(work), contextlib.suppress(LostLease):
-        logger.info("Running %s, attempt %s", work.step.handler, work.step.attempts)
+def take(step: Step, worker: str) -> Work | None:
+    """None if another worker was first, or the step is gone."""
+    with transaction.atomic():
         try:
-            _run(work)
+            step.job = services.locked_job(step.job_id)
+        except Job.DoesNotExist:
+            return None
+        unchanged = Step.objects.available().filter(pk=step.pk, attempts=step.attempts)
+        step.owner, step.attempts = uuid.uuid4(), step.attempts + 1
+        if not unchanged.update(
+            owner=step.owner,
+            worker=worker,
+            attempts=step.attempts,
+            available_at=clock.now() + settings.JOB_LEASE,
+            sent_at=None,
+        ):
+            return None
+        if step.job.state == Job.State.QUEUED:
+            step.job.state = Job.State.RUNNING
+            step.job.save(update_fields=["state"])
+    return Work(step)
+
+
+def run(work: Work) -> bool:
+    """Whether the step was finished. If it raises `StepFailed` or `TryAgain`, the rows say so."""
+    step = work.step
+    with logs.tagged(job_id=step.job_id, step_id=step.pk, lane=step.lane):
+        logger.info("Running %s, attempt %s", step.task, step.attempts)
+        try:
+            with running_steps.recorded(step), devices.recorded_in(work.job):
+                _attempt(work)
+        except LostLease:
+            return False
         except Exception as error:
             if not outages.is_database_away(error):
                 raise
-            logger.warning("Job %s waits for the database: %s", work.step.job_id, error)
+            logger.warning("Job %s waits for the database: %s", step.job_id, error)
             _hand_back_once_the_database_answers(work)
+            return False
     return True
 
 
-def _take(lane: str, worker: str) -> Work | None:
-    while step := next_step(lane):
-        with transaction.atomic():
-            now = clock.now()
-            unchanged = Step.objects.filter(pk=step.pk, attempts=step.attempts)
-            step.owner, step.attempts = uuid.uuid4(), step.attempts + 1
-            if unchanged.filter(available_at__lte=now).update(
-                owner=step.owner,
-                worker=worker,
-                attempts=step.attempts,
-                available_at=now + settings.JOB_LEASE,
-            ):
-                queued = Job.objects.filter(pk=step.job_id, state=Job.State.QUEUED)
-                queued.update(state=Job.State.RUNNING)
-                return Work(step)
-    return None
-
-
-def _run(work: Work) -> None:
+def _attempt(work: Work) -> None:
     step = work.step
-    if step.attempts > MAX_ATTEMPTS:
-        work.fail(
-            f"The worker stopped {MAX_ATTEMPTS} times during this job. It may have run out of "
-            "memory: try a smaller model or smaller images, or give the worker more."
-        )
-        return
     try:
+        if step.attempts > MAX_ATTEMPTS:
+            raise InputError(
+                f"The worker stopped {MAX_ATTEMPTS} times during this job. It may have run out of "
+                "memory: try a smaller model or smaller images, or give the worker more."
+            )
         _call_handler(work)
         work.finish()
+        return
     except LostLease:
         raise
     except Exception as error:
         if outages.is_database_away(error):
             raise
-        _retry_or_fail(work, error)
+        cause = _retry_or_explain(work, error)
+    work.fail(cause)
+    raise StepFailed(f"The page of job {step.job_id} gives the cause.")
 
 
-def _retry_or_fail(work: Work, error: Exception) -> None:
+def _retry_or_explain(work: Work, error: Exception) -> str:
     if isinstance(error, InputError):
-        work.fail(str(error))
-        return
-    logger.error("Job %s failed in %s", work.step.job_id, work.step.handler, exc_info=error)
+        return str(error)
+    logger.error("Job %s failed in %s", work.step.job_id, work.step.task, exc_info=error)
     may_pass = isinstance(error, OSError | OperationalError) or outages.is_disk_full(error)
     if may_pass and work.step.attempts < MAX_ATTEMPTS:
-        work.postpone()
-    else:
-        cause = getattr(error, "strerror", None) or f"{type(error).__name__}: {error}"
-        work.fail(f"The work stopped on an error ({cause}). The worker's log has the details.")
+        # Longer each time, so that the attempts outlast a restart of the storage.
+        pause = FIRST_RETRY_AFTER * 4 ** (work.step.attempts - 1)
+        work.postpone(pause)
+        raise TryAgain(pause) from error
+    cause = getattr(error, "strerror", None) or f"{type(error).__name__}: {error}"
+    return f"The work stopped on an error ({cause}). The worker's log has the details."
 
 
 def _hand_back_once_the_database_answers(work: Work) -> None:
@@ -179,37 +201,14 @@ def _hand_back_once_the_database_answers(work: Work) -> None:
 
 def _call_handler(work: Work) -> None:
     step = work.step
-    with notes.posted(step), devices.recorded_in(work.job):
-        try:
-            import_string(step.handler)(work, **work.job.arguments, **step.arguments)
-        except Exception as error:
-            if not memory.is_exhausted(error):
-                raise
-            logger.exception("Job %s ran out of memory in %s", step.job_id, step.handler)
-            if (note := notes.own()) and not note.is_first:
-                # What earlier steps left cached may be the cause, and only an exit frees it all.
-                work.hand_back()
-                services.wake(step.lane)
-                os._exit(1)
-            raise InputError(memory.exhausted_message()) from error
-
-
-@contextlib.contextmanager
-def _heartbeat(work: Work) -> Iterator[None]:
-    stop = threading.Event()
-
-    def beat() -> None:
-        with contextlib.suppress(LostLease):
-            while not stop.wait(settings.JOB_LEASE.total_seconds() / 4):
-                try:
-                    work.renew()
-                except Error:
-                    logger.exception("Could not renew the lease of job %s", work.job.pk)
-                finally:
-                    connection.close()
-
-    threading.Thread(target=beat, daemon=True).start()
     try:
-        yield
-    finally:
-        stop.set()
+        HANDLERS[step.task](work, **work.job.arguments, **step.arguments)
+    except Exception as error:
+        if not memory.is_exhausted(error):
+            raise
+        logger.exception("Job %s ran out of memory in %s", step.job_id, step.task)
+        if (running := running_steps.of_process(os.getpid())) and not running.is_first:
+            # What earlier steps left cached may be the cause, and only an exit frees it all.
+            work.hand_back()
+            os._exit(1)
+        raise InputError(memory.exhausted_message()) from error

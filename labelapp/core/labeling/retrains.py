@@ -6,7 +6,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from labelapp.base import prepared
 from labelapp.base.locks import lock_project
-from labelapp.core.jobs.models import SCORING_HANDLER, Job, Lane, Step
+from labelapp.core.jobs.models import Job, Step, Task
 from labelapp.core.jobs.services import refuse_failed_inputs, start_job
 from labelapp.core.labeling.models import VERDICTS, Answer, Purpose, QueueSettings
 from labelapp.core.labeling.selectors import last_answer_id
@@ -14,7 +14,6 @@ from labelapp.core.pools.entries import entries_by_image
 from labelapp.core.pools.models import Pool
 from labelapp.core.ranking.models import Queue
 from labelapp.core.ranking.peers import peers_to_score
-from labelapp.core.ranking.stages import CHUNK_HANDLER
 from prioritization.ranking.methods import METHODS
 from prioritization.ranking.schedule import retrain_gap
 
@@ -23,8 +22,7 @@ _GIVEN_UP = (Job.State.FAILED, Job.State.CANCELLED)
 
 def ranking_step(queue: Queue, phase: int = 0) -> Step:
     return Step(
-        lane=Lane.RANKING,
-        handler="labelapp.workflows.scoring.retraining.rerank",
+        task=Task.RERANK,
         arguments={"queue_id": queue.pk},
         phase=phase,
     )
@@ -39,7 +37,7 @@ def request_retrain(queue: Queue, *, after_scoring: bool = True) -> Job:
         refuse_failed_inputs([queue.job])
     job = queue.retrain_job
     # Only for the models. The encoder can take hours, and its planning releases what waits.
-    scoring = queue.job.steps.filter(handler__in=(SCORING_HANDLER, CHUNK_HANDLER))
+    scoring = queue.job.steps.filter(task__in=(Task.PLAN_SCORING, Task.SCORE_CHUNK))
     waits = after_scoring and scoring.exists()
     # A job that has started has already read its labels; one still queued will read these.
     if job is None or job.state != Job.State.QUEUED or waits:
@@ -59,8 +57,7 @@ def _new_peer_steps(queue: Queue) -> list[Step]:
     """They come after the ranking step, so new labels never wait for a model to be scored."""
     if not peers_to_score(queue):
         return []
-    handler = "labelapp.workflows.scoring.planning.plan_new_peers"
-    return [Step(lane=Lane.RANKING, handler=handler, arguments={"queue_id": queue.pk}, phase=1)]
+    return [Step(task=Task.PLAN_NEW_PEERS, arguments={"queue_id": queue.pk}, phase=1)]
 
 
 def retrain_if_due(queue: Queue) -> None:

@@ -13,7 +13,7 @@ from labelapp.base import files
 from labelapp.base.errors import Conflict, clean_name
 from labelapp.base.locks import lock_project
 from labelapp.core.accounts.models import User
-from labelapp.core.jobs.models import Job, Lane, Step
+from labelapp.core.jobs.models import Job, Step, Task
 from labelapp.core.jobs.services import start_job
 from labelapp.core.pools.models import Pool, Segment
 from labelapp.core.projects.access import require, role_of
@@ -73,9 +73,9 @@ def _start_segment(
     job = start_job(
         pool.project_id,
         title,
-        [Step(lane=Lane.INFERENCE, handler="labelapp.workflows.importing.images.import_segment")],
+        [Step(task=Task.IMPORT_SEGMENT)],
         waits_for=running_imports(pool),
-        cleanup="labelapp.workflows.importing.images.discard_segment",
+        cleanup=Task.DISCARD_SEGMENT,
         user_id=user.pk,
         with_labels=with_labels,
         **source,

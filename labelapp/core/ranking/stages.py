@@ -7,7 +7,6 @@ from prioritization.ranking.methods import get_method
 
 # The predicted class and nothing else: what a model gives as another's peer.
 PREDICTED = "predicted"
-CHUNK_HANDLER = "labelapp.workflows.scoring.chunks.score_chunk"
 MUTANT_COUNTS = ("input_mutants", "model_mutants")
 
 

@@ -18,7 +18,7 @@ from labelapp.core.accounts.models import User
 from labelapp.core.classifiers.code_formats import require_code_allowed
 from labelapp.core.classifiers.models import ModelVersion
 from labelapp.core.classifiers.outputs import refuse_unknown_classes
-from labelapp.core.jobs.models import Lane, Step
+from labelapp.core.jobs.models import Step, Task
 from labelapp.core.jobs.services import start_job
 from labelapp.core.projects.models import Project
 from prioritization.classifiers.formats import WEIGHT_SUFFIXES, Format, model_format
@@ -93,9 +93,9 @@ def _create(
     job = start_job(
         project.pk,
         f"Check {name}",
-        [Step(lane=Lane.INFERENCE, handler="labelapp.workflows.specs.checking.check_model")],
+        [Step(task=Task.CHECK_MODEL)],
         waits_for=[parent.job] if parent else [],  # for its spec
-        cleanup="labelapp.workflows.specs.checking.discard_model",
+        cleanup=Task.DISCARD_MODEL,
         spec=spec.stated(),
     )
     return ModelVersion.objects.create(

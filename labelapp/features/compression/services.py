@@ -7,7 +7,7 @@ from labelapp.base.locks import lock_project
 from labelapp.core.accounts.models import User
 from labelapp.core.classifiers.models import ModelVersion
 from labelapp.core.classifiers.selectors import loaded_revision, with_present_classes
-from labelapp.core.jobs.models import Job, Lane, Step
+from labelapp.core.jobs.models import Job, Step, Task
 from labelapp.core.jobs.services import start_job
 from labelapp.core.pools.models import Pool
 from labelapp.core.pools.selectors import pools_with_images
@@ -15,8 +15,6 @@ from labelapp.features.compression.downloads import bare_name
 from labelapp.features.compression.models import Derivation
 from prioritization.compression.recipe import Recipe
 from prioritization.errors import InputError
-
-_MEASURE = "labelapp.features.compression.measuring.measure_agreement"
 
 
 @transaction.atomic
@@ -30,20 +28,15 @@ def derive(
     lock_project(parent.project_id)
     revision = loaded_revision(parent)
     name = clean_name(name or f"{bare_name(parent)[:160]} ({recipe})", "A model's name")
-    handlers = (
-        "labelapp.features.compression.deriving.derive",
-        "labelapp.workflows.specs.checking.check_model",
-    )
+    tasks = (Task.DERIVE_MODEL, Task.CHECK_MODEL)
     given = {"spec": with_present_classes(revision, revision.given)}
     steps = [
-        Step(lane=Lane.INFERENCE, handler=handler, arguments=given, phase=phase, weight=1)
-        for phase, handler in enumerate(handlers)
+        Step(task=task, arguments=given, phase=phase, weight=1) for phase, task in enumerate(tasks)
     ]
     if pool := pool or pools_with_images(parent.project).first():
         steps.append(_measuring_step(parent, pool))
-        steps[-1].phase, steps[-1].if_it_fails = len(handlers), "Agreement was not measured."
-    cleanup = "labelapp.workflows.specs.checking.discard_model"
-    job = start_job(parent.project_id, f"Make {name}", steps, cleanup=cleanup)
+        steps[-1].phase, steps[-1].if_it_fails = len(tasks), "Agreement was not measured."
+    job = start_job(parent.project_id, f"Make {name}", steps, cleanup=Task.DISCARD_MODEL)
     model = ModelVersion.objects.create(
         project=parent.project, name=name, parent=parent, file_bytes=0, job=job, created_by=user
     )
@@ -73,4 +66,4 @@ def _measuring_step(model: ModelVersion, pool: Pool) -> Step:
     if not pool.size:
         raise Conflict(f"{pool.name} has no images yet.")
     # Not named `pool_id`, or deleting the pool would cancel the job, and with it the new version.
-    return Step(lane=Lane.INFERENCE, handler=_MEASURE, arguments={"on": pool.pk}, weight=1, turn=1)
+    return Step(task=Task.MEASURE_AGREEMENT, arguments={"on": pool.pk}, weight=1, turn=1)

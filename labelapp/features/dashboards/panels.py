@@ -13,7 +13,7 @@ from django.template.loader import render_to_string
 
 from labelapp.base.locks import lock_project
 from labelapp.core.jobs import clock
-from labelapp.core.jobs.models import DASHBOARD_HANDLER, Job, Lane, Step
+from labelapp.core.jobs.models import Job, Step, Task
 from labelapp.core.jobs.services import start_job
 from labelapp.core.jobs.worker import Work
 from labelapp.core.labeling.selectors import last_answer_id
@@ -78,7 +78,7 @@ def _request_next(queue: Queue) -> None:
     own = Snapshot.objects.filter(queue=queue)
     last = Job.objects.filter(pk__in=own.values("job")).first()
     if last is None or not last.is_active:
-        step = Step(lane=Lane.RANKING, handler=DASHBOARD_HANDLER, arguments={"queue_id": queue.pk})
+        step = Step(task=Task.REFRESH_DASHBOARD, arguments={"queue_id": queue.pk})
         own.update(job=start_job(queue.project_id, f"Update the dashboard of {queue.name}", [step]))
         if last:
             last.delete()  # or they would fill the list of jobs

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from labelapp.base.errors import Conflict
-from labelapp.core.jobs.models import Lane, Step
+from labelapp.core.jobs.models import Step, Task
 from labelapp.core.jobs.services import add_steps
 from labelapp.core.jobs.worker import Work
 from labelapp.core.ranking.models import Queue
@@ -32,8 +32,7 @@ def plan_replay(work: Work) -> None:
             steps.append(chunk)
     steps += [
         Step(
-            lane=Lane.RANKING,
-            handler="labelapp.features.dashboards.replaying.replay_method",
+            task=Task.REPLAY_METHOD,
             arguments={"method": method},
             phase=max(phases.values()) + 1,
             weight=replay.budget,

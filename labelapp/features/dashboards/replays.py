@@ -10,7 +10,7 @@ from django.db import transaction
 
 from labelapp.base.errors import Conflict
 from labelapp.base.locks import lock_project
-from labelapp.core.jobs.models import Job, Lane, Step
+from labelapp.core.jobs.models import Job, Step, Task
 from labelapp.core.jobs.services import start_job
 from labelapp.core.ranking.models import Queue
 from labelapp.features.dashboards.charts import thinned
@@ -74,7 +74,7 @@ def start_replay(queue: Queue, methods: Sequence[str], budget: int) -> Job:
     if queue.replays.filter(job__state__in=Job.ACTIVE).exists():
         raise Conflict("A replay of this queue is running. Wait for it, or cancel its job.")
     assert queue.ranker
-    step = Step(lane=Lane.RANKING, handler="labelapp.features.dashboards.replaying.plan_replay")
+    step = Step(task=Task.PLAN_REPLAY)
     job = start_job(queue.project_id, f"Replay {queue.name}", [step])
     Replay.objects.create(
         queue=queue,

@@ -9,7 +9,7 @@ from django.db import transaction
 from labelapp.base.errors import Conflict
 from labelapp.base.locks import lock_project
 from labelapp.core.cases.models import Graph
-from labelapp.core.jobs.models import Lane, Step
+from labelapp.core.jobs.models import Step, Task
 from labelapp.core.jobs.services import start_job
 from labelapp.core.pools.models import Entry
 from labelapp.core.ranking.models import Queue
@@ -30,7 +30,7 @@ def request_graph(queue: Queue, entry: Entry) -> None:
     lock_project(queue.project_id)
     graph, _ = Graph.objects.get_or_create(revision=queue.ranker.revision, image=entry.image)
     if not graph.is_ready and not graph.is_under_way:
-        step = Step(lane=Lane.INFERENCE, handler="labelapp.features.explore.graphing.compute_graph")
+        step = Step(task=Task.COMPUTE_GRAPH)
         title = f"Draw the activation graph of {entry.file_name}"
         graph.job = start_job(queue.project_id, title, [step], graph_id=graph.pk)
         graph.save(update_fields=["job"])

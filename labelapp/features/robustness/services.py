@@ -14,7 +14,7 @@ from labelapp.core.activity.log import nothing_to_record, record
 from labelapp.core.classifiers.models import ModelVersion
 from labelapp.core.classifiers.selectors import loaded_revision
 from labelapp.core.jobs import control
-from labelapp.core.jobs.models import Job, Lane, Step
+from labelapp.core.jobs.models import Job, Step, Task
 from labelapp.core.jobs.services import start_job
 from labelapp.core.pools.models import Pool
 from labelapp.features.robustness.choosing import Choice, choose
@@ -160,13 +160,10 @@ def _create(
 
 
 def _start_job(model: ModelVersion, pool: Pool, positions: Iterable[int], seconds: float) -> Job:
-    first = Step(
-        lane=Lane.VERIFYING, handler="labelapp.features.robustness.verifying.predict_images"
-    )
+    first = Step(task=Task.PREDICT_CHECKED_IMAGES)
     steps = [
         Step(
-            lane=Lane.VERIFYING,
-            handler="labelapp.features.robustness.verifying.verify_image",
+            task=Task.VERIFY_IMAGE,
             arguments={"position": position},
             phase=1,
             weight=1,

@@ -2,7 +2,7 @@
 
 import random
 
-from labelapp.core.jobs.models import Lane, Step
+from labelapp.core.jobs.models import Step, Task
 from labelapp.core.jobs.services import add_steps
 from labelapp.core.jobs.worker import Work
 from labelapp.core.labeling.selectors import labelled_entries
@@ -19,8 +19,7 @@ def plan_pool(work: Work, *, recipe_id: int) -> None:
     chunks = [sources[at : at + CHUNK_SOURCES] for at in range(0, len(sources), CHUNK_SOURCES)]
     steps = [
         Step(
-            lane=Lane.INFERENCE,
-            handler="labelapp.features.stress.making.make_chunk",
+            task=Task.MAKE_STRESS_CHUNK,
             arguments={"number": number, "entry_ids": chunk},
             phase=1,
             weight=len(chunk),
@@ -28,9 +27,7 @@ def plan_pool(work: Work, *, recipe_id: int) -> None:
         )
         for number, chunk in enumerate(chunks)
     ]
-    steps.append(
-        Step(lane=Lane.RANKING, handler="labelapp.features.stress.storing.finish_pool", phase=2)
-    )
+    steps.append(Step(task=Task.FINISH_STRESS_POOL, phase=2))
     with work.atomic():
         if not work.job.steps.exclude(pk=work.step.pk).exists():
             add_steps(work.job, steps)

@@ -4,7 +4,7 @@ from django.db import transaction
 from labelapp.base.errors import clean_name
 from labelapp.core.accounts.models import User
 from labelapp.core.classifiers.models import ModelVersion
-from labelapp.core.jobs.models import Job, Lane, Step
+from labelapp.core.jobs.models import Job, Step, Task
 from labelapp.core.jobs.services import refuse_failed_inputs, start_job
 from labelapp.core.pools.models import Pool, Segment
 from labelapp.core.pools.services import first_job
@@ -57,9 +57,9 @@ def create_stress_pool(
     job = start_job(
         source.project_id,
         f"Make {name}",
-        [Step(lane=Lane.RANKING, handler="labelapp.features.stress.planning.plan_pool")],
+        [Step(task=Task.PLAN_STRESS_POOL)],
         waits_for=[model.job, first_job(source), *label_imports],
-        cleanup="labelapp.workflows.importing.images.discard_entries",
+        cleanup=Task.DISCARD_ENTRIES,
         recipe_id=recipe.pk,
     )
     Segment.objects.create(pool=pool, job=job, chunk_size=settings.CHUNK_IMAGES)

@@ -9,7 +9,7 @@ from labelapp.base.locks import lock_project
 from labelapp.core.accounts.models import User
 from labelapp.core.activity.log import record
 from labelapp.core.classifiers.models import ModelVersion
-from labelapp.core.jobs.models import Lane, Step
+from labelapp.core.jobs.models import Step, Task
 from labelapp.core.jobs.services import add_steps, refuse_failed_inputs, start_job
 from labelapp.core.jobs.worker import Work
 from labelapp.features.suites.models import Evaluation, Suite, SuiteRun
@@ -43,12 +43,8 @@ def start_run(
         suite.project_id,
         f"Run {run.name}",
         [
-            Step(lane=Lane.INFERENCE, handler="labelapp.features.suites.running.plan_run"),
-            Step(
-                lane=Lane.INFERENCE,
-                handler="labelapp.features.suites.running.count_changes",
-                phase=2,
-            ),
+            Step(task=Task.PLAN_SUITE_RUN),
+            Step(task=Task.COUNT_SUITE_CHANGES, phase=2),
         ],
         waits_for=[job for each in models for job in (each.job, each.revising_job) if job],
     )
@@ -100,8 +96,7 @@ def _missing_chunks(evaluation: Evaluation) -> Iterator[Step]:
     for start in range(0, suite.size, suite.chunk_size):
         if start not in stored:
             yield Step(
-                lane=Lane.INFERENCE,
-                handler="labelapp.features.suites.predicting.predict_chunk",
+                task=Task.PREDICT_SUITE_CHUNK,
                 arguments={"evaluation_id": evaluation.pk, "start": start},
                 phase=1,
                 weight=min(suite.chunk_size, suite.size - start),

@@ -5,7 +5,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from labelapp.core.jobs.models import DASHBOARD_HANDLER, Job
+from labelapp.core.jobs.models import Job, Task
 from labelapp.core.ranking.models import Queue
 from labelapp.features.webhooks.models import Delivery, EventType, Webhook
 
@@ -13,7 +13,7 @@ TEST_EVENT = "webhook.test"
 
 
 def announce_ended(job: Job, **_: Any) -> None:
-    if job.first_step.get("handler") == DASHBOARD_HANDLER:
+    if job.first_task == Task.REFRESH_DASHBOARD:
         return  # one ends every few seconds while a lead watches
     event = EventType.RETRAIN if job.is_retrain else EventType.JOB
     webhooks = Webhook.objects.filter(project_id=job.project_id)
@@ -33,7 +33,7 @@ def enqueue(webhook: Webhook, event: str, data: dict[str, Any]) -> Delivery:
 def _facts(job: Job) -> dict[str, Any]:
     queues = Queue.objects.filter(job=job)
     if job.is_retrain:
-        queues = Queue.objects.filter(pk=job.first_step["arguments"]["queue_id"])
+        queues = Queue.objects.filter(pk=job.first_arguments["queue_id"])
     queue, version = queues.values_list("pk", "ranker__version").first() or (None, None)
     return {
         "job": job.pk,

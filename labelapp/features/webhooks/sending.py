@@ -42,7 +42,7 @@ def _take() -> Delivery | None:
     while delivery := due.select_related("webhook").order_by("attempts", "id").first():
         delivery.attempts += 1
         held = {"attempts": delivery.attempts, "next_attempt_at": timezone.now() + TAKEN_FOR}
-        if due.filter(pk=delivery.pk).update(**held):
+        if due.filter(pk=delivery.pk, attempts=delivery.attempts - 1).update(**held):
             return delivery
     return None
 

@@ -4,6 +4,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from labelapp.base.errors import Conflict
+from labelapp.base.locks import lock_jobs
 from labelapp.core.accounts.models import User
 from labelapp.core.activity.log import record
 from labelapp.core.projects.models import Project
@@ -21,6 +22,7 @@ def add_webhook(user: User, project: Project, url: str, events: Collection[str])
     allowed_target(url)
     if not events:
         raise InputError(f"Choose at least one event: {' or '.join(EventType.values)}.")
+    lock_jobs(project.pk)
     if project.webhooks.count() >= MAX_WEBHOOKS:
         raise Conflict(f"A project can have {MAX_WEBHOOKS} webhooks. Remove one first.")
     webhook = project.webhooks.create(url=url, events=sorted(set(events)), secret=new_secret())
@@ -30,6 +32,7 @@ def add_webhook(user: User, project: Project, url: str, events: Collection[str])
 
 @transaction.atomic
 def remove_webhook(user: User, webhook: Webhook) -> None:
+    lock_jobs(webhook.project_id)  # A job that ends now may be storing a delivery for it.
     _record(user, "Removed a webhook", webhook)
     webhook.delete()
 

@@ -87,7 +87,7 @@ def _cancel_jobs(project: Project, reach: Reach, cause: str) -> list[str]:
     own, uploads, cause = reach.own_jobs(), [], f"Cancelled: {cause}"
     for job in project.jobs.exclude(state=Job.State.DONE).order_by("id"):
         needing = [step for step in job.steps.all() if reach.is_named_in(step.arguments)]
-        begun_with = job.arguments | job.first_step.get("arguments", {})
+        begun_with = job.arguments | job.first_arguments
         is_about_it = job.pk in own or reach.is_named_in(begun_with)
         if job.is_active and (job.pk in own or (is_about_it and "upload" in job.arguments)):
             # Its cleanup would look for rows that are gone, and there is only the upload to drop.

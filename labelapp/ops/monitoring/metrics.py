@@ -9,8 +9,7 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from labelapp.core.jobs import clock, presence
-from labelapp.core.jobs.models import Job, Lane
-from labelapp.core.jobs.worker import available_steps
+from labelapp.core.jobs.models import Job, Lane, Step
 from labelapp.core.labeling.models import Answer, Lease
 from labelapp.ops.monitoring import readiness
 from labelapp.web.observing import registry
@@ -34,7 +33,9 @@ def _jobs() -> Iterator[Metric]:
     yield _gauge("jobs", "Stored jobs.", "state", dict.fromkeys(Job.State.values, 0) | jobs)
     steps: dict[str, float] = dict.fromkeys(Lane.values, 0)
     waits, now = steps.copy(), clock.now()
-    waiting = available_steps().values_list("lane").annotate(Count("id"), Min("available_at"))
+    waiting = (
+        Step.objects.available().values_list("lane").annotate(Count("id"), Min("available_at"))
+    )
     for lane, count, since in waiting:
         steps[lane], waits[lane] = count, (now - since).total_seconds()
     yield _gauge("waiting_steps", "Steps that a worker could take now.", "lane", steps)

@@ -10,8 +10,7 @@ from django.core.management import call_command
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 
-from labelapp.core.jobs.models import Lane
-from labelapp.core.jobs.services import wake
+from labelapp.core.jobs import file_broker
 
 _STARTS_LOCK = int.from_bytes(b"migrates")
 
@@ -19,8 +18,7 @@ _STARTS_LOCK = int.from_bytes(b"migrates")
 def migrate() -> None:
     with _one_start_at_a_time():
         _migrate()
-        for lane in Lane.values:
-            wake(lane)  # before the workers start, who would race to make the broker's tables
+        file_broker.start_empty()
 
 
 def migrate_if_new() -> None:

@@ -39,7 +39,8 @@ class Processes(Supervisor):
         self.workers.append(name)
         self.start(
             f"worker {name}",
-            *(*CELERY, "worker", "--queues", lane, "--hostname", name, "--concurrency=1"),
+            *(*CELERY, "worker", "--queues", lane, "--hostname", name),
+            *("--without-mingle", "--without-gossip"),  # Workers have nothing to tell each other.
             environment=dict.fromkeys(_THREAD_VARIABLES, str(threads)) if threads else {},
             yields=True,  # People wait for the web server, and nobody for one chunk.
         )

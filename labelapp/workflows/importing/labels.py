@@ -14,7 +14,7 @@ from django.db.models import QuerySet
 from labelapp.base import files
 from labelapp.base.locks import lock_project
 from labelapp.core.accounts.models import User
-from labelapp.core.jobs.models import Job, Lane, Step
+from labelapp.core.jobs.models import Job, Step, Task
 from labelapp.core.jobs.services import refuse_failed_inputs, start_job
 from labelapp.core.jobs.worker import Work
 from labelapp.core.labeling.models import Answer, Label, Outcome, Purpose
@@ -29,34 +29,35 @@ from prioritization.labels import NO_CLASS
 
 IMAGES_PER_TRANSACTION = 500
 PROBLEMS_SHOWN = 1000
-_CLEANUP = "labelapp.workflows.importing.labels.discard_label_file"
+_LABEL_IMPORTS = (Task.IMPORT_LABEL_FILE, Task.IMPORT_OFFER)
 
 
 def label_jobs(project_id: int) -> QuerySet[Job]:
-    return Job.objects.filter(project_id=project_id, cleanup=_CLEANUP)
+    return Job.objects.filter(project_id=project_id, first_task__in=_LABEL_IMPORTS)
 
 
 def upload_labels(user: User, pool: Pool, upload: File, segment: Scope = None) -> Job:
     refuse_failed_inputs([first_job(pool)])
     if isinstance(segment, int) and not pool.segments.filter(pk=segment).exists():
         raise InputError(f"{pool.name} has no segment {segment}.")
-    handler = "labelapp.workflows.importing.labels.import_label_file"
     with files.deleted_on_error() as written:
         written.append(files.save_upload(upload))
-        return start_label_job(user, pool, handler, upload=written[0], segment=segment)
+        return start_label_job(
+            user, pool, Task.IMPORT_LABEL_FILE, upload=written[0], segment=segment
+        )
 
 
 @transaction.atomic
-def start_label_job(user: User, pool: Pool, handler: str, **arguments: Any) -> Job:
+def start_label_job(user: User, pool: Pool, task: Task, **arguments: Any) -> Job:
     lock_project(pool.project_id)
     # In the order sent: a file that resumes after a crash must not undo a later correction.
     earlier = label_jobs(pool.project_id).filter(state__in=Job.ACTIVE)
     return start_job(
         pool.project_id,
         f"Import labels into {pool.name}",
-        [Step(lane=Lane.INFERENCE, handler=handler)],
+        [Step(task=task)],
         waits_for=[*running_imports(pool), *earlier],
-        cleanup=_CLEANUP,
+        cleanup=Task.DISCARD_LABEL_FILE,
         pool_id=pool.pk,
         user_id=user.pk,
         **arguments,

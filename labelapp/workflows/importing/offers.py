@@ -10,7 +10,7 @@ from django.db import transaction
 from labelapp.base.errors import Conflict
 from labelapp.base.locks import lock_project
 from labelapp.core.accounts.models import User
-from labelapp.core.jobs.models import Job
+from labelapp.core.jobs.models import Job, Task
 from labelapp.core.jobs.worker import Work
 from labelapp.core.pools.models import Offer, Pool, Segment
 from labelapp.core.projects.classes import STORED_NO_CLASS, class_names
@@ -78,8 +78,7 @@ def accept_offer(user: User, offer: Offer) -> Job:
     if not offer.images:
         raise Conflict(f"The offer has no usable labels. {offer.problems[0]}")
     if offer.job is None or not offer.is_accepted:
-        handler = "labelapp.workflows.importing.offers.import_offer"
-        offer.job = start_label_job(user, offer.segment.pool, handler, offer_id=offer.pk)
+        offer.job = start_label_job(user, offer.segment.pool, Task.IMPORT_OFFER, offer_id=offer.pk)
         offer.save(update_fields=["job"])
     return offer.job
 

@@ -4,7 +4,7 @@ from django.db import transaction
 
 from labelapp.base.locks import lock_project
 from labelapp.core.classifiers.models import Check, ModelVersion
-from labelapp.core.jobs.models import Job, Lane, Step
+from labelapp.core.jobs.models import Job, Step, Task
 from labelapp.core.jobs.services import start_job
 from labelapp.core.labeling.selectors import labelled_entries
 from labelapp.core.pools.models import Pool
@@ -25,11 +25,7 @@ def request_check(model: ModelVersion, pool: Pool) -> Job:
     # A job that has started has already read the spec and the labels.
     if check.job is None or check.job.state != Job.State.QUEUED:
         # A later turn lets a queue's first chunks go ahead.
-        step = Step(
-            lane=Lane.INFERENCE,
-            handler="labelapp.workflows.preprocessing.sampling.run_check",
-            turn=1,
-        )
+        step = Step(task=Task.CHECK_PREPROCESSING, turn=1)
         title = f"Check the preprocessing of {model.name} on {pool.name}"
         inputs = [model.job, first_job(pool)]
         check.job = start_job(model.project_id, title, [step], waits_for=inputs)

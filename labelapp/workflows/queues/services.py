@@ -5,7 +5,7 @@ from django.db import transaction
 
 from labelapp.core.accounts.models import User
 from labelapp.core.classifiers.models import ModelVersion
-from labelapp.core.jobs.models import SCORING_HANDLER, Job, Lane, Step
+from labelapp.core.jobs.models import Job, Step, Task
 from labelapp.core.jobs.services import refuse_failed_inputs, start_job
 from labelapp.core.pools.models import Pool
 from labelapp.core.pools.services import first_job
@@ -105,7 +105,7 @@ def rescore(queues: Iterable[Queue]) -> list[Job]:
 def _start_scoring(
     model: ModelVersion, baseline: ModelVersion | None, pool: Pool, inputs: list[Job]
 ) -> Job:
-    step = Step(lane=Lane.RANKING, handler=SCORING_HANDLER)
+    step = Step(task=Task.PLAN_SCORING)
     title = f"Score {pool.name} with {model.name}" + (f" and {baseline.name}" if baseline else "")
     return start_job(model.project_id, title, [step], waits_for=inputs)
 

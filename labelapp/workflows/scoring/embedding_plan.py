@@ -8,7 +8,7 @@ import numpy as np
 from django.conf import settings
 
 from labelapp.base.locks import lock_project
-from labelapp.core.jobs.models import Lane, Step
+from labelapp.core.jobs.models import Step, Task
 from labelapp.core.jobs.services import add_steps, release_dependants
 from labelapp.core.jobs.worker import Work
 from labelapp.core.labeling.selectors import labelled_entries
@@ -86,8 +86,7 @@ def _in_chunks(indices: np.ndarray) -> Iterator[list[int]]:
 
 def _chunk(queue: Queue, pool: Pool, count: int, **entries: Any) -> Step:
     return Step(
-        lane=Lane.INFERENCE,
-        handler="labelapp.workflows.scoring.embedding.embed_chunk",
+        task=Task.EMBED_CHUNK,
         arguments={"encoder": queue.encoder, "pool_id": pool.pk, **entries},
         weight=count,
         if_it_fails=PARTLY_MISSING,

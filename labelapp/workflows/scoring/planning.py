@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from labelapp.core.classifiers.models import Revision
-from labelapp.core.jobs.models import Lane, Step
+from labelapp.core.jobs.models import Step, Task
 from labelapp.core.jobs.services import add_steps, refuse_failed_inputs
 from labelapp.core.jobs.worker import Work
 from labelapp.core.labeling.retrains import ranking_step
@@ -12,7 +12,7 @@ from labelapp.core.pools.models import Pool, Segment
 from labelapp.core.ranking.models import Queue
 from labelapp.core.ranking.peers import Peer, peers_to_score
 from labelapp.core.ranking.second_opinion import MISSING, PARTLY_MISSING
-from labelapp.core.ranking.stages import CHUNK_HANDLER, PREDICTED, stages_of
+from labelapp.core.ranking.stages import PREDICTED, stages_of
 from labelapp.workflows.scoring.disagreements import revisions_of, stage_to_score
 
 _TAPER_FROM_CHUNKS = 8
@@ -78,8 +78,7 @@ def missing_chunks(
         for start, stop in _chunk_bounds(segment):
             if start not in scored:
                 yield Step(
-                    lane=Lane.INFERENCE,
-                    handler=CHUNK_HANDLER,
+                    task=Task.SCORE_CHUNK,
                     arguments={
                         "revision_id": revision.pk,
                         "segment_id": segment.pk,
@@ -122,8 +121,4 @@ def _embedding_plan(queue: Queue) -> Step | None:
     if not queue.encoder:
         return None
     has_some = queue.ranker and queue.ranker.second_opinion
-    return Step(
-        lane=Lane.INFERENCE,
-        handler="labelapp.workflows.scoring.embedding_plan.plan_embedding",
-        if_it_fails=PARTLY_MISSING if has_some else MISSING,
-    )
+    return Step(task=Task.PLAN_EMBEDDING, if_it_fails=PARTLY_MISSING if has_some else MISSING)

@@ -11,7 +11,7 @@ from labelapp.base.locks import lock_project
 from labelapp.core.accounts.models import User
 from labelapp.core.classifiers.models import ModelVersion, Revision
 from labelapp.core.classifiers.outputs import classes_of_outputs
-from labelapp.core.jobs.models import Job, Lane, Step
+from labelapp.core.jobs.models import Job, Step, Task
 from labelapp.core.jobs.services import start_job
 from labelapp.core.projects.access import require
 from labelapp.core.projects.models import Role
@@ -48,7 +48,7 @@ def revise(
     model.revising_job = start_job(
         model.project_id,
         f"Correct the spec of {model.name}",
-        [Step(lane=Lane.INFERENCE, handler="labelapp.workflows.specs.checking.check_revision")],
+        [Step(task=Task.CHECK_REVISION)],
         spec=given,
         number=current.number + 1,
         class_ids=class_ids,

@@ -1,9 +1,10 @@
+import runpy
 import sys
 
 import pytest
 from django.core.exceptions import ImproperlyConfigured
 
-from labelapp.settings import backends
+from labelapp.settings import backends, celery
 
 
 def test_a_database_url_must_be_postgresql_and_needs_its_extra(monkeypatch, tmp_path):
@@ -18,14 +19,17 @@ def test_a_database_url_must_be_postgresql_and_needs_its_extra(monkeypatch, tmp_
         backends.database(tmp_path)
 
 
-def test_a_broker_url_must_be_redis_and_needs_its_extra(monkeypatch, tmp_path):
-    monkeypatch.setenv("CELERY_BROKER_URL", "amqp://127.0.0.1")
-    with pytest.raises(ImproperlyConfigured, match="must begin with redis://"):
-        backends.broker(tmp_path)
-    monkeypatch.setenv("CELERY_BROKER_URL", "redis://127.0.0.1/0")
+def test_a_broker_url_must_be_redis_or_rabbitmq_and_redis_needs_its_extra(monkeypatch):
+    def settings_for(url):
+        monkeypatch.setenv("CELERY_BROKER_URL", url)
+        return runpy.run_path(celery.__file__)
+
     monkeypatch.setitem(sys.modules, "redis", None)
+    assert settings_for("amqp://127.0.0.1")["CELERY_WORKER_ENABLE_REMOTE_CONTROL"]
+    with pytest.raises(ImproperlyConfigured, match="must begin with redis://"):
+        settings_for("sqs://127.0.0.1")
     with pytest.raises(ImproperlyConfigured, match="CELERY_BROKER_URL needs the redis extra"):
-        backends.broker(tmp_path)
+        settings_for("redis://127.0.0.1/0")
 
 
 def test_a_bucket_needs_its_extra(monkeypatch):

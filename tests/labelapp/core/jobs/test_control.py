@@ -4,7 +4,7 @@ from django.utils import timezone
 
 from labelapp.core.jobs import presence
 from labelapp.core.jobs.models import Job, Lane, Step, Worker
-from labelapp.core.jobs.worker import Work, run_next
+from labelapp.core.jobs.worker import Work
 from labelapp.core.pools.models import Entry
 from labelapp.core.projects.models import Role
 from labelapp.core.ranking.models import Queue
@@ -13,6 +13,7 @@ from labelapp.workflows.scoring import chunks, retraining
 from prioritization.errors import InputError
 from tests.labelapp.helpers import CLASSES, Caller, drain, fail_calls, npz, stored_files
 from tests.models import random_images
+from tests.steps import run_next
 
 
 def act(caller, action, started, **options):

@@ -2,9 +2,10 @@
 
 from django.db import connection
 
-from labelapp.core.jobs import worker
-from labelapp.core.jobs.models import Step
+from labelapp.core.jobs import dispatch, worker
+from labelapp.core.jobs.models import Step, Task
 from labelapp.core.jobs.services import start_job
+from tests.steps import run_next
 
 
 def instructions_of(action):
@@ -38,20 +39,25 @@ def rows_read_by(action):
             cursor.execute("RESET enable_seqscan")
 
 
+def work_once(lane):
+    run_next(lane)
+    dispatch.send_next_steps(lane)
+
+
 def test_a_step_costs_no_more_while_thousands_wait(site, monkeypatch):
-    monkeypatch.setattr(worker, "import_string", lambda _: lambda work: None)
+    monkeypatch.setitem(worker.HANDLERS, Task.SCORE_CHUNK, lambda work: None)
 
     def cost_with(chunks):
         # The later phase has the lower turns, as another job's may.
         steps = [
-            Step(lane=lane, phase=phase, turn=(1 - phase) * chunks + turn)
-            for lane, phase in [("inference", 0), ("inference", 1), ("ranking", 1)]
+            Step(task=task, phase=phase, turn=(1 - phase) * chunks + turn)
+            for task, phase in [(Task.SCORE_CHUNK, 0), (Task.SCORE_CHUNK, 1), (Task.RERANK, 1)]
             for turn in range(chunks)
         ]
         Step.objects.all().delete()
         start_job(site.project, "A job", steps)
         measure = instructions_of if connection.vendor == "sqlite" else rows_read_by
-        assert worker.run_next("inference")
-        return measure(lambda: [worker.run_next(lane) for lane in ("inference", "ranking")])
+        assert run_next("inference")
+        return measure(lambda: [work_once(lane) for lane in ("inference", "ranking")])
 
     assert cost_with(10) * 1.2 >= cost_with(1000) > 0

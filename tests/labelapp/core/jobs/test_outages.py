@@ -12,9 +12,8 @@ from django.utils import timezone
 
 from labelapp.base import files
 from labelapp.base.broker import app
-from labelapp.core.jobs import messages, worker
-from labelapp.core.jobs.models import Job, Step
-from labelapp.core.jobs.services import start_job
+from labelapp.core.jobs import dispatch, worker
+from labelapp.core.jobs.models import Job
 from tests.labelapp.helpers import drain, fail_calls, stored_files
 
 on_postgresql = pytest.mark.skipif(
@@ -28,7 +27,7 @@ def lose_connection():
 
 
 @on_postgresql
-def test_lost_connections_cost_a_step_no_attempt(site, monkeypatch):
+def test_lost_connections_cost_a_step_no_attempt(start, monkeypatch):
     attempts = []
 
     def handler(work):
@@ -36,9 +35,8 @@ def test_lost_connections_cost_a_step_no_attempt(site, monkeypatch):
         if len(attempts) <= worker.MAX_ATTEMPTS + 1:
             lose_connection()
 
-    monkeypatch.setattr(worker, "import_string", lambda _: handler)
     monkeypatch.setattr(worker, "DATABASE_POLL_SECONDS", 0)
-    start_job(site.project, "A job", [Step(lane="ranking")])
+    start(handler)
     drain()
     assert (Job.objects.get().state, attempts) == ("done", [1] * 6)
 
@@ -57,16 +55,17 @@ def test_files_stay_when_it_is_unknown_whether_their_rows_were_committed(site):
 
 
 @on_postgresql
-def test_a_worker_whose_clock_is_ahead_takes_no_step_that_is_held(site, monkeypatch):
-    start_job(site.project, "A job", [Step(lane="ranking")])
-    assert worker._take("ranking", "punctual")
+def test_a_worker_whose_clock_is_ahead_takes_no_step_that_is_held(start, monkeypatch):
+    step = start(print).steps.get()
+    assert worker.take(step, "punctual")
     later = timezone.now() + timedelta(hours=1)
     monkeypatch.setattr(timezone, "now", lambda: later)
-    assert not worker._take("ranking", "ahead")
+    assert not worker.take(step, "ahead")
 
 
-def test_nothing_waits_for_a_silent_redis(settings, monkeypatch):
-    settings.CELERY_BROKER_URL = "redis://"
+def test_nothing_waits_for_a_silent_broker(start, settings, monkeypatch):
+    settings.BROKER_IS_EMBEDDED = False
+    monkeypatch.setattr(dispatch, "_publishers", threading.BoundedSemaphore(1))
     asked, answered, returned = threading.Semaphore(0), threading.Event(), []
 
     def send_task(*_, **__):
@@ -75,7 +74,7 @@ def test_nothing_waits_for_a_silent_redis(settings, monkeypatch):
 
     monkeypatch.setattr(app, "send_task", send_task)
     for _ in range(3):
-        messages.send("ranking", "silent")
+        start(print).steps.all().delete()
     assert asked.acquire(timeout=60)
     assert not returned
     assert not asked.acquire(blocking=False)

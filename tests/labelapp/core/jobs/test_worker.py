@@ -5,32 +5,15 @@ import onnx
 import pytest
 import torch
 
-from labelapp.base.broker import app
-from labelapp.core.jobs import sweeper, tasks, worker
+from labelapp.core.jobs import worker
 from labelapp.core.jobs.models import Job, Step
-from labelapp.core.jobs.services import release_held_steps, start_job
+from labelapp.core.jobs.services import release_held_steps
 from prioritization.archives.disk_list import DiskList
 from prioritization.classifiers.onnx_session import Session
 from prioritization.errors import InputError
 from tests.labelapp.core.jobs.runaway import write_runaway_model
 from tests.labelapp.helpers import Crash, drain, expire_job_leases
-
-
-@pytest.fixture
-def start(site, monkeypatch):
-    """Starts a job with a phase for each function given."""
-    handlers = {}
-    monkeypatch.setattr(worker, "import_string", handlers.get)
-
-    def start(*functions, **options):
-        handlers.update({str(id(each)): each for each in functions})
-        steps = [
-            Step(lane="ranking", handler=str(id(each)), phase=phase, weight=1)
-            for phase, each in enumerate(functions)
-        ]
-        return start_job(site.project, "A job", steps, **options)
-
-    return start
+from tests.steps import run_next
 
 
 def raising(error):
@@ -48,10 +31,10 @@ def test_phases_run_in_order_and_a_dependant_waits(start):
     ran = []
     first = start(lambda work: ran.append(1), lambda work: ran.append(2))
     start(lambda work: ran.append(3), waits_for=[first])
-    assert worker.available_steps().count() == 1
-    worker.run_next("ranking")
+    assert Step.objects.available().count() == 1
+    run_next("ranking")
     assert (stored(first).state, stored(first).done, stored(first).total) == ("running", 1, 2)
-    tasks.work("ranking")
+    drain()
     assert ran == [1, 2, 3]
 
 
@@ -99,7 +82,7 @@ def test_a_worker_that_lost_its_lease_can_write_nothing(start):
         holders.append(work)
         if len(holders) == 1:
             expire_job_leases()
-            worker.run_next("ranking")
+            run_next("ranking")
             work.report(99, 99)
 
     job = start(overtaken)
@@ -111,20 +94,11 @@ def test_an_orderly_stop_frees_steps_without_costing_an_attempt(start):
     start(raising(Crash))
     with pytest.raises(Crash):
         drain()
-    assert not worker.available_steps()
+    assert not Step.objects.available()
     release_held_steps(["a worker elsewhere"])
-    assert not worker.available_steps()
+    assert not Step.objects.available()
     release_held_steps([Step.objects.get().worker])
-    assert worker.available_steps().get().attempts == 0
-
-
-def test_the_sweeper_makes_up_for_a_lost_message(start, woken, monkeypatch):
-    with monkeypatch.context() as broken:
-        broken.setattr(app, "send_task", lambda *_, **__: 1 / 0)
-        start(lambda work: None)
-    assert woken == []
-    sweeper.sweep("idle@host", ["inference", "ranking"])
-    assert [queue.routing_key for queue in woken] == ["idle@host"]
+    assert Step.objects.available().get().attempts == 0
 
 
 def test_a_refused_allocation_fails_the_job_at_once_and_names_the_setting(start, tmp_path):

@@ -2,12 +2,13 @@ import pytest
 
 from labelapp.core.classifiers.models import Revision
 from labelapp.core.jobs.models import Lane
-from labelapp.core.jobs.worker import Work, run_next
+from labelapp.core.jobs.worker import Work
 from labelapp.core.projects.models import Category, Role
 from labelapp.workflows.specs import revising
 from tests.labelapp.features.classifiers.calls import correct, page, press
 from tests.labelapp.features.classifiers.files import with_own_spec
 from tests.labelapp.helpers import Caller, Crash, drain, expire_job_leases, fail_calls
+from tests.steps import run_next
 
 ROTATED = ["dog", "bird", "cat"]
 

@@ -2,7 +2,6 @@ import pytest
 
 from labelapp.base import files
 from labelapp.core.jobs.models import Lane
-from labelapp.core.jobs.worker import run_next
 from labelapp.core.labeling.selectors import answered_entries, labelled_entries
 from labelapp.core.pools.models import Image
 from labelapp.core.projects.models import Role
@@ -20,6 +19,7 @@ from tests.labelapp.workflows.importing.uploading import (
     rows_of,
     send_images,
 )
+from tests.steps import run_next
 
 LABELS = {"a/1.png": "cat", "b/1.png": "dog", "=猫.png": "(none of these)", "7": "bird"}
 

@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 from labelapp.core.jobs.models import Lane
-from labelapp.core.jobs.worker import run_next
 from labelapp.core.labeling.models import Label
 from labelapp.core.projects.models import Role
 from labelapp.features.robustness import verifying
@@ -22,6 +21,7 @@ from tests.labelapp.helpers import (
     npz,
     stored_files,
 )
+from tests.steps import run_next
 
 
 def true_counts(epsilon):

@@ -5,7 +5,7 @@ from django.test.utils import CaptureQueriesContext
 from onnx import helper
 
 from labelapp.core.jobs.models import Lane
-from labelapp.core.jobs.worker import Work, run_next
+from labelapp.core.jobs.worker import Work
 from labelapp.core.pools.models import Entry
 from labelapp.core.projects.models import Category, Project, Role
 from labelapp.core.ranking.models import Shard
@@ -23,6 +23,7 @@ from tests.labelapp.helpers import (
     stored_files,
 )
 from tests.models import random_images, write_graph
+from tests.steps import run_next
 
 
 @pytest.fixture

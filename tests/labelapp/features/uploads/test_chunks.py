@@ -117,7 +117,8 @@ def test_abandoned_uploads_and_stray_files_are_cleared(site):
     (stray := partial_folder() / "stray").touch()
     os.utime(stray, (0, 0))
     app.loader.import_default_modules()  # as beat does before it reads its schedule
-    app.tasks[app.conf.beat_schedule["clear-uploads"]["task"]].run()
+    app.finalize()
+    app.tasks[app.conf.beat_schedule["periodic.clear_abandoned_uploads"]["task"]].run()
     assert site.admin.get("/uploads") == [fresh]
     assert list(partial_folder().iterdir()) == [Upload.objects.get().path]
 

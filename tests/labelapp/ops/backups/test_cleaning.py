@@ -13,7 +13,7 @@ from labelapp.base import files
 from labelapp.core.jobs.models import Job, Step
 from labelapp.core.pools.content import image_bytes
 from labelapp.core.pools.models import Image, Pack
-from labelapp.ops.backups import tasks
+from labelapp.tasks import periodic
 from tests.labelapp.helpers import npz, stored_files
 from tests.models import random_images
 
@@ -53,7 +53,7 @@ def test_check_names_each_fault_and_clean_up_takes_only_leftovers(
         call_command("check_files")
     assert capsys.readouterr().out == f"unreferenced {leftover}\n"
     before = set(stored_files())
-    tasks.clean_up()
+    periodic.clean_up_files()
     assert before - set(stored_files()) == {leftover}
     assert (dead.exists(), live.exists()) == (False, True)
     call_command("check_files")
@@ -77,7 +77,7 @@ def test_the_wrong_database_removes_nothing(site, age, settings):
         before = stored_files()
         with pytest.raises(CommandError, match=doubt):
             call_command("clean_up")
-        tasks.clean_up()
+        periodic.clean_up_files()
         assert stored_files() == before
 
     anothers = files.save("packs/7", b"images")

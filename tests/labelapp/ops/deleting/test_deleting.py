@@ -3,7 +3,6 @@ from django.apps import apps
 from labelapp.core.cases.models import Graph
 from labelapp.core.classifiers.models import Revision
 from labelapp.core.jobs.models import Job, Lane
-from labelapp.core.jobs.worker import run_next
 from labelapp.core.labeling.models import Answer, Item, Label
 from labelapp.core.labeling.settling import settle
 from labelapp.core.pools.content import image_bytes
@@ -11,7 +10,8 @@ from labelapp.core.pools.models import Entry, Image
 from labelapp.core.projects.models import Role
 from labelapp.core.ranking.models import Queue
 from labelapp.ops.deleting import services
-from labelapp.workflows.deleting import erasing, tasks
+from labelapp.tasks import periodic
+from labelapp.workflows.deleting import erasing
 from labelapp.workflows.importing import growth
 from prioritization.errors import InputError
 from tests.labelapp.helpers import (
@@ -26,6 +26,7 @@ from tests.labelapp.helpers import (
     stored_files,
 )
 from tests.models import random_images
+from tests.steps import run_next
 
 
 def delete(site, noun, pk):
@@ -136,7 +137,7 @@ def test_a_large_pool_or_project_is_gone_at_once_and_erased_in_batches(site, des
     site.admin.get(f"/pools/{desk.pool}", expect=404)
     assert "pool.zip" not in site.admin.browser.get(f"/projects/{site.project}/").text
     again = site.add_queue(model=desk.model)  # the same images, meanwhile
-    tasks.go_on_erasing()
+    periodic.erase_deleted()
     assert (Entry.objects.count(), history(), len(again.label(12))) == (12, before, 10)
 
     delete(site, "pool", again.pool)
@@ -145,8 +146,8 @@ def test_a_large_pool_or_project_is_gone_at_once_and_erased_in_batches(site, des
     assert site.admin.get("/projects?archived=true") == []
     for path in (f"/projects/{site.project}", f"/models/{desk.model}"):
         site.admin.get(path, expect=404)
-    tasks.go_on_erasing()
-    tasks.go_on_erasing()
+    periodic.erase_deleted()
+    periodic.erase_deleted()
     assert (set(row_counts().values()), stored_files()) == ({0}, [])
 
 

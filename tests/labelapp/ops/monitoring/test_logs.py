@@ -7,7 +7,7 @@ from celery.signals import setup_logging
 from django.test import Client
 
 from labelapp.base import logs
-from labelapp.core.jobs.models import Lane, Step
+from labelapp.core.jobs.models import Step, Task
 from labelapp.core.jobs.services import start_job
 from labelapp.features.people import resets
 from labelapp.features.people.tokens import create_token
@@ -47,7 +47,7 @@ def test_ids_lead_from_a_request_to_its_job_and_the_jobs_error(site, listen):
     assert request["route"].endswith("project_id>/pools")
 
     Step.objects.all().delete()
-    failing = start_job(site.project, "", [Step(lane=Lane.RANKING, handler="math.sqrt")])
+    failing = start_job(site.project, "", [Step(task=Task.RERANK)])
     drain()
     [error] = [line for line in lines_of(stream) if line["level"] == "ERROR"]
     assert (error["job_id"], error["lane"]) == (failing.pk, "ranking")

@@ -4,7 +4,7 @@ from django.test.utils import CaptureQueriesContext
 from prometheus_client.parser import text_string_to_metric_families
 
 from labelapp.core.jobs import presence
-from labelapp.core.jobs.models import Lane, Step
+from labelapp.core.jobs.models import Lane, Step, Task
 from labelapp.core.jobs.services import start_job
 from tests.labelapp.ops.monitoring.test_readiness import refuse
 
@@ -40,7 +40,7 @@ def test_they_follow_the_work_in_as_many_queries_and_hold_no_names(site, setting
 
     ann = site.add_queue().of(site.member("zebra"))
     ann.answer(ann.claim(3)[0], "cat")
-    start_job(site.project, "zebra", [Step(lane=Lane.RANKING, handler="zebra")])
+    start_job(site.project, "zebra", [Step(task=Task.RERANK)])
     presence.check_in("zebra@host", [Lane.INFERENCE])
     Client().generic("ZEBRA", "/zebra?zebra")
     with CaptureQueriesContext(connection) as queries:

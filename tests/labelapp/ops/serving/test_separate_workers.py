@@ -1,15 +1,18 @@
 """`serve --no-workers`, and workers that `worker` starts."""
 
 import shutil
+import subprocess
+import sys
+from types import SimpleNamespace
 
 import numpy as np
 import psutil
 import pytest
 from django.core.management import CommandError, call_command
 
-from labelapp.core.jobs import presence
-from labelapp.core.jobs.services import wake
 from labelapp.ops.serving import supervisor
+from labelapp.ops.serving.processes import CELERY
+from labelapp.tasks import startup
 from tests.labelapp.helpers import CLASSES, npz
 from tests.live import Server, is_gone, wait_for
 from tests.models import random_images
@@ -33,11 +36,23 @@ def test_a_worker_waits_for_the_tables_and_outlives_the_server(tmp_path):
     assert "Traceback" not in log.read_text() + server.log
 
 
-def test_every_live_worker_of_a_lane_gets_a_message_of_its_own(empty_site, woken):
-    for name in ("inference@a", "inference@b", "ranking@a"):
-        presence.check_in(name, [name.partition("@")[0]])
-    wake("inference")
-    assert sorted(queue.routing_key for queue in woken) == ["inference@a", "inference@b"]
+def test_a_worker_without_a_lane_refuses_to_start_and_says_why(tmp_path):
+    environment = Server(tmp_path).environment | {"CELERY_SKIP_CHECKS": "1"}
+    command = [sys.executable, "-m", *CELERY, "worker"]
+    ended = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=300)
+    assert (ended.returncode, "-Q inference" in ended.stderr) == (1, True), ended.stderr
+
+
+@pytest.mark.parametrize(
+    ("lanes", "pool", "advice"),
+    [(["ranking", "verifying"], "prefork", "XGBoost"), (["ranking"], "solo", "without --pool")],
+)
+def test_a_worker_that_could_crash_or_run_without_limits_is_refused(
+    monkeypatch, lanes, pool, advice
+):
+    monkeypatch.setattr(startup, "_lanes", lambda: lanes)
+    with pytest.raises(SystemExit, match=advice):
+        startup.check_worker(SimpleNamespace(pool_cls=pool))
 
 
 def test_a_worker_without_the_servers_files_refuses_to_start(site, settings, monkeypatch):

@@ -5,7 +5,6 @@ import random
 import pytest
 
 from labelapp.core.jobs.models import Lane
-from labelapp.core.jobs.worker import run_next
 from prioritization.exchange.exports import FORMATS
 from tests.labelapp.features.classifiers.calls import correct
 from tests.labelapp.helpers import CLASSES, active_jobs, archive, drain, logits_of, npz
@@ -18,6 +17,7 @@ from tests.labelapp.workflows.importing.uploading import (
     rows_of,
     send_images,
 )
+from tests.steps import run_next
 
 
 def test_each_export_of_a_grown_pool_restores_its_labels(site):

@@ -4,7 +4,8 @@ import pytest
 from labelapp.base import files
 from labelapp.core.ranking import shards
 from labelapp.core.ranking.models import Queue
-from labelapp.workflows.scoring import inputs, retraining, tasks
+from labelapp.tasks import periodic
+from labelapp.workflows.scoring import inputs, retraining
 from prioritization import loop
 from prioritization.ranking.schedule import retrain_gap
 from tests.labelapp.helpers import (
@@ -57,13 +58,13 @@ def test_with_a_count_of_zero_only_the_timer_retrains(desk, settings):
 
 
 def test_the_timer_retrains_only_when_there_is_news(desk):
-    tasks.retrain_stale_queues()
+    periodic.retrain_stale_queues()
     assert not active_jobs()
     desk.label(3)
-    tasks.retrain_stale_queues()
+    periodic.retrain_stale_queues()
     drain()
     assert newest(desk)["report"]["labels"] == 3
-    tasks.retrain_stale_queues()
+    periodic.retrain_stale_queues()
     assert not active_jobs()
 
 
@@ -74,7 +75,7 @@ def test_a_retrain_with_nothing_changed_succeeds_and_stores_nothing(desk):
     desk.undo(item)
     desk.retrain()
     assert newest(desk) == before
-    tasks.retrain_stale_queues()
+    periodic.retrain_stale_queues()
     assert not active_jobs()
 
 
@@ -82,7 +83,7 @@ def test_a_method_that_does_not_learn_is_never_retrained(site, settings):
     settings.RETRAIN_EVERY_LABELS = 2
     desk = site.add_queue(method="deepgini")
     desk.label(4)
-    tasks.retrain_stale_queues()
+    periodic.retrain_stale_queues()
     assert not active_jobs()
 
 
@@ -176,12 +177,12 @@ def test_a_failed_retrain_keeps_the_ranking_and_the_next_one_works(desk, monkeyp
 def test_the_timer_repeats_a_failed_retrain_only_after_new_answers(desk, monkeypatch):
     fail_calls(monkeypatch, retraining, "rank", RuntimeError("no trees"), numbers=[1])
     desk.label(3)
-    tasks.retrain_stale_queues()
+    periodic.retrain_stale_queues()
     drain()
-    tasks.retrain_stale_queues()
+    periodic.retrain_stale_queues()
     assert not active_jobs()
     desk.label(1)
-    tasks.retrain_stale_queues()
+    periodic.retrain_stale_queues()
     drain()
     assert newest(desk)["report"]["labels"] == 4
 

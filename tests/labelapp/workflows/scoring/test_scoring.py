@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from django.utils.html import escape
 
-from labelapp.core.jobs.worker import run_next
 from labelapp.core.pools import content
 from labelapp.core.ranking import shards
 from labelapp.core.ranking.models import Queue, Shard
@@ -10,6 +9,7 @@ from labelapp.workflows.scoring import chunks
 from prioritization.ranking.methods import METHODS
 from tests.labelapp.helpers import Crash, drain, expire_job_leases, fail_calls, npz
 from tests.models import random_images
+from tests.steps import run_next
 
 
 def signals_of(desk):

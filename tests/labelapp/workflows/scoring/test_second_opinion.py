@@ -5,9 +5,9 @@ import pytest
 from django.apps import apps
 from django.db.models import F
 
-from labelapp.core.jobs.models import Lane, Step
+from labelapp.core.jobs.models import Lane, Step, Task
 from labelapp.core.jobs.services import start_job
-from labelapp.core.jobs.worker import MAX_ATTEMPTS, next_step, run_next
+from labelapp.core.jobs.worker import MAX_ATTEMPTS
 from labelapp.core.ranking.models import Embedding, EmbeddingPack, Queue
 from labelapp.workflows.scoring import embedding, embedding_plan
 from prioritization.signals import encoder, encoder_options
@@ -15,11 +15,12 @@ from tests.encoders import write_encoder
 from tests.labelapp.helpers import Crash, archive, drain, expire_job_leases, fail_calls, npz
 from tests.labelapp.workflows.importing.uploading import add_images
 from tests.models import random_images, write_onnx_classifier
+from tests.steps import next_step, run_next
 
 IMAGES = random_images(30)
 DEFAULT = {"method": "auto"}
 ASKED = {"method": "auto", "second_opinion": True}
-CHUNK = "labelapp.workflows.scoring.embedding.embed_chunk"
+CHUNK = Task.EMBED_CHUNK
 LIMIT = 12
 
 
@@ -40,7 +41,7 @@ def embedded_rows(signals):
 
 
 def run_until_embedding():
-    while not Step.objects.filter(handler=CHUNK).exists():
+    while not Step.objects.filter(task=CHUNK).exists():
         assert run_next(Lane.RANKING) or run_next(Lane.INFERENCE)
 
 
@@ -153,7 +154,7 @@ def test_another_queues_first_pass_goes_before_all_embedding(site, settings):
     run_until_embedding()
     other = site.send_queue(model=model, pool=pool)
     while run_next(Lane.RANKING) or (
-        next_step(Lane.INFERENCE).handler != CHUNK and run_next(Lane.INFERENCE)
+        next_step(Lane.INFERENCE).task != CHUNK and run_next(Lane.INFERENCE)
     ):
         pass
     assert (site.admin.job(other.started)["state"], embedded()) == ("done", 0)
@@ -198,7 +199,7 @@ def test_old_embeddings_are_computed_again(site, settings, by_stored_step):
     pool = site.add_pool(npz(255 - IMAGES[:5]))["id"]
     if by_stored_step:
         arguments = {"encoder": settings.ENCODER, "pool_id": pool, "start": 0, "stop": 5}
-        step = Step(lane=Lane.INFERENCE, handler=CHUNK, arguments=arguments)
+        step = Step(task=CHUNK, arguments=arguments)
         site.admin.finish({"job": start_job(site.project, "Score", [step]).pk})
     else:
         site.add_queue(pool=pool, **DEFAULT)

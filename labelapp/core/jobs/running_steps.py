@@ -1,6 +1,6 @@
-"""How a process that runs steps tells its worker's main process which step it is in.
+"""How a pool process tells its worker's main process which step it is running.
 
-A note is a file, since a step's row goes when its job is cancelled, and the step may hang on.
+It writes a file, since a step's row goes when its job is cancelled, and the step may hang on.
 """
 
 import contextlib
@@ -21,12 +21,12 @@ from labelapp.core.jobs.models import Step
 
 logger = logging.getLogger(__name__)
 
-_PREFIX = "LABELAPP_NOTE_PREFIX"  # in the environment, which the worker's children inherit
+_PREFIX = "LABELAPP_RUNNING_STEP_PREFIX"  # in the environment, which pool processes inherit
 _steps_begun = itertools.count()
 
 
 @dataclass(frozen=True)
-class Note:
+class RunningStep:
     pid: int
     step_id: int
     owner: str
@@ -41,53 +41,57 @@ class Note:
         return cls(pid, step.pk, owner, step.lane, is_first, now, step.extra_seconds)
 
 
-def ask_for_notes() -> None:
+def start_recording() -> None:
     """In the main process, before it has children."""
     os.environ[_PREFIX] = f"step-{uuid.uuid4().hex}"
 
 
-def path_of(pid: int) -> Path:
+def of_process(pid: int) -> RunningStep | None:
+    return _read(_path_of(pid)) if _PREFIX in os.environ else None
+
+
+def of_this_worker() -> list[RunningStep]:
+    paths = settings.FILE_UPLOAD_TEMP_DIR.glob(f"{os.environ[_PREFIX]}-*.json")
+    return [running for path in paths if (running := _read(path))]
+
+
+@contextlib.contextmanager
+def recorded(step: Step) -> Iterator[None]:
+    if _PREFIX not in os.environ:
+        yield
+        return
+    _write(RunningStep.of(step, os.getpid(), is_first=next(_steps_begun) == 0))
+    try:
+        yield
+    finally:
+        forget(os.getpid())
+
+
+def restart_clock() -> None:
+    if running := of_process(os.getpid()):
+        _write(replace(running, since=time.monotonic()))
+
+
+def forget(pid: int) -> None:
+    _path_of(pid).unlink(missing_ok=True)
+
+
+def _path_of(pid: int) -> Path:
     return settings.FILE_UPLOAD_TEMP_DIR / f"{os.environ[_PREFIX]}-{pid}.json"
 
 
-def read(path: Path) -> Note | None:
+def _read(path: Path) -> RunningStep | None:
     try:
-        return Note(**json.loads(path.read_text()))
+        return RunningStep(**json.loads(path.read_text()))
     except FileNotFoundError:
         return None
 
 
-def of_children() -> list[Note]:
-    paths = settings.FILE_UPLOAD_TEMP_DIR.glob(f"{os.environ[_PREFIX]}-*.json")
-    return [note for path in paths if (note := read(path))]
-
-
-@contextlib.contextmanager
-def posted(step: Step) -> Iterator[None]:
-    if _PREFIX not in os.environ:
-        yield
-        return
-    _write(Note.of(step, os.getpid(), is_first=next(_steps_begun) == 0))
-    try:
-        yield
-    finally:
-        path_of(os.getpid()).unlink(missing_ok=True)
-
-
-def own() -> Note | None:
-    return read(path_of(os.getpid())) if _PREFIX in os.environ else None
-
-
-def restart_clock() -> None:
-    if note := own():
-        _write(replace(note, since=time.monotonic()))
-
-
-def _write(note: Note) -> None:
-    path = path_of(note.pid)
+def _write(running: RunningStep) -> None:
+    path = _path_of(running.pid)
     try:
         draft = path.with_suffix(".draft")
-        draft.write_text(json.dumps(asdict(note)))
+        draft.write_text(json.dumps(asdict(running)))
         draft.replace(path)
     except OSError:  # On a full disk, the step may be the clean-up that makes room.
-        logger.exception("Step %s may run without its limits", note.step_id)
+        logger.exception("Step %s may run without its limits", running.step_id)

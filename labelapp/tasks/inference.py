@@ -1,0 +1,147 @@
+"""Steps that may load torch, and never XGBoost."""
+
+from typing import Any
+
+from labelapp.core.jobs.celery_tasks import step_task
+from labelapp.core.jobs.models import Task
+from labelapp.core.jobs.worker import Work
+
+
+@step_task(Task.IMPORT_SEGMENT)
+def import_segment(work: Work, **arguments: Any) -> None:
+    from labelapp.workflows.importing import images
+
+    images.import_segment(work, **arguments)
+
+
+@step_task(Task.IMPORT_LABEL_FILE)
+def import_label_file(work: Work, **arguments: Any) -> None:
+    from labelapp.workflows.importing import labels
+
+    labels.import_label_file(work, **arguments)
+
+
+@step_task(Task.IMPORT_OFFER)
+def import_offer(work: Work, **arguments: Any) -> None:
+    from labelapp.workflows.importing import offers
+
+    offers.import_offer(work, **arguments)
+
+
+@step_task(Task.DISCARD_SEGMENT)
+def discard_segment(work: Work, **_: Any) -> None:
+    from labelapp.workflows.importing import images
+
+    images.discard_segment(work.job)
+
+
+@step_task(Task.DISCARD_ENTRIES)
+def discard_entries(work: Work, **_: Any) -> None:
+    from labelapp.workflows.importing import images
+
+    images.discard_entries(work.job)
+
+
+@step_task(Task.DISCARD_LABEL_FILE)
+def discard_label_file(work: Work, **_: Any) -> None:
+    from labelapp.workflows.importing import labels
+
+    labels.discard_label_file(work.job)
+
+
+@step_task(Task.CHECK_MODEL)
+def check_model(work: Work, **arguments: Any) -> None:
+    from labelapp.workflows.specs import checking
+
+    checking.check_model(work, **arguments)
+
+
+@step_task(Task.CHECK_REVISION)
+def check_revision(work: Work, **arguments: Any) -> None:
+    from labelapp.workflows.specs import checking
+
+    checking.check_revision(work, **arguments)
+
+
+@step_task(Task.DISCARD_MODEL)
+def discard_model(work: Work, **_: Any) -> None:
+    from labelapp.workflows.specs import checking
+
+    checking.discard_model(work.job)
+
+
+@step_task(Task.CHECK_PREPROCESSING)
+def check_preprocessing(work: Work, **arguments: Any) -> None:
+    from labelapp.workflows.preprocessing import sampling
+
+    sampling.run_check(work, **arguments)
+
+
+@step_task(Task.SCORE_CHUNK)
+def score_chunk(work: Work, **arguments: Any) -> None:
+    from labelapp.workflows.scoring import chunks
+
+    chunks.score_chunk(work, **arguments)
+
+
+@step_task(Task.PLAN_EMBEDDING)
+def plan_embedding(work: Work, **arguments: Any) -> None:
+    from labelapp.workflows.scoring import embedding_plan
+
+    embedding_plan.plan_embedding(work, **arguments)
+
+
+@step_task(Task.EMBED_CHUNK)
+def embed_chunk(work: Work, **arguments: Any) -> None:
+    from labelapp.workflows.scoring import embedding
+
+    embedding.embed_chunk(work, **arguments)
+
+
+@step_task(Task.DERIVE_MODEL)
+def derive_model(work: Work, **arguments: Any) -> None:
+    from labelapp.features.compression import deriving
+
+    deriving.derive(work, **arguments)
+
+
+@step_task(Task.MEASURE_AGREEMENT)
+def measure_agreement(work: Work, **arguments: Any) -> None:
+    from labelapp.features.compression import measuring
+
+    measuring.measure_agreement(work, **arguments)
+
+
+@step_task(Task.COMPUTE_GRAPH)
+def compute_graph(work: Work, **arguments: Any) -> None:
+    from labelapp.features.explore import graphing
+
+    graphing.compute_graph(work, **arguments)
+
+
+@step_task(Task.MAKE_STRESS_CHUNK)
+def make_stress_chunk(work: Work, **arguments: Any) -> None:
+    from labelapp.features.stress import making
+
+    making.make_chunk(work, **arguments)
+
+
+@step_task(Task.PLAN_SUITE_RUN)
+def plan_suite_run(work: Work, **arguments: Any) -> None:
+    from labelapp.features.suites import running
+
+    running.plan_run(work, **arguments)
+
+
+@step_task(Task.PREDICT_SUITE_CHUNK)
+def predict_suite_chunk(work: Work, **arguments: Any) -> None:
+    from labelapp.features.suites import predicting
+
+    predicting.predict_chunk(work, **arguments)
+
+
+@step_task(Task.COUNT_SUITE_CHANGES)
+def count_suite_changes(work: Work, **arguments: Any) -> None:
+    from labelapp.features.suites import running
+
+    running.count_changes(work, **arguments)
