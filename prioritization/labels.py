@@ -23,7 +23,7 @@ def is_bug(labels: Any, predicted: Any) -> Any:
     return (labels != UNLABELLED) & (labels != predicted)
 
 
-def lots_of(rows: np.ndarray) -> np.ndarray:
+def row_hashes(rows: np.ndarray) -> np.ndarray:
     """A hash of each row. To choose by it lets new labels leave most of a choice as it was."""
     return rows.astype(np.uint64) * _GOLDEN
 
@@ -33,5 +33,5 @@ def rows_to_learn_from(labels: np.ndarray, predicted: np.ndarray) -> np.ndarray:
     bugs, chosen = is_bug(labels, predicted), []
     for kind in (bugs, (labels != UNLABELLED) & ~bugs):
         rows = np.flatnonzero(kind)
-        chosen.append(rows[np.argsort(lots_of(rows))[:MOST_OF_A_KIND]])
+        chosen.append(rows[np.argsort(row_hashes(rows))[:MOST_OF_A_KIND]])
     return np.sort(np.concatenate(chosen))

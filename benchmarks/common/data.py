@@ -33,8 +33,8 @@ SUBJECTS = {
 
 
 def data_folder() -> Path:
-    beside = Path(__file__).resolve().parents[3] / "shared" / "data"
-    return Path(os.environ.get(DATA_VARIABLE, beside))
+    default = Path(__file__).resolve().parents[3] / "shared" / "data"
+    return Path(os.environ.get(DATA_VARIABLE, default))
 
 
 def load_half(dataset: str, half: str) -> tuple[np.ndarray, np.ndarray]:

@@ -38,7 +38,7 @@ def main() -> int:
     if "competition" in arguments.parts:
         print(competition.decided(answers), end="\n\n", flush=True)
     if "marabou" in arguments.parts:
-        print(competition.beside_marabou(answers), end="\n\n", flush=True)
+        print(competition.compared_with_marabou(answers), end="\n\n", flush=True)
     if "incremental" in arguments.parts:
         trials = [trial for instance, _ in answers for trial in incremental.trials(instance)]
         print(incremental.speed_ups(trials), end="\n\n")

@@ -36,7 +36,7 @@ def decided(answers: list[tuple[Instance, runs.Run]]) -> str:
     return table([*header, "Median, longest"], rows)
 
 
-def beside_marabou(answers: list[tuple[Instance, runs.Run]]) -> str:
+def compared_with_marabou(answers: list[tuple[Instance, runs.Run]]) -> str:
     pairs = [(run, runs.marabou(instance)) for instance, run in answers if instance.group == L2]
     both = [pair for pair in pairs if all(run.is_decided for run in pair)]
     rows = [

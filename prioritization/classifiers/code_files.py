@@ -9,7 +9,7 @@ import torch
 from torch import fx, nn
 
 from prioritization.classifiers.conversion import to_onnx
-from prioritization.classifiers.failures import explained
+from prioritization.classifiers.failures import as_input_error
 from prioritization.classifiers.formats import WITHOUT_CODE, Format
 from prioritization.classifiers.preprocessing import resolve_shape
 from prioritization.classifiers.spec import Spec
@@ -20,7 +20,7 @@ from prioritization.classifiers.weight_files import Weights, weights_in
 def open_with_code(path: Path, kind: Format, spec: Spec) -> onnx.ModelProto | Weights:
     """A checkpoint that pickles other objects beside a state dict gives that state dict."""
     with (
-        explained(f"This file is {kind.value}, but cannot be opened", WITHOUT_CODE),
+        as_input_error(f"This file is {kind.value}, but cannot be opened", WITHOUT_CODE),
         warnings.catch_warnings(action="ignore"),  # torch deprecates TorchScript.
         path.open("rb") as file,
     ):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image
 
-from prioritization.classifiers.failures import explained, from_extra
+from prioritization.classifiers.failures import as_input_error, from_extra
 from prioritization.classifiers.preprocessing import fit_images, normalisation, resolve_shape
 from prioritization.classifiers.spec import Spec, are_placeholders
 from prioritization.classnames import distinct_names
@@ -20,7 +20,7 @@ _ADVICE = "Save the model again with save_pretrained, or export it with prioriti
 _CONVNEXT_STRETCHES_FROM = 384
 
 
-class Own(NamedTuple):
+class StatedSpec(NamedTuple):
     spec: Spec
     warnings: list[str]
 
@@ -30,7 +30,7 @@ def read_config(folder: Path) -> Config:
     path = folder / "config.json"
     if not path.is_file():
         return {}
-    with explained("config.json cannot be read", _ADVICE):
+    with as_input_error("config.json cannot be read", _ADVICE):
         config = dict(json.loads(path.read_bytes()))
     return config if "model_type" in config or is_timm(config) else {}
 
@@ -39,12 +39,12 @@ def is_timm(config: Config) -> bool:
     return "architecture" in config and config.get("model_type") in (None, "timm_wrapper")
 
 
-def own_spec(folder: Path, config: Config) -> Own:
-    with explained("The model's config cannot be used", _ADVICE):
+def stated_spec(folder: Path, config: Config) -> StatedSpec:
+    with as_input_error("The model's config cannot be used", _ADVICE):
         if is_timm(config):
             settings = config.get("pretrained_cfg", config)
             keys = timm_sizes(settings) | {"mean": settings["mean"], "std": settings["std"]}
-            return Own(Spec(classes=_timm_classes(config, settings), **keys), [])
+            return StatedSpec(Spec(classes=_timm_classes(config, settings), **keys), [])
         labels = {int(index): name for index, name in config.get("id2label", {}).items()}
         classes = _distinct([labels[index] for index in range(len(labels))])
         if not (folder / "preprocessor_config.json").is_file():
@@ -53,7 +53,7 @@ def own_spec(folder: Path, config: Config) -> Own:
                 "The model came without its preprocessor_config.json, so only the spec says how "
                 'images are prepared. Check "mean", "std" and "resize", or add the file.'
             )
-            return Own(Spec(classes=classes, resize=size and _pair(size)), [warning])
+            return StatedSpec(Spec(classes=classes, resize=size and _pair(size)), [warning])
         return _from_processor(folder, classes)
 
 
@@ -84,7 +84,7 @@ def _pair(size: Any) -> tuple[int, int]:
     return (size, size) if isinstance(size, int) else (size[0], size[1])
 
 
-def _from_processor(folder: Path, classes: tuple[str, ...] | None) -> Own:
+def _from_processor(folder: Path, classes: tuple[str, ...] | None) -> StatedSpec:
     # The processor's class supplies whatever the file leaves out.
     processor = from_extra("transformers", "hub").AutoImageProcessor.from_pretrained(
         folder, backend="pil", trust_remote_code=False, local_files_only=True
@@ -101,7 +101,7 @@ def _from_processor(folder: Path, classes: tuple[str, ...] | None) -> Own:
         f"The model's {type(processor).__name__} prepares images in a way that its config does "
         'not fully state. Check "mean", "std", "resize" and "crop" in the spec against it.'
     )
-    return Own(spec, [] if _agrees(processor, spec) else [warning])
+    return StatedSpec(spec, [] if _agrees(processor, spec) else [warning])
 
 
 def _processor_sizes(settings: Config) -> Config:

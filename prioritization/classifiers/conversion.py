@@ -11,7 +11,7 @@ import onnx
 import torch
 from torch import nn
 
-from prioritization.classifiers.failures import explained
+from prioritization.classifiers.failures import as_input_error
 from prioritization.classifiers.onnx_session import Session
 from prioritization.errors import InputError
 
@@ -38,9 +38,11 @@ def to_onnx(module: nn.Module, example: torch.Tensor) -> onnx.ModelProto:
     try:
         scorer.eval()
         advice = "It must be a batch of images as the module takes them."
-        with explained(f"The module fails on an input of shape {list(example.shape)}", advice):
+        with as_input_error(f"The module fails on an input of shape {list(example.shape)}", advice):
             outputs = len(_results(scorer, example))
-        with explained("The module cannot be exported to ONNX", "Replace that step, and retry."):
+        with as_input_error(
+            "The module cannot be exported to ONNX", "Replace that step, and retry."
+        ):
             model = _exported(scorer, example, outputs)
         _compare(model, scorer, example)
     finally:

@@ -9,7 +9,7 @@ from prioritization.errors import InputError
 
 
 @contextmanager
-def explained(fault: str, advice: str) -> Iterator[None]:
+def as_input_error(fault: str, advice: str) -> Iterator[None]:
     """For code that runs on a user's file or module, and so can raise anything."""
     try:
         yield
@@ -26,5 +26,5 @@ def from_extra(package: str, extra: str) -> ModuleType:
         f'Install it with pip install ".[{extra}]" in the project\'s folder, or export the model '
         "with prioritization.export."
     )
-    with explained(f"This model needs {package}, which cannot be imported", advice):
+    with as_input_error(f"This model needs {package}, which cannot be imported", advice):
         return importlib.import_module(package)

@@ -4,7 +4,7 @@ import re
 import zipfile
 from pathlib import Path
 
-from prioritization.classifiers.failures import explained, from_extra
+from prioritization.classifiers.failures import as_input_error, from_extra
 from prioritization.errors import InputError
 
 _NAME = re.compile(r"[A-Za-z0-9][\w.-]*/[A-Za-z0-9][\w.-]*", re.ASCII)
@@ -27,7 +27,7 @@ def download(name: str) -> list[Path]:
     client = from_extra("huggingface_hub", "hub")
     advice = "Check the name and the network. A private model needs HF_TOKEN."
     for weights in _WEIGHTS:
-        with explained(f"{name} could not be fetched from the Hugging Face Hub", advice):
+        with as_input_error(f"{name} could not be fetched from the Hugging Face Hub", advice):
             folder = Path(client.snapshot_download(name, allow_patterns=_CONFIGS + weights))
         if found := [path for pattern in weights for path in folder.glob(pattern)]:
             return found + [folder / file for file in _CONFIGS if (folder / file).exists()]

@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 from prioritization.classifiers.configs import Config, timm_sizes
-from prioritization.classifiers.failures import explained, from_extra
+from prioritization.classifiers.failures import as_input_error, from_extra
 from prioritization.classifiers.spec import Spec
 from prioritization.classifiers.state_dicts import fill
 from prioritization.classifiers.weight_files import Tensors
@@ -34,7 +34,7 @@ class _Logits(nn.Module):
 def named_module(architecture: str, tensors: Tensors) -> tuple[nn.Module, Spec]:
     """For `timm:NAME` or `torchvision:NAME`, with the image size that the library trains it on."""
     library, _, name = architecture.partition(":")
-    with explained(f"{architecture} cannot be built", _USE_EXPORT):
+    with as_input_error(f"{architecture} cannot be built", _USE_EXPORT):
         if library == "timm":
             module = timm_module(name, tensors, {})
             return module, Spec(**timm_sizes(getattr(module, "pretrained_cfg", {})))
@@ -51,7 +51,7 @@ def named_module(architecture: str, tensors: Tensors) -> tuple[nn.Module, Spec]:
 
 def timm_module(name: str, tensors: Tensors, config: Config) -> nn.Module:
     models = from_extra("timm", "timm").models
-    with explained(f"timm:{name} cannot be built", _USE_EXPORT):
+    with as_input_error(f"timm:{name} cannot be built", _USE_EXPORT):
         base, _, tag = name.partition(".")
         if not models.is_model(base):
             raise InputError(f'timm has no model "{base}". Check its spelling, or upgrade timm.')
@@ -87,7 +87,7 @@ def _fitted(
 def transformers_module(config: Config, tensors: Tensors) -> nn.Module:
     transformers = from_extra("transformers", "hub")
     kind = config["model_type"]
-    with explained(f'The model of type "{kind}" cannot be built', _USE_EXPORT):
+    with as_input_error(f'The model of type "{kind}" cannot be built', _USE_EXPORT):
         if kind not in transformers.CONFIG_MAPPING:
             raise InputError(
                 f'transformers has no model type "{kind}", and a repository\'s own code is never '

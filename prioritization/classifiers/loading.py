@@ -82,7 +82,7 @@ def _from_folder(folder: Path, spec: Spec, device: torch.device) -> Classifier:
     if home.name == "onnx" and home != folder and not (home / "config.json").exists():
         home = home.parent  # Where Hub repositories keep their exports.
     config = configs.read_config(home)
-    own, warnings = configs.own_spec(home, config) if config else (Spec(), [])
+    own, warnings = configs.stated_spec(home, config) if config else (Spec(), [])
     warnings += contradictions(spec, own)
     if not config and (unread := next(home.glob("[!.]*.json"), None)):
         warnings.append(

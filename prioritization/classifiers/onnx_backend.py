@@ -22,7 +22,7 @@ from prioritization.classifiers.spec import Spec
 from prioritization.errors import InputError
 
 _TRIAL_IMAGES = 3
-BESIDE_A_GPU = (
+UNUSED_GPU_WARNING = (
     "This machine has a GPU, but ONNX Runtime runs the model on the CPU. Install "
     "onnxruntime-gpu instead of onnxruntime, for the CUDA version that torch uses."
 )
@@ -72,7 +72,7 @@ class OnnxClassifier(Classifier):
         self._bare = Session(self.bare_model, self.device)
 
         if device.type == "cuda" and self.device.type != "cuda":
-            self.warnings.append(BESIDE_A_GPU)
+            self.warnings.append(UNUSED_GPU_WARNING)
 
     def logits(self, pixels: torch.Tensor) -> torch.Tensor:
         return self._outputs(self._bare, pixels).logits

@@ -19,7 +19,7 @@ class Ranking:
     ranker: bytes | None  # the stored model; None if nothing was learnt
     # JSON types: `labels` and `bugs` at hand, the reference set's included, and `summary`.
     report: dict[str, Any]
-    reasons: Signals = field(default_factory=dict)  # for `prioritization.reasons.reason_text`
+    reasons: Signals = field(default_factory=dict)  # for `reasons.reason_text`
     # Of a method whose scores are probabilities: those, with 1 or 0 where a label has settled it.
     bug_chances: np.ndarray | None = None
 

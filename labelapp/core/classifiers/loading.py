@@ -13,7 +13,7 @@ from labelapp.core.classifiers.models import ModelVersion, Revision
 from labelapp.core.jobs import devices
 from prioritization.classifiers.devices import describe_device
 from prioritization.classifiers.loading import load_classifier
-from prioritization.classifiers.onnx_backend import BESIDE_A_GPU
+from prioritization.classifiers.onnx_backend import UNUSED_GPU_WARNING
 from prioritization.classifiers.precision import FULL
 from prioritization.classifiers.preprocessing import Images
 from prioritization.classifiers.protocol import Classifier
@@ -30,7 +30,7 @@ def _open(model: ModelVersion, spec: dict[str, Any], precision: str = FULL) -> C
     if model.carries_code:  # The setting or the uploader's role may have changed since.
         require_code_allowed(model.created_by, model.project_id, "a PyTorch program")
     classifier = _load(model.file, json.dumps(spec), model.carries_code)
-    warning = BESIDE_A_GPU if BESIDE_A_GPU in classifier.warnings else None
+    warning = UNUSED_GPU_WARNING if UNUSED_GPU_WARNING in classifier.warnings else None
     devices.record(describe_device(classifier.device), precision_of(classifier, precision), warning)
     return classifier
 

@@ -10,7 +10,7 @@ from labelapp.features.dashboards.figures import Figures, rauc_range
 POINTS = 300
 
 
-def thinned(pick_is_bug: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def bug_curve(pick_is_bug: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Labels spent, and bugs found by then, at no more points than a chart can show."""
     spent = np.unique(np.linspace(0, len(pick_is_bug), POINTS + 1).round().astype(int))
     return spent, np.append(0, np.cumsum(pick_is_bug))[spent]
@@ -20,7 +20,7 @@ def chart_data(queue: Queue, figures: Figures) -> dict[str, Any] | None:
     is_bug, missed, undecided = figures.pick_is_bug, figures.bugs_passed_over, figures.undecided
     if not len(is_bug):
         return None
-    spent, found = thinned(is_bug)
+    spent, found = bug_curve(is_bug)
     fewest, most = figures.bugs_to_find, figures.bugs_to_find + undecided
     rauc = [(n, rauc_range(is_bug, n, missed, undecided)) for n in spent[1:].tolist()]
     return {

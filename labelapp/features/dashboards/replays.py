@@ -13,7 +13,7 @@ from labelapp.base.locks import lock_project
 from labelapp.core.jobs.models import Job, Step, Task
 from labelapp.core.jobs.services import start_job
 from labelapp.core.ranking.models import Queue
-from labelapp.features.dashboards.charts import thinned
+from labelapp.features.dashboards.charts import bug_curve
 from labelapp.features.dashboards.figures import RAUC_DEPTHS, Figures, queue_figures
 from labelapp.features.dashboards.models import Curve, Replay
 from labelapp.features.dashboards.sign_offs import scoring_notes
@@ -108,7 +108,7 @@ def latest_replay(queue: Queue, figures: Figures) -> Comparison | None:
 
 def _replayed(curve: Curve, total_bugs: int) -> Replayed:
     is_bug = np.array(curve.pick_is_bug, bool)
-    spent, found = thinned(is_bug)
+    spent, found = bug_curve(is_bug)
     return Replayed(
         method=curve.method,
         title=METHODS[curve.method].title,

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from labelapp.core.projects.classes import class_names
-from labelapp.features.robustness.findings import Finding, Standing
+from labelapp.features.robustness.findings import Finding, ImageRobustness
 from labelapp.features.robustness.models import RobustnessCheck
 from prioritization.exchange.spreadsheet import as_text
 
@@ -48,10 +48,10 @@ def image_rows(
         }
 
 
-def _state(standing: Standing) -> str:
-    if standing.is_misclassified:
+def _state(robustness: ImageRobustness) -> str:
+    if robustness.is_misclassified:
         return "misclassified"
-    return "pending" if standing.is_pending else "finished"
+    return "pending" if robustness.is_pending else "finished"
 
 
 def as_csv(rows: Iterator[dict[str, Any]], *, with_parent: bool) -> str:

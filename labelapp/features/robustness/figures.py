@@ -8,7 +8,7 @@ from itertools import takewhile
 
 from labelapp.core.labeling.models import Purpose
 from labelapp.features.robustness.changes import Changes, changes_in
-from labelapp.features.robustness.findings import Finding, Standing, Status, findings_of
+from labelapp.features.robustness.findings import Finding, ImageRobustness, Status, findings_of
 from labelapp.features.robustness.models import RobustnessCheck
 from prioritization.robustness.verdicts import Verdict
 
@@ -72,19 +72,19 @@ def figures_of(check: RobustnessCheck) -> Figures | None:
     if check.is_outdated:
         return None
     findings = findings_of(check)
-    standings = [each.now for each in findings]
+    results = [each.now for each in findings]
     # With several workers quick images overtake slow ones, so stop at the first that is not done.
-    in_order = [each for each in takewhile(lambda s: not s.is_pending, standings) if each.is_right]
+    in_order = [each for each in takewhile(lambda s: not s.is_pending, results) if each.is_right]
     has_parent = check.parent_name and not (check.parent and check.parent.is_outdated)
     parents = [each.before for each in findings if each.before] if has_parent else []
     return Figures(
         findings=findings,
         images=len(findings),
         left_out=check.size - len(findings),
-        misclassified=sum(each.is_misclassified for each in standings),
-        pending=sum(each.is_pending for each in standings),
+        misclassified=sum(each.is_misclassified for each in results),
+        pending=sum(each.is_pending for each in results),
         found_by_rank=sum(each.label.purpose == Purpose.RANKED for each in findings),
-        levels=levels_of(standings, check.epsilons),
+        levels=levels_of(results, check.epsilons),
         tree_images=len(in_order),
         trees=_tree_sizes(in_order),
         changes=changes_in(findings) if has_parent else None,
@@ -92,24 +92,24 @@ def figures_of(check: RobustnessCheck) -> Figures | None:
     )
 
 
-def levels_of(standings: Sequence[Standing], epsilons: Sequence[float]) -> list[Level]:
-    if not standings:
+def levels_of(results: Sequence[ImageRobustness], epsilons: Sequence[float]) -> list[Level]:
+    if not results:
         return []
     # A right answer that only ties with another class is broken at 0.
-    proofs = sorted(each.proved_to or 0.0 for each in standings if each.at(0) == Status.PROVED)
-    breaks = sorted(each.broken_from for each in standings if each.broken_from is not None)
+    proofs = sorted(each.proved_to or 0.0 for each in results if each.at(0) == Status.PROVED)
+    breaks = sorted(each.broken_from for each in results if each.broken_from is not None)
     levels = []
     for epsilon in sorted({0.0, *epsilons, *proofs, *breaks}):
         proved = len(proofs) - bisect.bisect_left(proofs, epsilon)
         broken = bisect.bisect_right(breaks, epsilon)
-        levels.append(Level(epsilon, proved, len(standings) - proved - broken, broken))
+        levels.append(Level(epsilon, proved, len(results) - proved - broken, broken))
     return levels
 
 
-def _tree_sizes(standings: Sequence[Standing]) -> list[TreeSizes]:
+def _tree_sizes(results: Sequence[ImageRobustness]) -> list[TreeSizes]:
     bins: list[Counter[str]] = [Counter() for _ in _TREE_STARTS]
-    for standing in standings:
-        for attempt in standing.attempts:
+    for robustness in results:
+        for attempt in robustness.attempts:
             bins[bisect.bisect_right(_TREE_STARTS[1:], attempt.nodes)][attempt.verdict] += 1
     while bins and not bins[-1]:
         bins.pop()

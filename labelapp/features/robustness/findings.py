@@ -24,7 +24,7 @@ class Status(enum.StrEnum):
 
 
 @dataclass(frozen=True)
-class Standing:
+class ImageRobustness:
     """One model on one image. A proof holds at every smaller ε, a break at every larger one."""
 
     label: int  # a class id, or NO_CLASS
@@ -109,8 +109,8 @@ class Standing:
 class Finding:
     target: Target
     label: Label
-    now: Standing
-    before: Standing | None  # under the parent model
+    now: ImageRobustness
+    before: ImageRobustness | None  # under the parent model
 
     @property
     def file_name(self) -> str:
@@ -137,7 +137,7 @@ def findings_of(check: RobustnessCheck, position: int | None = None) -> list[Fin
     for target in rows:
         label = target.entry.image.label
         class_id = label.category_id or NO_CLASS
-        now = Standing(class_id, target.predicted, target.is_finished, attempts[target.pk])
+        now = ImageRobustness(class_id, target.predicted, target.is_finished, attempts[target.pk])
         findings.append(Finding(target, label, now, _restored(target.before, class_id)))
     return findings
 
@@ -166,8 +166,8 @@ def _attempts_of(targets: QuerySet[Target]) -> dict[int, list[Attempt]]:
     return attempts
 
 
-def _restored(copy: dict[str, Any] | None, label: int) -> Standing | None:
+def _restored(copy: dict[str, Any] | None, label: int) -> ImageRobustness | None:
     if copy is None:
         return None
     runs = [Attempt(**fields) for fields in copy["runs"]]
-    return Standing(label, copy["predicted"], copy["is_finished"], runs)
+    return ImageRobustness(label, copy["predicted"], copy["is_finished"], runs)

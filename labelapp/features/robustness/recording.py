@@ -29,7 +29,7 @@ class Recorder:
         subject: Subject,
         pixels: np.ndarray,
     ) -> None:
-        self._work, self._target, self.standing = work, finding.target, finding.now
+        self._work, self._target, self.robustness = work, finding.target, finding.now
         self._classifier, self._subject, self._pixels = classifier, subject, pixels
         self._class_ids = finding.target.owner.revision.class_ids
         self._label = self._class_ids.index(finding.now.predicted)
@@ -45,12 +45,12 @@ class Recorder:
 
     def finish(self, trials: Sequence[tuple[float, Result]]) -> None:
         """With a search's trials, all or none, since a search cannot go on from half of them."""
-        stored = {each.epsilon for each in self.standing.runs}
+        stored = {each.epsilon for each in self.robustness.runs}
         results = {epsilon: result for epsilon, result in trials if epsilon not in stored}
         with files.deleted_on_error() as written:
             attempts = [self._note(*trial, written) for trial in results.items()]
             for attempt in attempts:
-                if attempt.epsilon in self.standing.frontier:  # A version repeats no others.
+                if attempt.epsilon in self.robustness.frontier:  # A version repeats no others.
                     attempt.template_file = _saved_template(results[attempt.epsilon], written)
             with self._work.atomic():
                 Attempt.objects.bulk_create(attempts)
@@ -69,7 +69,7 @@ class Recorder:
         )
         if result.counterexample is not None:
             self._add_counterexample(attempt, result.counterexample, written)
-        self.standing = replace(self.standing, runs=[*self.standing.runs, attempt])
+        self.robustness = replace(self.robustness, runs=[*self.robustness.runs, attempt])
         return attempt
 
     def _in_whole_levels(self, epsilon: float, result: Result) -> Result:

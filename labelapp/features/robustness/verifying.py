@@ -83,14 +83,15 @@ class _ImageVerifier:
         epsilons = self._check.epsilons or (before.frontier if before else [])
         self._try_each(epsilons)
         # A version that loses its parent's proof still has some radius, which a search can find.
-        if not self._check.epsilons and self._recorder.standing.proved_to is None:
+        if not self._check.epsilons and self._recorder.robustness.proved_to is None:
             self._search(**({"start": float(f"{0.9 * epsilons[0]:.3g}")} if epsilons else {}))
         else:
             self._recorder.finish([])
 
     def _try_each(self, rising: Sequence[float]) -> None:
         """Downwards: a large ε breaks at once, and the first proof covers all below it."""
-        tried = {each.epsilon: each for each in self._recorder.standing.attempts}  # before a crash
+        before_a_crash = self._recorder.robustness.attempts
+        tried = {each.epsilon: each for each in before_a_crash}
         for smaller, epsilon in reversed(list(enumerate(rising))):
             attempt = tried.get(epsilon) or self._try(epsilon, self._seconds_left / (smaller + 1))
             if attempt.verdict == Verdict.VERIFIED:
@@ -122,7 +123,7 @@ class _ImageVerifier:
 
     @property
     def _seconds_left(self) -> float:
-        return max(self._check.seconds - self._recorder.standing.seconds, 0)
+        return max(self._check.seconds - self._recorder.robustness.seconds, 0)
 
     def _parent_template(self, epsilon: float) -> Template | None:
         stored = Attempt.objects.filter(

@@ -57,7 +57,7 @@ def cancel(request: SignedInRequest, pk: int) -> HttpResponse:
 
 
 @require_POST
-def go_on(request: SignedInRequest, pk: int) -> HttpResponse:
+def continue_check(request: SignedInRequest, pk: int) -> HttpResponse:
     check = fetch(request.user, RobustnessCheck, pk, Role.LEAD)
     with refusal_shown(request):
         check = services.continue_check(request.user, check)

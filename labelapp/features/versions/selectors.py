@@ -25,7 +25,7 @@ def comparisons_of(model: ModelVersion) -> QuerySet[Queue]:
     return either.select_related("baseline", "model", "pool").order_by("-id")
 
 
-def queues_at_work(model: ModelVersion) -> QuerySet[Queue]:
+def current_queues(model: ModelVersion) -> QuerySet[Queue]:
     """Its ordinary queues, but for those whose annotators have moved on."""
     moved = QueueSettings.objects.filter(successor__isnull=False).values("pk")
     return model.queues.filter(kind=Queue.Kind.RANKED).exclude(pk__in=moved).order_by("id")
@@ -33,7 +33,7 @@ def queues_at_work(model: ModelVersion) -> QuerySet[Queue]:
 
 def queue_of(model: ModelVersion, pool: Pool) -> Queue | None:
     """Of several, the one at work that has served most."""
-    for queues in (queues_at_work(model), model.queues.filter(kind=Queue.Kind.RANKED)):
+    for queues in (current_queues(model), model.queues.filter(kind=Queue.Kind.RANKED)):
         if queue := queues.filter(pool=pool).order_by("served", "id").last():
             return queue
     return None

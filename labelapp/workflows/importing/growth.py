@@ -22,7 +22,7 @@ _PAUSE_SECONDS = 0.1  # as long as a writer that waits for SQLite sleeps between
 CHANGED = "The files changed while they were being imported. Import them again."
 
 
-def repeats(segment: Segment, images: Sequence[PoolImage]) -> dict[str, int]:
+def already_imported(segment: Segment, images: Sequence[PoolImage]) -> dict[str, int]:
     """The entry index, by name, of each file that an earlier upload had with the same bytes."""
     if not segment.start:
         return {}
@@ -48,7 +48,7 @@ def repeats(segment: Segment, images: Sequence[PoolImage]) -> dict[str, int]:
     }
 
 
-def complete(work: Work, segment: Segment, size: int, offers: Sequence[Offer]) -> None:
+def finish_segment(work: Work, segment: Segment, size: int, offers: Sequence[Offer]) -> None:
     """One transaction makes the entries count and has their queues scored again."""
     if not size:
         raise InputError(

@@ -41,7 +41,7 @@ def import_segment(
             _store_all(work, segment, reader, manifest)
         offers = find_offers(segment, manifest, source if reader.label_files else None)
     if not segment.is_complete:
-        growth.complete(work, segment, manifest.added, offers)
+        growth.finish_segment(work, segment, manifest.added, offers)
     labels = manifest.labels if with_labels else {}
     store_imported_labels(work, segment.pool, labels, user_id=user_id, corrects_imports=False)
     work.spent_files.append(upload)
@@ -64,7 +64,9 @@ def _store_all(work: Work, segment: Segment, reader: PoolReader, manifest: Manif
     seen = 0
     work.report(stored, reader.total)
     for batch in _batches(reader):
-        repeats = growth.repeats(segment, [file for file in batch if isinstance(file, PoolImage)])
+        repeats = growth.already_imported(
+            segment, [file for file in batch if isinstance(file, PoolImage)]
+        )
         images: dict[int, PoolImage] = {}
         passed_over: dict[int, PoolImage] = {}
         rejected = []

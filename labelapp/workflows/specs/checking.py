@@ -14,7 +14,7 @@ from labelapp.core.classifiers.outputs import classes_of_outputs, missing_class_
 from labelapp.core.jobs.models import Job
 from labelapp.core.jobs.worker import Work
 from labelapp.workflows.specs.inheriting import specs_to_try
-from labelapp.workflows.specs.revising import put_in_force
+from labelapp.workflows.specs.revising import make_current
 from prioritization.classifiers import hub
 from prioritization.errors import InputError
 
@@ -30,7 +30,7 @@ def check_model(work: Work, *, spec: dict[str, Any]) -> None:
     else:
         _complete(first)
     with work.atomic():
-        put_in_force(first)
+        make_current(first)
 
 
 def _inherit(first: Revision, parent: Revision) -> None:
@@ -66,7 +66,7 @@ def check_revision(
         )
         _complete(revision)
         with work.atomic():
-            put_in_force(revision)
+            make_current(revision)
 
 
 def _complete(revision: Revision) -> None:

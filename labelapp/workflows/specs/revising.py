@@ -72,7 +72,7 @@ def _revision_to_change(model: ModelVersion, based_on: int | None) -> Revision:
 
 
 @transaction.atomic
-def put_in_force(revision: Revision) -> None:
+def make_current(revision: Revision) -> None:
     model = revision.model
     lock_project(model.project_id)
     if model.revisions.filter(number=revision.number).exists():  # Its step is running again.

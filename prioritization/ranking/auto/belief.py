@@ -42,12 +42,12 @@ class Case:
         self.contest = np.tensordot(weights, np.stack(self.opinions), axes=1)
 
 
-class Bench(NamedTuple):
+class JudgeSet(NamedTuple):
     """Judges that share their work."""
 
     judges: list[Judge]
     opinions: Callable[[Case], list[np.ndarray]]
-    # Of the labelled rows, each without its own label, from a bench that has seen them.
+    # Of the labelled rows, each without its own label, from judges that have seen them.
     held_out: list[np.ndarray] | None = None
 
 
@@ -57,24 +57,24 @@ class Belief:
         self.answers = is_answer(rows.labels[rows.known], self.known.signals["contenders"])
         self.judges: list[Judge] = []
         self.weights = np.empty(0, np.float32)
-        self._rounds: list[tuple[Sequence[Bench], np.ndarray]] = []
+        self._rounds: list[tuple[Sequence[JudgeSet], np.ndarray]] = []
 
-    def hear(self, benches: Sequence[Bench]) -> None:
+    def add_judges(self, judge_sets: Sequence[JudgeSet]) -> None:
         """Adds judges, who may read the belief so far, and fits every weight again."""
-        if not benches:
+        if not judge_sets:
             return
-        for bench in benches:
-            self.judges += bench.judges
-            self.known.opinions += bench.held_out or bench.opinions(self.known)
+        for judge_set in judge_sets:
+            self.judges += judge_set.judges
+            self.known.opinions += judge_set.held_out or judge_set.opinions(self.known)
         self.weights = _fitted(self.judges, np.stack(self.known.opinions), self.answers)
         self.known.weigh(self.weights)
-        self._rounds.append((benches, self.weights))
+        self._rounds.append((judge_sets, self.weights))
 
     def about(self, rows: np.ndarray) -> Case:
         case = Case(rows, self.rows.take(rows))
-        for benches, weights in self._rounds:
-            for bench in benches:
-                case.opinions += bench.opinions(case)
+        for judge_sets, weights in self._rounds:
+            for judge_set in judge_sets:
+                case.opinions += judge_set.opinions(case)
             case.weigh(weights)
         return case
 

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from prioritization.ranking.auto.belief import Bench, Case, Judge
+from prioritization.ranking.auto.belief import Case, Judge, JudgeSet
 from prioritization.ranking.auto.contests import (
     against_prediction,
     bounded,
@@ -24,7 +24,7 @@ _PEERS_WEIGHT = 0.6
 _FLIPS = {"shifted": Reason.SHIFTED, "mirrored": Reason.MIRRORED, "smoothed": Reason.SMOOTHED}
 
 
-def model_bench(rows: Rows, is_embedded: np.ndarray, *, probes: bool) -> Bench:
+def model_judges(rows: Rows, is_embedded: np.ndarray, *, probes: bool) -> JudgeSet:
     """The model's own output and its output under each kind of probe, which share one say."""
     sample = rows.take(rows.sample)
     # A model far surer or far less sure than any usual one has an odd scale, not odd knowledge.
@@ -71,7 +71,7 @@ def model_bench(rows: Rows, is_embedded: np.ndarray, *, probes: bool) -> Bench:
         gain = np.where(is_embedded[case.rows, None], 1, _ALONE).astype(np.float32)
         return [gain * voice(case.signals) for voice in voices]
 
-    return Bench([judge._replace(weight=share * judge.weight) for judge in judges], opinions)
+    return JudgeSet([judge._replace(weight=share * judge.weight) for judge in judges], opinions)
 
 
 def _mostly_overturned(opinion: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
@@ -81,7 +81,7 @@ def _mostly_overturned(opinion: np.ndarray, predicted: np.ndarray, classes: int)
     return flips > counts / 2 + np.sqrt(counts)  # two standard errors
 
 
-def base_rates(rows: Rows, is_embedded: np.ndarray) -> Bench:
+def base_rates(rows: Rows, is_embedded: np.ndarray) -> JudgeSet:
     """How often any prediction is wrong, and how often the answer is none of the contenders."""
     spreads = {"wrong": 0.3, "wrong without a second opinion": 0.3, "no contender": 1.5}
     if len(rows) > rows.pool_size:  # It may have been gathered for its bugs.
@@ -96,10 +96,10 @@ def base_rates(rows: Rows, is_embedded: np.ndarray) -> Bench:
         return said[: len(spreads)]
 
     judges = [Judge(name, "", 0, spread, least=-np.inf) for name, spread in spreads.items()]
-    return Bench(judges, opinions)
+    return JudgeSet(judges, opinions)
 
 
-def peers_bench(rows: Rows) -> Bench:
+def peer_judges(rows: Rows) -> JudgeSet:
     """The votes of the project's other models."""
 
     def votes(signals: Signals) -> list[np.ndarray]:
@@ -113,4 +113,4 @@ def peers_bench(rows: Rows) -> Bench:
         Judge(f"other model {number}", "peers", weight * scale, weight, Reason.PEERS)
         for number, scale in enumerate(scales, start=1)
     ]
-    return Bench(judges, lambda case: votes(case.signals))
+    return JudgeSet(judges, lambda case: votes(case.signals))

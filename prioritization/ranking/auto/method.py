@@ -13,12 +13,12 @@ from prioritization.ranking.auto.belief import Belief, Case
 from prioritization.ranking.auto.contests import doubt
 from prioritization.ranking.auto.context import with_context
 from prioritization.ranking.auto.groups import GROUPS
-from prioritization.ranking.auto.judges import base_rates, model_bench, peers_bench
-from prioritization.ranking.auto.nearby import copies_bench, nearby_bench
+from prioritization.ranking.auto.judges import base_rates, model_judges, peer_judges
+from prioritization.ranking.auto.nearby import copy_judges, nearby_judges
 from prioritization.ranking.auto.neighbours import Space
 from prioritization.ranking.auto.rows import Rows, numbered_blocks
-from prioritization.ranking.auto.second_opinion import embedded_rows, second_opinion_bench
-from prioritization.ranking.auto.trees import FEWEST_LABELS, trees_bench
+from prioritization.ranking.auto.second_opinion import embedded_rows, second_opinion_judges
+from prioritization.ranking.auto.trees import FEWEST_LABELS, tree_judges
 from prioritization.ranking.boosting import pack
 from prioritization.ranking.result import Ranking, Reference, label_counts
 from prioritization.signals.confidence import deepgini_log_odds
@@ -91,24 +91,24 @@ def _believe(
         has["embedding"] = is_embedded
     spaces = {signal: _space(rows, signal, mask) for signal, mask in has.items()}
 
-    benches = [
-        model_bench(rows, is_embedded, probes=uses("probes", "probe_contests")),
+    judge_sets = [
+        model_judges(rows, is_embedded, probes=uses("probes", "probe_contests")),
         base_rates(rows, is_embedded),
     ]
     if uses("peers", "peer_predicted") and rows.column("peer_predicted", rows.sample[:1]).size:
-        benches.append(peers_bench(rows))
+        judge_sets.append(peer_judges(rows))
     if "embedding" in spaces:
-        benches.append(second_opinion_bench(rows, is_embedded, spaces["embedding"]))
+        judge_sets.append(second_opinion_judges(rows, is_embedded, spaces["embedding"]))
     belief = Belief(rows)
-    belief.hear(benches)
+    belief.add_judges(judge_sets)
 
     if len(rows.known) and "known_bugs" not in without:
-        nearby = [nearby_bench(belief, name, space, has[name]) for name, space in spaces.items()]
-        belief.hear([*nearby, copies_bench(belief)])
+        nearby = [nearby_judges(belief, name, space, has[name]) for name, space in spaces.items()]
+        belief.add_judges([*nearby, copy_judges(belief)])
     if len(rows.known) < FEWEST_LABELS or "trees" in without:
         return belief, None
-    bench, trees = trees_bench(belief, seed, without)
-    belief.hear([bench])
+    judge_set, trees = tree_judges(belief, seed, without)
+    belief.add_judges([judge_set])
     return belief, trees
 
 

@@ -5,8 +5,8 @@ from scipy.linalg import cholesky, solve_triangular
 from scipy.sparse import csr_array
 from scipy.special import expit
 
-from prioritization.labels import NO_CLASS, lots_of
-from prioritization.ranking.auto.belief import Belief, Bench, Case, Judge
+from prioritization.labels import NO_CLASS, row_hashes
+from prioritization.ranking.auto.belief import Belief, Case, Judge, JudgeSet
 from prioritization.ranking.auto.contests import against_prediction, doubt, in_columns, log_chances
 from prioritization.ranking.auto.neighbours import Space
 from prioritization.ranking.reasons import Reason
@@ -36,7 +36,7 @@ _JUDGES = {
 _COPIES = Judge("labelled copies", "known_bugs", 4, 2, Reason.COPY_OF_BUG)
 
 
-def nearby_bench(belief: Belief, signal: str, space: Space, has_signal: np.ndarray) -> Bench:
+def nearby_judges(belief: Belief, signal: str, space: Space, has_signal: np.ndarray) -> JudgeSet:
     """Kernel ridge regression, which gives each label's held-out value in closed form."""
     rows, known, judges = belief.rows, belief.known, _JUDGES[signal]
 
@@ -44,9 +44,9 @@ def nearby_bench(belief: Belief, signal: str, space: Space, has_signal: np.ndarr
         return space.directions(case.signals[signal])
 
     places = np.flatnonzero(has_signal[known.rows])
-    anchors = directions(known)[places[np.argsort(lots_of(known.rows[places]))[:ANCHORS]]]
+    anchors = directions(known)[places[np.argsort(row_hashes(known.rows[places]))[:ANCHORS]]]
     if not len(anchors):
-        return Bench([], lambda case: [])
+        return JudgeSet([], lambda case: [])
 
     def likeness(case: Case) -> np.ndarray:
         return _kernel(directions(case), anchors) * has_signal[case.rows, None]
@@ -83,10 +83,10 @@ def nearby_bench(belief: Belief, signal: str, space: Space, has_signal: np.ndarr
         near = likeness(case)
         return as_opinions(case, [near @ fit for fit in fits])
 
-    return Bench(judges, opinions, as_opinions(known, held_out))
+    return JudgeSet(judges, opinions, as_opinions(known, held_out))
 
 
-def copies_bench(belief: Belief) -> Bench:
+def copy_judges(belief: Belief) -> JudgeSet:
     """The labels of an image's near-duplicates."""
     rows, known, answers = belief.rows, belief.known, _answers(belief)
     groups, places = np.unique(rows.look_alike[known.rows], return_inverse=True)
@@ -102,7 +102,7 @@ def copies_bench(belief: Belief) -> Bench:
         nearest = np.searchsorted(groups, own).clip(max=len(groups) - 1)
         return [shares(counts[nearest], case) * (groups[nearest] == own)[:, None]]
 
-    return Bench([_COPIES], opinions, [shares(counts[places] - answers, known)])
+    return JudgeSet([_COPIES], opinions, [shares(counts[places] - answers, known)])
 
 
 def _kernel(points: np.ndarray, anchors: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from scipy.linalg import solve
 from scipy.sparse import csr_array
 
 from prioritization.labels import NO_CLASS, UNLABELLED
-from prioritization.ranking.auto.belief import Bench, Case, Judge
+from prioritization.ranking.auto.belief import Case, Judge, JudgeSet
 from prioritization.ranking.auto.contests import bounded, fitting_scale, in_columns, log_chances
 from prioritization.ranking.auto.neighbours import Space
 from prioritization.ranking.auto.rows import Rows, numbered_blocks
@@ -28,12 +28,12 @@ def embedded_rows(rows: Rows) -> np.ndarray:
     return np.concatenate([rows.column("embedding", block).any(axis=1) for block in blocks])
 
 
-def second_opinion_bench(rows: Rows, is_embedded: np.ndarray, space: Space) -> Bench:
+def second_opinion_judges(rows: Rows, is_embedded: np.ndarray, space: Space) -> JudgeSet:
     """Each image is judged by a fit to the other folds."""
     targets = np.where(rows.labels == UNLABELLED, rows.predicted, rows.labels)
     teachers, folds = np.flatnonzero(is_embedded & (targets != NO_CLASS)), rows.folds(_FOLDS)
     if not len(teachers):
-        return Bench([], lambda case: [])
+        return JudgeSet([], lambda case: [])
     moments = np.zeros((_FOLDS, rows.class_count + space.width + 1, space.width + 1))
     for block in numbered_blocks(len(teachers)):
         own = teachers[block]
@@ -62,7 +62,7 @@ def second_opinion_bench(rows: Rows, is_embedded: np.ndarray, space: Space) -> B
         shares[:, -1] /= max(1, rows.class_count - contenders.shape[1])
         return [seen[:, None] * bounded(np.log(shares.clip(1e-30)), contenders)]
 
-    return Bench([_JUDGE], opinions)
+    return JudgeSet([_JUDGE], opinions)
 
 
 def _moments(points: np.ndarray, targets: np.ndarray, classes: int) -> np.ndarray:

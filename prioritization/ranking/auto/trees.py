@@ -10,7 +10,7 @@ from collections.abc import Collection
 import numpy as np
 import xgboost
 
-from prioritization.ranking.auto.belief import Belief, Bench, Case, Judge
+from prioritization.ranking.auto.belief import Belief, Case, Judge, JudgeSet
 from prioritization.ranking.auto.contests import against_prediction, doubt
 from prioritization.ranking.boosting import boost
 from prioritization.ranking.reasons import Reason
@@ -29,9 +29,9 @@ _SETTINGS = {
 _INPUTS = {"appearance": ["appearance"], "actgraph": ["actgraph_summary", "actgraph_sketch"]}
 
 
-def trees_bench(
+def tree_judges(
     belief: Belief, seed: int, without: Collection[str]
-) -> tuple[Bench, xgboost.Booster]:
+) -> tuple[JudgeSet, xgboost.Booster]:
     rows, known, heard = belief.rows, belief.known, len(belief.judges)
     names = [name for group, each in _INPUTS.items() if group not in without for name in each]
     names = [name for name in names if name in rows]
@@ -61,7 +61,7 @@ def trees_bench(
         return [against_prediction(added, case.signals["contenders"])]
 
     of_known = against_prediction(held_out, known.signals["contenders"])
-    return Bench([_JUDGE], opinions, [of_known]), trees
+    return JudgeSet([_JUDGE], opinions, [of_known]), trees
 
 
 def _added(trees: xgboost.Booster, table: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from contextlib import AbstractContextManager
 
-from prioritization.classifiers.failures import explained
+from prioritization.classifiers.failures import as_input_error
 from prioritization.errors import InputError
 
 MAX_WEIGHTS = 100_000_000  # Of 12 bytes each.
@@ -26,4 +26,6 @@ def check_size(weights: int) -> None:
 
 def reading_graph() -> AbstractContextManager[None]:
     """Runtimes accept graphs that break any assumption, such as ones with empty tensors."""
-    return explained("The verifier cannot read this graph", "Simplify it, and export it again.")
+    return as_input_error(
+        "The verifier cannot read this graph", "Simplify it, and export it again."
+    )

@@ -133,7 +133,7 @@ def test_rotation_refuses_impossible_options():
 
 
 def test_the_lists_of_scenarios_and_baselines_load_no_torch():
-    imports = "import sys, prioritization.scenarios, prioritization.baselines"
+    imports = "import sys, prioritization.scenarios, prioritization.ranking.baselines"
     subprocess.run(
         [sys.executable, "-c", f"{imports}; assert 'torch' not in sys.modules"], check=True
     )

@@ -10,7 +10,7 @@ from labelapp.core.projects.access import role_of
 from labelapp.core.projects.models import Role
 from labelapp.features.robustness import services
 from labelapp.features.robustness.figures import Level
-from labelapp.features.robustness.findings import Standing
+from labelapp.features.robustness.findings import ImageRobustness
 
 register = template.Library()
 
@@ -51,8 +51,8 @@ def certified(level: Level) -> str:
 
 
 @register.filter
-def status_at(standing: Standing, epsilon: float) -> str:
-    return "Misclassified" if standing.is_misclassified else standing.at(epsilon).capitalize()
+def status_at(robustness: ImageRobustness, epsilon: float) -> str:
+    return "Misclassified" if robustness.is_misclassified else robustness.at(epsilon).capitalize()
 
 
 @register.filter
@@ -63,5 +63,5 @@ def magnification(distance: float) -> str:
 
 
 @register.filter
-def under(mapping: Mapping[Any, Any], key: object) -> Any:
+def lookup(mapping: Mapping[Any, Any], key: object) -> Any:
     return mapping.get(key)

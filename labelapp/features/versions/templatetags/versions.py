@@ -4,7 +4,7 @@ from typing import Any
 from django import template
 
 from labelapp.core.classifiers.models import ModelVersion
-from labelapp.features.versions.selectors import comparisons_of, queues_at_work
+from labelapp.features.versions.selectors import comparisons_of, current_queues
 from prioritization.comparing import Difference
 
 register = template.Library()
@@ -14,7 +14,7 @@ _PLACES = 2
 
 @register.inclusion_tag("versions/section.html")
 def versions_section(model: ModelVersion) -> dict[str, Any]:
-    parents = queues_at_work(model.parent).select_related("pool") if model.parent else []
+    parents = current_queues(model.parent).select_related("pool") if model.parent else []
     comparisons = list(comparisons_of(model))
     tried = {each.pool_id for each in comparisons if each.baseline_id == model.parent_id}
     return {

@@ -9,7 +9,7 @@ from labelapp.core.classifiers.models import ModelVersion, Revision
 from labelapp.core.jobs import devices
 from labelapp.core.jobs.models import Lane
 from labelapp.ops.serving.processes import Processes
-from prioritization.classifiers.onnx_backend import BESIDE_A_GPU
+from prioritization.classifiers.onnx_backend import UNUSED_GPU_WARNING
 from prioritization.signals.stages import close_calls_of
 
 
@@ -30,10 +30,10 @@ def test_a_job_names_each_device_and_precision_once(site, settings):
 
     classifier = loading.classifier_of(Revision.objects.get())
     classifier.has_half = True
-    classifier.warnings.append(BESIDE_A_GPU)
+    classifier.warnings.append(UNUSED_GPU_WARNING)
     job = site.admin.job(site.add_queue(8, model=desk.model).started)
     assert job["devices"] == [{"device": "cpu", "precision": "half"}]
-    assert (job["warnings"], close_calls_of(classifier).recomputed) == ([BESIDE_A_GPU], 8)
+    assert (job["warnings"], close_calls_of(classifier).recomputed) == ([UNUSED_GPU_WARNING], 8)
     page = site.admin.browser.get(f"/projects/{site.project}/jobs/")
     assert b"On cpu, in half precision" in page.content
 
