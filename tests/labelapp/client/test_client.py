@@ -13,7 +13,7 @@ from labelapp.core.projects.models import Project
 from labelapp.core.ranking.models import Queue
 from labelapp.core.uploads.models import Upload
 from labelapp_client import Client, ClientError, JobFailed, Refused, Unreachable, _uploading
-from labelapp_client import client as client_module
+from labelapp_client.replies import Item
 from tests.labelapp.helpers import CLASSES, label_file
 from tests.models import random_images
 from tests.needs import ROOT
@@ -54,7 +54,7 @@ def test_the_whole_loop_survives_lost_replies(client, site, tmp_path, monkeypatc
         (tmp_path / "pets" / name).write_bytes(content)
     (tmp_path / "labels.csv").write_bytes(label_file({"süß/0.png": "dog", "gone.png": "cat"}))
     monkeypatch.setattr(_uploading, "CHUNK_BYTES", 4096)
-    monkeypatch.setattr(client_module, "_IMAGES_PER_PAGE", 2)
+    monkeypatch.setattr("labelapp_client.client._IMAGES_PER_PAGE", 2)
 
     project = client.create_project("Zoo", CLASSES)
     assert project in client.projects()
@@ -129,7 +129,7 @@ def test_the_token_goes_to_one_server_and_into_no_message(monkeypatch):
     assert "Bad [token]" in error_of(client.projects, reply(401, json={"detail": f"Bad {token}"}))
     assert "not what" in error_of(client.projects, reply(200, text=f"<html>{token}"))
     assert "No answer" in error_of(client.projects, reply(502))
-    item = client_module.replies.Item(id=1, file_name="a", image_url="http://other.test/a")
+    item = Item(id=1, file_name="a", image_url="http://other.test/a")
     assert "Not Found" in error_of(lambda: client.image(item), reply(404, text="<html>"))
     assert set(asked) == {"app.test"}
 

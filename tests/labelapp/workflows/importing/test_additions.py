@@ -5,8 +5,7 @@ from labelapp.core.jobs.control import cancel
 from labelapp.core.pools.models import Entry, Image
 from labelapp.core.projects.models import Role
 from labelapp.core.ranking.models import Queue
-from labelapp.workflows.importing import growth
-from labelapp.workflows.importing import images as importing
+from labelapp.workflows.importing import growth, images
 from tests.labelapp.helpers import (
     CLASSES,
     Caller,
@@ -33,7 +32,7 @@ from tests.labelapp.workflows.importing.uploading import (
 
 @pytest.fixture(autouse=True)
 def _small_packs(monkeypatch):
-    monkeypatch.setattr(importing, "PACK_FILES", 2)
+    monkeypatch.setattr(images, "PACK_FILES", 2)
 
 
 @pytest.fixture
@@ -128,7 +127,7 @@ def test_a_failed_addition_leaves_the_pool_and_its_queues_as_they_were(site, des
 
 
 def test_additions_take_turns_even_when_one_crashes_or_is_stopped(site, desk, monkeypatch):
-    fail_calls(monkeypatch, importing, "_store", Crash, numbers=[2])
+    fail_calls(monkeypatch, images, "_store", Crash, numbers=[2])
     first = send_images(site, desk.pool, archive(named("d.png", "e.png", "f.png", start=3)))
     stopped = send_images(site, desk.pool, archive(named("never.png", start=9)))
     last = send_images(site, desk.pool, archive(named("d.png", "g.png", start=6)))
@@ -145,7 +144,7 @@ def test_additions_take_turns_even_when_one_crashes_or_is_stopped(site, desk, mo
 
 def test_cancelling_an_addition_midway_removes_only_its_own_images(site, desk, monkeypatch):
     before = stored_files()
-    fail_calls(monkeypatch, importing, "_store", Crash, numbers=[2])
+    fail_calls(monkeypatch, images, "_store", Crash, numbers=[2])
     started = send_images(site, desk.pool, npz(IMAGES[2:8]))
     with pytest.raises(Crash):
         drain()
@@ -156,7 +155,7 @@ def test_cancelling_an_addition_midway_removes_only_its_own_images(site, desk, m
 
 def test_a_crash_after_the_addition_counts_adds_nothing_twice(site, monkeypatch):
     pool = site.add_pool(npz(IMAGES[:2]))["id"]
-    fail_calls(monkeypatch, importing, "store_imported_labels", Crash, numbers=[1])
+    fail_calls(monkeypatch, images, "store_imported_labels", Crash, numbers=[1])
     started = send_images(site, pool, npz(IMAGES[np.array([0, 5, 6])], labels=[2, 1, 0]))
     with pytest.raises(Crash):
         drain()

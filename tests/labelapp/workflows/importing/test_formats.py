@@ -13,7 +13,7 @@ from django.test.utils import CaptureQueriesContext
 
 from labelapp.core.pools.models import Entry, Pool
 from labelapp.ops.management.commands import import_images
-from labelapp.workflows.importing import images as importing
+from labelapp.workflows.importing import images
 from tests.labelapp.helpers import Crash, archive, drain, expire_job_leases, fail_calls, npz
 from tests.labelapp.workflows.importing.uploading import IMAGES, labels_of, named
 from tests.prioritization.images.files import encoded, idx, noise, tarred, workbook
@@ -117,8 +117,8 @@ def test_a_server_folder_is_imported_or_added_and_left_as_it_was(site, folder, m
 
 
 def test_a_folder_that_changes_before_its_import_resumes_is_refused(site, folder, monkeypatch):
-    monkeypatch.setattr(importing, "PACK_FILES", 2)
-    fail_calls(monkeypatch, importing, "_store", Crash, numbers=[2])
+    monkeypatch.setattr(images, "PACK_FILES", 2)
+    fail_calls(monkeypatch, images, "_store", Crash, numbers=[2])
     call_command("import_images", folder, user="admin", project=site.project)
     with pytest.raises(Crash):
         drain()

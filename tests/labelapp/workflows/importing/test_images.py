@@ -6,7 +6,7 @@ import pytest
 
 from labelapp.core.labeling.models import Answer
 from labelapp.core.pools.models import Entry, Image, Pack
-from labelapp.workflows.importing import images as importing
+from labelapp.workflows.importing import images
 from tests.labelapp.helpers import (
     Crash,
     archive,
@@ -21,7 +21,7 @@ from tests.models import random_images
 
 @pytest.fixture(autouse=True)
 def _small_packs(monkeypatch):
-    monkeypatch.setattr(importing, "PACK_FILES", 4)
+    monkeypatch.setattr(images, "PACK_FILES", 4)
 
 
 def served_pixels(site, pool):
@@ -91,9 +91,9 @@ def test_a_late_failure_removes_its_batches_and_spares_shared_images(site):
 
 
 def test_an_import_resumes_after_a_crash_without_gaps_or_repeats(site, monkeypatch):
-    images = {f"{n}.png": each for n, each in enumerate(random_images(9))}
-    fail_calls(monkeypatch, importing, "_store", Crash, numbers=[2])
-    started = site.send_pool(archive({"0-bad.png": b"x", **images, "9-bad.png": b"x"}))
+    pictures = {f"{n}.png": each for n, each in enumerate(random_images(9))}
+    fail_calls(monkeypatch, images, "_store", Crash, numbers=[2])
+    started = site.send_pool(archive({"0-bad.png": b"x", **pictures, "9-bad.png": b"x"}))
     with pytest.raises(Crash):
         drain()
     assert (Entry.objects.count(), site.admin.get(f"/pools/{started['id']}")["images"]) == (3, 0)
@@ -101,12 +101,12 @@ def test_an_import_resumes_after_a_crash_without_gaps_or_repeats(site, monkeypat
     site.admin.finish(started)
     assert len(site.admin.get(f"/pools/{started['id']}")["rejected"]) == 2
     assert sorted(Entry.objects.values_list("index", flat=True)) == list(range(9))
-    np.testing.assert_equal(served_pixels(site, started["id"]), images)
+    np.testing.assert_equal(served_pixels(site, started["id"]), pictures)
 
 
 @pytest.mark.parametrize("where", ["_store", "store_imported_labels"])
 def test_labels_of_a_resumed_import_stay_with_their_images(site, monkeypatch, where):
-    fail_calls(monkeypatch, importing, where, Crash, numbers=[2 if where == "_store" else 1])
+    fail_calls(monkeypatch, images, where, Crash, numbers=[2 if where == "_store" else 1])
     labels = [0, 1, 2, 2, 1, 0, 0, 2, 1]
     started = site.send_pool(npz(random_images(9), labels=labels))
     with pytest.raises(Crash):
@@ -118,22 +118,22 @@ def test_labels_of_a_resumed_import_stay_with_their_images(site, monkeypatch, wh
 
 
 def test_a_pack_whose_rows_were_rolled_back_is_removed(site, monkeypatch):
-    fail_calls(monkeypatch, importing, "insert_rows", MemoryError, numbers=[2])
+    fail_calls(monkeypatch, images, "insert_rows", MemoryError, numbers=[2])
     site.add_pool(npz(random_images(9)), "failed")
     assert everything_stored() == ([0, 0, 0, 0], [])
 
 
 def test_images_that_another_import_stores_meanwhile_are_stored_once(site, monkeypatch):
-    images, pack = random_images(4), importing.pack_new_images
+    pictures, pack = random_images(4), images.pack_new_images
 
     def overtaken(*arguments):
-        monkeypatch.setattr(importing, "pack_new_images", pack)
+        monkeypatch.setattr(images, "pack_new_images", pack)
         early = pack(*arguments)
-        site.add_pool(npz(images[1:3]))
+        site.add_pool(npz(pictures[1:3]))
         return early
 
-    monkeypatch.setattr(importing, "pack_new_images", overtaken)
-    pool = site.add_pool(npz(images))["id"]
-    np.testing.assert_equal(list(served_pixels(site, pool).values()), list(images))
+    monkeypatch.setattr(images, "pack_new_images", overtaken)
+    pool = site.add_pool(npz(pictures))["id"]
+    np.testing.assert_equal(list(served_pixels(site, pool).values()), list(pictures))
     assert Image.objects.count() == 4
     assert sorted(stored_files()) == sorted(Pack.objects.values_list("file", flat=True))

@@ -2,7 +2,7 @@ import pytest
 
 from labelapp.core.labeling.models import Answer, Purpose
 from labelapp.core.labeling.settling import settle
-from labelapp.workflows.importing import labels as importing
+from labelapp.workflows.importing import labels
 from tests.labelapp.helpers import (
     Crash,
     archive,
@@ -86,23 +86,23 @@ def test_a_failed_file_does_not_hold_back_the_next(site, desk):
 
 
 def test_a_resumed_import_repeats_nothing_and_undoes_no_later_correction(site, desk, monkeypatch):
-    monkeypatch.setattr(importing, "IMAGES_PER_TRANSACTION", 5)
-    fail_calls(monkeypatch, importing, "settle", Crash, numbers=[2])
-    labels = dict.fromkeys(desk.logits, "cat")
-    site.send_labels(desk.pool, labels)
+    monkeypatch.setattr(labels, "IMAGES_PER_TRANSACTION", 5)
+    fail_calls(monkeypatch, labels, "settle", Crash, numbers=[2])
+    given = dict.fromkeys(desk.logits, "cat")
+    site.send_labels(desk.pool, given)
     with pytest.raises(Crash):
         drain()
     correction = site.send_labels(desk.pool, {"0000.png": "dog"})
     drain()
     expire_job_leases()
     site.admin.finish(correction)
-    assert desk.exported_labels() == labels | {"0000.png": "dog"}
+    assert desk.exported_labels() == given | {"0000.png": "dog"}
     assert Answer.objects.filter(category__name="cat").count() == 12
 
 
 def test_an_import_that_breaks_midway_says_how_many_labels_it_kept(site, desk, monkeypatch):
-    monkeypatch.setattr(importing, "IMAGES_PER_TRANSACTION", 5)
-    fail_calls(monkeypatch, importing, "settle", MemoryError, numbers=[2])
+    monkeypatch.setattr(labels, "IMAGES_PER_TRANSACTION", 5)
+    fail_calls(monkeypatch, labels, "settle", MemoryError, numbers=[2])
     assert "failure: 5." in site.import_labels(desk.pool, desk.truth, "failed")["warnings"][0]
     site.import_labels(desk.pool, desk.truth)
     assert desk.exported_labels() == desk.truth

@@ -5,7 +5,6 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from prioritization import labels as label_arrays
 from prioritization.labels import UNLABELLED, rows_to_learn_from
 from prioritization.loop import rank
 from prioritization.ranking.auto import nearby, neighbours
@@ -75,7 +74,7 @@ def test_a_large_pool_of_one_image_is_still_parted(small_regions):
 
 
 def test_very_many_labels_are_thinned_and_the_report_says_so(monkeypatch):
-    monkeypatch.setattr(label_arrays, "MOST_OF_A_KIND", 100)
+    monkeypatch.setattr("prioritization.labels.MOST_OF_A_KIND", 100)
     signals, truth = pool()
     report = rank("auto", signals, truth).report
     assert report["labels"] == IMAGES
