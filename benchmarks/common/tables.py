@@ -10,8 +10,8 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def folded(title: str, body: str) -> str:
-    return f"<details><summary>{title}</summary>\n\n{body}\n\n</details>"
+def titled(title: str, body: str) -> str:
+    return f"### {title}\n\n{body}"
 
 
 def mean_of(cells: Iterable[np.ndarray]) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Ranks many models' pools by every method. Results are cached, so a stopped run resumes.
 
-docs/benchmarks.md explains the parts.
+Summaries go into docs/benchmarks.md. Each part is also printed in full, and saved in the cache.
 """
 
 import argparse
@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks.common import cache
 from benchmarks.common.data import DATA_VARIABLE, HALVES, data_folder
-from benchmarks.common.page import with_part
+from benchmarks.common.page import PAGE, publish
 from benchmarks.ranking import cold_start, costs, defaults, paper, sensitivity, timing
 from benchmarks.ranking.catalogue import SUBJECTS
 from benchmarks.ranking.plan import SEEDS, Plan
@@ -18,7 +18,6 @@ from benchmarks.ranking.scoring import FEW_MUTANTS, Mutants
 from prioritization.errors import InputError
 from prioritization.ranking.methods import METHODS
 
-PAGE = Path(__file__).resolve().parents[2] / "docs" / "benchmarks.md"
 PARTS = {
     "subjects": defaults.every_subject,
     "photographs": defaults.photographs,
@@ -31,6 +30,7 @@ PARTS = {
     "sensitivity": sensitivity.sensitivity,
 }
 _ABOUT_AUTO = ("subjects", "photographs", "ablation", "costs")
+_PLOTTED_ON_THE_PAGE = "cold-start"
 
 
 def main(argv: list[str] | None = None) -> None:
@@ -48,7 +48,7 @@ def main(argv: list[str] | None = None) -> None:
     )
     # The page's prose describes the default run, so other runs must not write into it.
     publishes = plan == Plan(methods=plan.methods, retime=plan.retime)
-    images = (PAGE.parent if publishes else cache.FOLDER) / "images"
+    cache.FOLDER.mkdir(parents=True, exist_ok=True)
     for part in arguments.only:
         if part in _ABOUT_AUTO and "auto" not in plan.methods:
             print(f"Skipped {part}, which is about auto.", file=sys.stderr)
@@ -57,11 +57,15 @@ def main(argv: list[str] | None = None) -> None:
             print(f"Skipped {part}, which is about the paper's subjects.", file=sys.stderr)
             continue
         print(f"## {part}\n", flush=True)
-        text = PARTS[part](plan, images)
-        print(f"{text}\n", flush=True)
+        folder = PAGE.parent if publishes and part == _PLOTTED_ON_THE_PAGE else cache.FOLDER
+        tables = PARTS[part](plan, folder / "images")
+        print(f"{tables}\n", flush=True)
+        (cache.FOLDER / f"{part}.md").write_text(f"{tables}\n", "utf-8")
         if publishes:
-            PAGE.write_text(with_part(PAGE.read_text("utf-8"), part, text), "utf-8")
-    print(f"Updated {PAGE}." if publishes else f"Plots are in {images}.", file=sys.stderr)
+            publish(part, tables)
+    print(f"The full tables and their plots are in {cache.FOLDER}.", file=sys.stderr)
+    if publishes:
+        print(f"The summaries are in {PAGE}.", file=sys.stderr)
 
 
 def _arguments(argv: list[str] | None) -> argparse.Namespace:

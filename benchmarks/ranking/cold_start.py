@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.common.page import Tables
 from benchmarks.common.tables import compared, mean_of, table
 from benchmarks.ranking import plots
 from benchmarks.ranking.catalogue import cell_title
@@ -17,7 +18,7 @@ from prioritization.scenarios import SCENARIOS
 STRESSED = ("rotate", "jsma", "cw", "mix")
 
 
-def cold_start(plan: Plan, images: Path) -> str:
+def cold_start(plan: Plan, images: Path) -> Tables:
     subjects = plan.paper_subjects
     runs = {
         (name, *cell): [cold_run(plan, name, *cell, seed) for seed in range(plan.seeds)]
@@ -29,11 +30,11 @@ def cold_start(plan: Plan, images: Path) -> str:
         means = [mean_of(_raucs(runs[name, *cell]) for cell in cells) for name in plan.methods]
         return [title, *compared(means)]
 
-    rows = [
+    overall = [
         row("**Mean, natural errors**", subjects, ["original"]),
         row("**Mean, the other four**", subjects, STRESSED),
-        *(row(cell_title(*cell), cell[:1], cell[1:]) for cell in product(subjects, SCENARIOS)),
     ]
+    by_cell = [row(cell_title(*cell), cell[:1], cell[1:]) for cell in product(subjects, SCENARIOS)]
     panels = {
         scenario.title: {
             name: mean_of(_found(runs[name, each, scenario.name]) for each in subjects)
@@ -44,7 +45,7 @@ def cold_start(plan: Plan, images: Path) -> str:
     spent = range(1, BUDGET + 1)
     plot = plots.lines(images / "benchmark-cold-start.png", panels, spent, "Labels", "Bugs found")
     header = ["RAUC-500", *(METHODS[name].title for name in plan.methods)]
-    return f"{table(header, rows)}\n\n{plot}"
+    return Tables(f"{table(header, overall)}\n\n{plot}", table(header, by_cell))
 
 
 def _raucs(runs: list[Run]) -> np.ndarray:

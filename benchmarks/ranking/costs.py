@@ -8,6 +8,7 @@ import numpy as np
 
 from benchmarks.common.cache import Arrays, cached
 from benchmarks.common.fingerprints import fingerprint
+from benchmarks.common.page import Tables
 from benchmarks.common.tables import table
 from benchmarks.ranking.child import with_torch
 from benchmarks.ranking.datasets import labelled
@@ -28,7 +29,7 @@ _SIZES = (_USUAL, (500, 100_000, 1000), (5000, 10_000, 1000), (5000, 100_000, 10
 _CONTENDERS, _WIDTHS = 20, {"embedding": 384, "hidden_sketch": 128}
 
 
-def costs(plan: Plan, images: Path) -> str:
+def costs(plan: Plan, images: Path) -> Tables:
     def measured(measure: Callable[..., Arrays], *arguments: int) -> Arrays:
         key = (fingerprint(f"{__name__}:{measure.__name__}"), machine(), arguments)
         return cached("times/auto", key, partial(measure, *arguments), afresh=plan.retime)
@@ -43,7 +44,8 @@ def costs(plan: Plan, images: Path) -> str:
         for sizes, each in zip(_SIZES, seconds, strict=True)
     ]
     header = ["Labels", "Images", "Classes", "A retrain", "Against the first row"]
-    return f"{table(['On Garments', 'Forward passes'], passes)}\n\n{table(header, retrains)}"
+    signals = table(["On Garments", "Forward passes"], passes)
+    return Tables(f"{signals}\n\n{table(header, retrains)}")
 
 
 def _signals() -> Arrays:

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common.tables import folded, table
+from benchmarks.common.page import Tables
+from benchmarks.common.tables import table, titled
 from benchmarks.ranking.catalogue import PHOTO_SUBJECTS, SUBJECTS, cell_title
 from benchmarks.ranking.plan import Plan
 from benchmarks.ranking.runs import BUDGET, EXPECTED_AFTER, Run, cold_run
@@ -29,7 +30,7 @@ _PARTS = GROUPS | {SAFETY_NET: "Safety net", EXPLORING: "Exploring"}
 _NOT_ABLATED = ("peers", "second_opinion")  # Each subject is ranked alone, and both ways.
 
 
-def every_subject(plan: Plan, images: Path) -> str:
+def every_subject(plan: Plan, images: Path) -> Tables:
     summary, details = [], []
     for title, held_out in (("Used for tuning", False), ("Held out", True)):
         names = [name for name in plan.subjects if SUBJECTS[name].held_out == held_out]
@@ -45,7 +46,7 @@ def every_subject(plan: Plan, images: Path) -> str:
             summary.append([f"{title}, {setting}", *_mean_and_worst(cells, runs, plain)])
         rows = [_detail(*each) for each in zip(cells, plain, *autos.values(), strict=True)]
         header = ["RAUC-500", "Images", "Bugs", "Bugs expected", "DeepGini", "Auto", "No encoder"]
-        details.append(folded(f"{title}, cell by cell", table(header, rows)))
+        details.append(titled(f"{title}, cell by cell", table(header, rows)))
     header = [
         "Subjects",
         "Mean lead over DeepGini",
@@ -53,7 +54,7 @@ def every_subject(plan: Plan, images: Path) -> str:
         f"Mean error of the bugs expected after {EXPECTED_AFTER} labels",
         "Worst error",
     ]
-    return "\n\n".join([table(header, summary), *details])
+    return Tables(table(header, summary), "\n\n".join(details))
 
 
 def _mean_and_worst(cells: list[_Cell], runs: list[Run], plain: list[Run]) -> list[str]:
@@ -74,10 +75,10 @@ def _detail(cell: _Cell, plain: Run, auto: Run, alone: Run) -> list[str]:
     return [cell_title(*cell), *(f"{count:,.0f}" for count in counts), *raucs]
 
 
-def photographs(plan: Plan, images: Path) -> str:
+def photographs(plan: Plan, images: Path) -> Tables:
     names = [name for name in plan.subjects if name in PHOTO_SUBJECTS]
     if not names:
-        return f"Not run: it takes one of {', '.join(PHOTO_SUBJECTS)}."
+        return Tables(details=f"Not run: it takes one of {', '.join(PHOTO_SUBJECTS)}.")
     cells = [(name, "original") for name in names]
     rankers = {
         "DeepGini": [cold_run(plan, "deepgini", *cell) for cell in cells],
@@ -97,10 +98,10 @@ def photographs(plan: Plan, images: Path) -> str:
         f"{SUBJECTS[name].title}, {run.bugs.sum()} bugs"
         for name, run in zip(names, rankers["Auto"], strict=True)
     ]
-    return table(["Ranker", *titles, "Mean"], rows)
+    return Tables(table(["Ranker", *titles, "Mean"], rows))
 
 
-def ablation(plan: Plan, images: Path) -> str:
+def ablation(plan: Plan, images: Path) -> Tables:
     def figures(part: frozenset[str]) -> np.ndarray:
         return np.array(
             [
@@ -116,4 +117,4 @@ def ablation(plan: Plan, images: Path) -> str:
         changes = figures(frozenset({part})) - whole
         rows.append([_PARTS[part], *(f"{each:+.3f}" for each in changes)])
     titles = [f"{kind}, {setting}".capitalize() for setting in _SETTINGS for kind in _ABLATED]
-    return table(["Left out", *titles], rows)
+    return Tables(table(["Left out", *titles], rows))

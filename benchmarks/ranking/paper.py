@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common.tables import compared, folded, mean_of, table
+from benchmarks.common.page import Tables
+from benchmarks.common.tables import compared, mean_of, table, titled
 from benchmarks.ranking import plots
 from benchmarks.ranking.catalogue import cell_title
 from benchmarks.ranking.plan import PAPER_SCENARIOS, Plan
@@ -24,7 +25,7 @@ def same_kind(plan: Plan) -> _Results:
     return {name: {cell: trained(plan, name, *cell) for cell in cells} for name in plan.methods}
 
 
-def table3(plan: Plan, images: Path) -> str:
+def table3(plan: Plan, images: Path) -> Tables:
     results = same_kind(plan)
     bars = {
         SCENARIOS[scenario].title: {
@@ -34,14 +35,11 @@ def table3(plan: Plan, images: Path) -> str:
         for scenario in PAPER_SCENARIOS
     }
     plot = plots.bars(images / "benchmark-scenarios.png", bars, "Mean RAUC-100 by scenario")
-    parts = [_means(3, results, list(CUTS)), plot, _by_cell(3, results, "100", "RAUC-100")]
-    for cut in list(CUTS)[1:]:
-        title = f"RAUC-{cut.upper()}"
-        parts.append(folded(f"{title} by cell", _by_cell(3, results, cut, title)))
-    return "\n\n".join(parts)
+    by_cell = [_by_cell(3, results, cut, f"RAUC-{cut.upper()}") for cut in CUTS]
+    return Tables(_means(3, results, list(CUTS)), "\n\n".join([plot, *by_cell]))
 
 
-def table4(plan: Plan, images: Path) -> str:
+def table4(plan: Plan, images: Path) -> Tables:
     cells = list(product(plan.paper_subjects, SCENARIOS))
     results = {
         name: {cell: trained(plan, name, cell[0], "mix", train_on=cell[1]) for cell in cells}
@@ -49,8 +47,8 @@ def table4(plan: Plan, images: Path) -> str:
     }
     parts = [_means(4, results, ["100", "500"])]
     for cut in ("100", "500"):
-        parts.append(folded(f"RAUC-{cut} by cell", _by_cell(4, results, cut, "Trained on")))
-    return "\n\n".join(parts)
+        parts.append(titled(f"RAUC-{cut} by cell", _by_cell(4, results, cut, "Trained on")))
+    return Tables(details="\n\n".join(parts))
 
 
 def _means(number: int, results: _Results, cuts: list[str]) -> str:

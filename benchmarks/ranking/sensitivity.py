@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.common.data import SUBJECTS
+from benchmarks.common.page import Tables
 from benchmarks.common.tables import compared, mean_of, spread, table
 from benchmarks.ranking import plots
 from benchmarks.ranking.plan import Plan
@@ -20,11 +21,11 @@ _SETTINGS: dict[str, tuple[Any, ...]] = {
 }
 
 
-def sensitivity(plan: Plan, images: Path) -> str:
+def sensitivity(plan: Plan, images: Path) -> Tables:
     parts = [_training_size(plan, images)]
     if "actgraph" in plan.methods:
         parts.append(_tree_settings(plan))
-    return "\n\n".join(parts)
+    return Tables(details="\n\n".join(parts))
 
 
 def _training_size(plan: Plan, images: Path) -> str:

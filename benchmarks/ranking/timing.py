@@ -11,6 +11,7 @@ import numpy as np
 
 from benchmarks.common.cache import Arrays, cached
 from benchmarks.common.fingerprints import fingerprint
+from benchmarks.common.page import Tables
 from benchmarks.common.tables import table
 from benchmarks.ranking.catalogue import SUBJECTS, classifier, model_digest
 from benchmarks.ranking.child import with_torch
@@ -28,10 +29,15 @@ from prioritization.signals.store import Signals, select
 
 _TABLE_IMAGES, _SCORED_IMAGES = 10_000, 500
 
+_HOW_TIMED = (
+    "Seconds to score and rank with ONNX Runtime, training included, and the same in bare forward "
+    "passes. Scoring is timed on 500 images and scaled. `auto` runs without the encoder. The "
+    "paper's times, in brackets, are from a Tesla V100."
+)
 _Result = TypeVar("_Result")
 
 
-def table5(plan: Plan, images: Path) -> str:
+def table5(plan: Plan, images: Path) -> Tables:
     def entry(method: str, subject: str) -> str:
         times = _timing(plan, method, subject)
         paper = published(5, "seconds", method, [(subject, "")])
@@ -42,7 +48,8 @@ def table5(plan: Plan, images: Path) -> str:
         [METHODS[name].title, *(entry(name, subject) for subject in plan.paper_subjects)]
         for name in plan.methods
     ]
-    return table(["10,000 images", *(SUBJECTS[each].title for each in plan.paper_subjects)], rows)
+    header = ["10,000 images", *(SUBJECTS[each].title for each in plan.paper_subjects)]
+    return Tables(details=f"{_HOW_TIMED}\n\n{table(header, rows)}")
 
 
 def _timing(plan: Plan, method: str, subject: str) -> Arrays:

@@ -1,16 +1,15 @@
-"""Compares ResNet-20 with its pruned and int8 versions, and writes into docs/comparing.md.
+"""Compares ResNet-20 with its pruned and int8 versions, and writes into docs/benchmarks.md.
 
 Results are cached, so a stopped run resumes. The exit status is 1 if the target is missed.
 """
 
 import argparse
 import sys
-from pathlib import Path
 
 import numpy as np
 
 from benchmarks.common.data import HALVES
-from benchmarks.common.page import with_part
+from benchmarks.common.page import Tables, publish
 from benchmarks.common.tables import spread, table
 from benchmarks.versions.inheriting import first_picks
 from benchmarks.versions.lineage import (
@@ -23,7 +22,6 @@ from benchmarks.versions.lineage import (
 from benchmarks.versions.verdicts import verdicts
 from prioritization.comparing import changes
 
-PAGE = Path(__file__).resolve().parents[2] / "docs" / "comparing.md"
 RUNS, SEEDS = 100, 5
 LEAST_SAVING, CLOSE = 5, 0.02  # for versions whose accuracies are this close
 MISSED = "(missed)"
@@ -74,7 +72,7 @@ def main() -> int:
         print(text := build(half), end="\n\n", flush=True)
         missed |= MISSED in text
         if half == "pool":
-            PAGE.write_text(with_part(PAGE.read_text("utf-8"), part, text), "utf-8")
+            publish(part, Tables(text))
     return int(missed)
 
 

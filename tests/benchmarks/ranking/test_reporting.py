@@ -4,25 +4,11 @@ import numpy as np
 import pytest
 
 from benchmarks.common.data import SUBJECTS
-from benchmarks.common.page import with_part
 from benchmarks.common.tables import compared
 from benchmarks.ranking import catalogue
-from benchmarks.ranking.__main__ import PAGE, PARTS
 from benchmarks.ranking.plan import PAPER_SCENARIOS
 from benchmarks.ranking.published import published
 from benchmarks.ranking.runs import Run
-
-
-def test_a_part_is_replaced_and_the_prose_survives():
-    page = "Before\n<!-- generated: a -->\nold\n<!-- end: a -->\nAfter"
-    assert with_part(page, "a", "new") == page.replace("old", "new")
-    with pytest.raises(ValueError, match="no place for b"):
-        with_part(page, "b", "new")
-
-
-@pytest.mark.parametrize("part", PARTS)
-def test_the_page_has_a_place_for_every_part(part):
-    assert "a new table" in with_part(PAGE.read_text("utf-8"), part, "a new table")
 
 
 @pytest.mark.parametrize(("method", "mean"), [("actgraph", 0.871), ("deepgini", 0.739)])
