@@ -22,6 +22,14 @@ def shared_data():
     return folder
 
 
+def released(commit):
+    """What that release stored, from the folder `released` next to the test data."""
+    folder = shared_data().parent / "released" / commit
+    if not folder.is_dir():
+        missing(f"needs the data of release {commit} in {folder}")
+    return folder
+
+
 def chromium():
     # The headless shell is the same engine without the window, and takes far less processor time.
     names = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"]
