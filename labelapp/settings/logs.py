@@ -31,6 +31,6 @@ LOGGING = {
     "loggers": {
         "labelapp": {"level": _level.upper()},
         "django": {"level": "ERROR"},
-        "waitress.queue": {"level": "ERROR"},
+        "uvicorn": {"level": "ERROR"},  # It warns of each malformed request.
     },
 }

@@ -49,10 +49,12 @@ class LimitedFiles:
 
     @contextlib.contextmanager
     def full(self, install, room=0):
-        [web] = install.processes("serving.web")
-        before = web.rlimit(resource.RLIMIT_FSIZE)
-        web.rlimit(resource.RLIMIT_FSIZE, (room, before[1]))
+        web = install.processes("serving.web")
+        before = web[0].rlimit(resource.RLIMIT_FSIZE)
+        for process in web:
+            process.rlimit(resource.RLIMIT_FSIZE, (room, before[1]))
         try:
             yield
         finally:
-            web.rlimit(resource.RLIMIT_FSIZE, before)
+            for process in web:
+                process.rlimit(resource.RLIMIT_FSIZE, before)

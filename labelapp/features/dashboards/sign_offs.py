@@ -35,7 +35,7 @@ _ASSUMED_BUG_RATE = 0.1
 _ASSUMPTION_IN_AUDITS = 20  # how many audits weigh as much as that assumption
 _IDS_PER_QUERY = 500
 
-_seeds = np.random.default_rng()
+_seeds = None  # Tests fix them. Forked web processes would repeat the draws of a kept generator.
 
 
 @dataclass(frozen=True)
@@ -115,7 +115,7 @@ def draw(user: User, queue: Queue, width: float) -> None:
     assert queue.ranker
     order = arrays.ranked_order(queue.ranker)[:]
     ranked = order[_is_unanswered(figures)[order]]
-    sample = planned.design.draw(ranked, _seeds)
+    sample = planned.design.draw(ranked, np.random.default_rng(_seeds))
     strata = planned.design.strata(ranked, figures.images)
     SignOff.objects.create(
         queue=queue,

@@ -1,18 +1,23 @@
 """Prometheus metrics. Their labels come from the code, never from a user or a row's name."""
 
+import multiprocessing
+import os
 from collections.abc import Iterator, Mapping
+from functools import partial
 
+import psutil
 from django.db.models import Count, Min
 from django.utils import timezone
-from prometheus_client import ProcessCollector
+from prometheus_client import CollectorRegistry, ProcessCollector
 from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
 from labelapp.core.jobs import clock, presence
 from labelapp.core.jobs.models import Job, Lane, Step
 from labelapp.core.labeling.models import Answer, Lease
 from labelapp.ops.monitoring import readiness
-from labelapp.web.observing import registry
+from labelapp.web import observing
 
 
 class _Install(Collector):
@@ -55,5 +60,26 @@ def _gauge(name: str, meaning: str, label: str, values: Mapping[str, float]) -> 
     return family
 
 
+class _WebProcesses(Collector):
+    """The usual `process_` metrics by `pid`, since any of the processes may get the scrape."""
+
+    def collect(self) -> Iterator[Metric]:
+        parent = multiprocessing.parent_process()
+        families: dict[str, Metric] = {}
+        for process in psutil.Process(parent.pid).children() if parent else [psutil.Process()]:
+            pid = str(process.pid)
+            for found in ProcessCollector(pid=partial(str, pid), registry=None).collect():
+                empty = Metric(found.name, found.documentation, found.type)
+                for sample in found.samples:
+                    family = families.setdefault(found.name, empty)
+                    family.add_sample(sample.name, {"pid": pid}, sample.value)
+        yield from families.values()
+
+
+registry = CollectorRegistry()
 registry.register(_Install())
-ProcessCollector(registry=registry)
+registry.register(_WebProcesses())
+if "PROMETHEUS_MULTIPROC_DIR" in os.environ:  # where `serve` has its web processes count
+    MultiProcessCollector(registry)
+else:
+    registry.register(observing.registry)

@@ -1,17 +1,13 @@
-import http.client
 import runpy
-import threading
 
 import pytest
 from django.core.exceptions import ImproperlyConfigured
-from django.core.handlers.wsgi import WSGIHandler
 from django.core.management import call_command
 from django.core.management.base import SystemCheckError
-from waitress import create_server
 
 from labelapp.core.activity.models import Event
-from labelapp.ops.serving.web import proxy_options
 from labelapp.settings import https
+from tests.labelapp.web.gateway.running import web_server
 
 HOST = "labels.example.org"
 
@@ -43,9 +39,6 @@ def test_only_the_proxy_is_believed(transactional_db, settings, monkeypatch, is_
     switch_on(
         settings, monkeypatch, LABELAPP_PUBLIC_URL=f"https://{HOST}", LABELAPP_TRUSTED_PROXY=proxy
     )
-    server = create_server(WSGIHandler(), listen="127.0.0.1:0", **proxy_options())
-    threading.Thread(target=server.run, daemon=True).start()
-    link = http.client.HTTPConnection("127.0.0.1", int(server.effective_port), timeout=120)
     forwarded = {"Host": HOST, "X-Forwarded-Proto": "https", "X-Forwarded-For": "203.0.113.7"}
 
     def ask(path, headers, body=None):
@@ -54,7 +47,8 @@ def test_only_the_proxy_is_believed(transactional_db, settings, monkeypatch, is_
         response.read()
         return response
 
-    try:
+    with web_server() as connect:
+        link = connect()
         assert ask("/healthz", {}).status == 200
         assert ask("/sign-in/", {}).headers["Location"] == f"https://{HOST}/sign-in/"
         page = ask("/sign-in/", forwarded)
@@ -68,7 +62,3 @@ def test_only_the_proxy_is_believed(transactional_db, settings, monkeypatch, is_
             ask("/sign-in/", forwarded | form | {"Origin": f"https://{HOST}"}, body)
             # Throttling goes by this address too: by the proxy's, one guesser would lock out all.
             assert Event.objects.get().target.endswith("from 203.0.113.7")
-    finally:
-        link.close()
-        server.task_dispatcher.shutdown()
-        server.trigger.pull_trigger(server.close)

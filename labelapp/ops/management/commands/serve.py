@@ -1,6 +1,7 @@
 import contextlib
-import ipaddress
-import socket
+import os
+import tempfile
+from collections.abc import Iterator
 from typing import Any
 
 from django.conf import settings
@@ -10,6 +11,7 @@ from labelapp.core.accounts.models import User
 from labelapp.core.jobs.models import Lane
 from labelapp.core.projects.models import Project, Role
 from labelapp.features.people.invitations import invite
+from labelapp.ops.serving import addresses
 from labelapp.ops.serving.database import migrate
 from labelapp.ops.serving.processes import CELERY, Processes, count, supervised
 from prioritization.images.cores import core_count
@@ -23,6 +25,12 @@ class Command(BaseCommand):
         parser.add_argument("--port", type=int, default=8000, help="default: %(default)s")
         parser.add_argument("--data-dir", help="the folder for the database and all files")
         parser.add_argument("--no-demo", action="store_true", help="make no demo project")
+        parser.add_argument(
+            "--web-processes",
+            type=count,
+            metavar="N",
+            help="default: one for each core, up to 4 on PostgreSQL and 2 on SQLite",
+        )
         workers = parser.add_mutually_exclusive_group()
         workers.add_argument(
             "--inference-workers", type=count, default=1, metavar="N", help="default: %(default)s"
@@ -32,28 +40,35 @@ class Command(BaseCommand):
         )
 
     def handle(self, *, host: str, port: int, no_demo: bool, **options: Any) -> None:
-        _check_address_is_free(host, port)
+        addresses.check_is_free(host, port)
         migrate()
         wants_demo = not (no_demo or User.objects.exists() or Project.objects.exists())
-        with supervised(LABELAPP_ALLOWED_HOSTS=_allowed_hosts(host)) as processes:
-            processes.start("web server", "labelapp.ops.serving.web", host, str(port))
+        with (
+            _shared_counters() as counters,
+            supervised(LABELAPP_ALLOWED_HOSTS=_allowed_hosts(host)) as processes,
+        ):
+            arguments = host, str(port), str(options["web_processes"] or 0)
+            web = processes.start(
+                "web server", "labelapp.ops.serving.web", *arguments, environment=counters
+            )
             if not options["no_workers"]:
                 _start_workers(processes, options["inference_workers"])
             processes.start("scheduler", *CELERY, "beat")
+            while processes.tick(0.2) and not addresses.is_listening(web.pid):
+                if web.poll() is not None:
+                    raise CommandError("The web server could not start. The cause is above.")
             if wants_demo:
                 self._say("Making a demo project...")
                 demo = processes.start("demo", "labelapp", "demo", restarts=False)
                 while demo.poll() is None and processes.tick(0.2):
                     pass
-            while processes.tick(0.2) and not _is_listening(host, port):
-                pass
             if processes.tick(0):
                 self._greet(host, port)
             while processes.tick(1):
                 pass
 
     def _greet(self, host: str, port: int) -> None:
-        name = _reachable(host)
+        name = addresses.reachable(host)
         local = f"http://[{name}]:{port}" if ":" in name else f"http://{name}:{port}"
         address = settings.PUBLIC_URL or local
         self._say(f"\nActGraph Labeler is at {address}/  (Ctrl-C stops it)")
@@ -75,31 +90,17 @@ def _start_workers(processes: Processes, inference_workers: int) -> None:
 
 
 def _allowed_hosts(host: str) -> str:
-    takes_any_name = _reachable(host) != host and not settings.PUBLIC_URL
+    takes_any_name = addresses.reachable(host) != host and not settings.PUBLIC_URL
     return "*" if takes_any_name else ",".join([*settings.ALLOWED_HOSTS, host, f"[{host}]"])
 
 
-def _reachable(host: str) -> str:
-    """An address to connect to, for one to listen on."""
-    with contextlib.suppress(ValueError):
-        if (address := ipaddress.ip_address(host)).is_unspecified:
-            return "127.0.0.1" if address.version == 4 else "::1"
-    return host
-
-
-def _check_address_is_free(host: str, port: int) -> None:
-    if not 0 < port < 2**16:
-        raise CommandError(f"The port must be from 1 to 65535, not {port}.")
-    try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        socket.create_server((host, port), family=family).close()
-    except OSError as error:
-        raise CommandError(
-            f"Cannot listen on {host} port {port}: {error.strerror}. Try another --port."
-        ) from error
-
-
-def _is_listening(host: str, port: int) -> bool:
-    with contextlib.suppress(OSError), socket.create_connection((_reachable(host), port), 1):
-        return True
-    return False
+@contextlib.contextmanager
+def _shared_counters() -> Iterator[dict[str, str]]:
+    """The environment in which web processes count requests together, for /metrics."""
+    if not settings.METRICS_TOKEN:
+        yield {}
+        return
+    # Not in the data folder: a process dies when it counts in a mapped file on a full disk.
+    memory = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
+    with tempfile.TemporaryDirectory(prefix="labelapp-metrics-", dir=memory) as folder:
+        yield {"PROMETHEUS_MULTIPROC_DIR": folder}

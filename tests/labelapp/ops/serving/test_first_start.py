@@ -23,13 +23,13 @@ def test_the_demo_opens_with_its_printed_passwords_and_ctrl_c_ends_everything(tm
         client.finish(client.get("/queues/1"))
         assert len(client.post("/queues/1/claim", count=3)["items"]) == 3
         everything = server.processes()
-        listening = [
+        listening = {
             connection.laddr.ip
             for process in everything
             for connection in process.net_connections()
             if connection.status == psutil.CONN_LISTEN
-        ]
-        assert listening == ["127.0.0.1"]
+        }
+        assert listening == {"127.0.0.1"}
     assert server.process.returncode == 0
     assert len(everything) >= 6
     wait_for(lambda: all(map(is_gone, everything)), 10, "every process to end")

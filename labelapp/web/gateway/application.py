@@ -1,0 +1,114 @@
+"""The ASGI application. It waits for clients on the event loop, so a slow one holds no thread.
+
+Django's own ASGI handler would open a database connection for each request, and read a whole
+export into memory before sending it.
+"""
+
+import asyncio
+import logging
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from django.core.handlers.wsgi import WSGIHandler
+from django.db import connections
+from django.http import FileResponse, HttpResponse, JsonResponse, StreamingHttpResponse
+
+from labelapp.web.gateway.asgi import STALLED_SECONDS, Message, Receive, Send
+from labelapp.web.gateway.bodies import Body, Refused
+from labelapp.web.gateway.environ import wsgi_environ
+
+logger = logging.getLogger(__name__)
+
+THREADS = 8  # Each keeps a database connection.
+_BLOCK_BYTES = 2**18
+
+
+class Application:
+    def __init__(self, django: WSGIHandler) -> None:
+        self._django = django
+        self._threads = ThreadPoolExecutor(THREADS)
+
+    async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
+        environ, body = wsgi_environ(scope), Body(receive)
+        try:
+            await body.arrive(environ)
+        except Refused as refusal:
+            await _refuse(refusal, body, send)
+            return
+        loop = asyncio.get_running_loop()
+        start, response = await loop.run_in_executor(self._threads, self._respond, environ)
+        if isinstance(response, StreamingHttpResponse):
+            await _download(start, response, receive, send)
+        else:
+            await send(start)
+            await send(_part(response.content, is_last=True))
+
+    def _respond(
+        self, environ: dict[str, Any]
+    ) -> tuple[Message, HttpResponse | StreamingHttpResponse]:
+        start: Message = {}
+
+        def start_response(status: str, headers: list[tuple[str, str]]) -> None:
+            start.update(_start(int(status[:3]), headers))
+
+        with environ["wsgi.input"]:
+            response: Any = self._django(environ, start_response)  # type: ignore[arg-type]
+        if not response.streaming:
+            response.close()
+        return start, response
+
+
+async def _refuse(refusal: Refused, body: Body, send: Send) -> None:
+    """Answers at once, then reads on: most clients listen only when they have sent everything."""
+    response = JsonResponse({"detail": refusal.detail})
+    length = str(len(response.content))
+    headers = [*response.items(), ("Content-Length", length), ("Connection", "close")]
+    await send(_start(refusal.status, headers))
+    await send(_part(response.content))
+    await body.discard_the_rest()
+    await send(_part(b"", is_last=True))
+
+
+async def _download(
+    start: Message, response: StreamingHttpResponse, receive: Receive, send: Send
+) -> None:
+    """On a thread of its own, for as long as the client keeps reading."""
+    loop, thread = asyncio.get_running_loop(), ThreadPoolExecutor(1)
+    if isinstance(response, FileResponse):
+        response.block_size = _BLOCK_BYTES
+    pieces, block = iter(response), bytearray()
+
+    def fill_block() -> bool:
+        """Whether more may follow."""
+        for piece in pieces:
+            block.extend(piece)
+            if len(block) >= _BLOCK_BYTES:
+                return True
+        return False
+
+    client_left, has_more = asyncio.ensure_future(receive()), True
+    try:
+        await send(start)
+        while has_more and not client_left.done():
+            try:
+                has_more = await loop.run_in_executor(thread, fill_block)
+            finally:  # An export that fails says so in its last piece.
+                async with asyncio.timeout(STALLED_SECONDS):
+                    await send(_part(bytes(block), is_last=not has_more))
+                block.clear()
+    except TimeoutError:
+        logger.warning("Gave up a download that had stalled")
+    finally:
+        client_left.cancel()
+        thread.submit(response.close)
+        thread.submit(connections.close_all)
+        thread.shutdown(wait=False)
+
+
+def _start(status: int, headers: list[tuple[str, str]]) -> Message:
+    encoded = [(name.encode("ascii"), value.strip().encode("latin-1")) for name, value in headers]
+    return {"type": "http.response.start", "status": status, "headers": encoded}
+
+
+def _part(content: bytes, *, is_last: bool = False) -> Message:
+    return {"type": "http.response.body", "body": content, "more_body": not is_last}
