@@ -51,3 +51,8 @@ def postgresql():
 
 def redis():
     return shutil.which("redis-server") or missing("needs redis-server on PATH")
+
+
+def pgbouncer():
+    found = shutil.which("pgbouncer") or shutil.which("/usr/sbin/pgbouncer")
+    return found or missing("needs pgbouncer on PATH")

@@ -29,6 +29,14 @@ def _running(command, ready, stop=signal.SIGTERM, **options):
             process.wait(60)
 
 
+def _unprivileged_in(folder):
+    """Options for a program that refuses to run as root."""
+    if os.geteuid() != 0:
+        return {"cwd": folder}
+    shutil.chown(folder, "nobody")
+    return {"cwd": folder, "user": "nobody"}
+
+
 class _Restartable:
     """Runs from the start of a `with` block to its end, in a folder of its own."""
 
@@ -67,10 +75,7 @@ class PostgreSQL(_Restartable):
     def _prepare(self):
         self._programs, self._port = needs.postgresql(), free_port()
         self.url = f"postgresql://tests@127.0.0.1:{self._port}/postgres"
-        self._options = {"cwd": self._folder}
-        if os.geteuid() == 0:  # which PostgreSQL refuses to run as
-            shutil.chown(self._folder, "nobody")
-            self._options["user"] = "nobody"
+        self._options = _unprivileged_in(self._folder)
         flags = ["--username=tests", "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-sync"]
         subprocess.check_output([self._programs / "initdb", *flags, "data"], **self._options)
 
@@ -97,6 +102,31 @@ def postgresql(**options):
     """Yields the URL of an empty database."""
     with PostgreSQL(**options) as server:
         yield server.url
+
+
+@contextlib.contextmanager
+def pgbouncer(postgresql_port):
+    """Yields its port. It wipes a session after each transaction, as if another had been given."""
+    port = free_port()
+    with tempfile.TemporaryDirectory(prefix="labelapp-") as folder:
+        Path(folder, "users.txt").write_text('"tests" ""')
+        Path(folder, "pgbouncer.ini").write_text(f"""
+[databases]
+* = host=127.0.0.1 port={postgresql_port}
+[pgbouncer]
+listen_addr = 127.0.0.1
+listen_port = {port}
+unix_socket_dir =
+auth_type = trust
+auth_file = users.txt
+pool_mode = transaction
+server_reset_query_always = 1
+""")
+        options = _unprivileged_in(folder)
+        with _running(
+            [needs.pgbouncer(), "pgbouncer.ini"], "process up", signal.SIGKILL, **options
+        ):
+            yield port
 
 
 @contextlib.contextmanager

@@ -11,8 +11,9 @@ from django.http import HttpRequest
 # A file too large: what a limit on the process, or the file system's own, answers.
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _POSTGRESQL_FULL = "53100"
-# Connection errors, a shutdown, too many connections, and the end of the wait for a lock.
-_POSTGRESQL_AWAY = ("08", "57P", "53300", "55P03")
+# Connection errors, a shutdown, too many connections, the end of the wait for a lock, a
+# serialisation failure and a deadlock: each is over when the work is tried again.
+_POSTGRESQL_AWAY = ("08", "57P", "53300", "55P03", "40001", "40P01")
 
 DISK_FULL = "The server's disk is full, and nothing was stored. Free some space and send it again."
 DATABASE_AWAY = "The server cannot use its database at the moment. Try again shortly."

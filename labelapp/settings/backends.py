@@ -12,16 +12,16 @@ _env = environ.Env()
 
 _WRITERS_WAIT_SECONDS = 60
 # Each end gives up on a machine that has been silent for 25 seconds. By default that takes two
-# hours, and a client that vanished with the writers' lock would stop all the others for as long.
+# hours, and a client that vanished with a project's lock would stop its other writers for as long.
 _KEEPALIVES = {
     "keepalives_idle": 10,
     "keepalives_interval": 5,
     "keepalives_count": 3,
     "tcp_user_timeout": 25_000,
 }
-_SESSION = f"-c lock_timeout={_WRITERS_WAIT_SECONDS}s " + " ".join(
-    f"-c tcp_{name.removeprefix('tcp_')}={value}" for name, value in _KEEPALIVES.items()
-)
+_SESSION = {"lock_timeout": f"{_WRITERS_WAIT_SECONDS}s"} | {
+    f"tcp_{name.removeprefix('tcp_')}": str(value) for name, value in _KEEPALIVES.items()
+}
 
 
 def database(data_dir: Path) -> dict[str, Any]:
@@ -45,17 +45,12 @@ def database(data_dir: Path) -> dict[str, Any]:
         )
     require_extra("DATABASE_URL", "postgres", "psycopg")
     given = _env.db_url_config(url)
-    options = given.get("OPTIONS", {})
     return given | {
         "ENGINE": "labelapp.base.postgresql",
         "CONN_MAX_AGE": None,
         "CONN_HEALTH_CHECKS": True,
-        "OPTIONS": {
-            "connect_timeout": 10,
-            **_KEEPALIVES,
-            **options,
-            "options": f"{_SESSION} {options.get('options', '')}".strip(),
-        },
+        "OPTIONS": {"connect_timeout": 10, **_KEEPALIVES, **given.get("OPTIONS", {})},
+        "SESSION_SETTINGS": _SESSION,
     }
 
 

@@ -1,5 +1,6 @@
 import os
 import random
+from unittest import mock
 from urllib.parse import urlsplit
 
 import pytest
@@ -86,6 +87,20 @@ def site(once, model_file):
         return Site(admin, admin.post("/projects", name="Pets", classes=CLASSES)["id"], model_file)
 
     return once(build)
+
+
+@pytest.fixture
+def pooled(site):
+    """The site, reached through the real PgBouncer from here on."""
+    if connection.vendor != "postgresql":
+        pytest.skip("for the run on PostgreSQL")
+    with (
+        servers.pgbouncer(connection.settings_dict["PORT"]) as port,
+        mock.patch.dict(connection.settings_dict, PORT=port),
+    ):
+        connection.close()
+        yield site
+        connection.close()
 
 
 @pytest.fixture

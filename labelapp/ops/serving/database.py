@@ -7,12 +7,12 @@ from collections.abc import Iterator
 
 from django.conf import settings
 from django.core.management import call_command
-from django.db import connection
+from django.db import connection, connections
 from django.db.migrations.executor import MigrationExecutor
 
 from labelapp.core.jobs import file_broker
 
-_STARTS_LOCK = int.from_bytes(b"migrates")
+_TAKE_LOCK = f"SELECT pg_try_advisory_xact_lock({int.from_bytes(b'migrates')})"
 
 
 def migrate() -> None:
@@ -45,16 +45,15 @@ def _one_start_at_a_time() -> Iterator[None]:
             fcntl.flock(file, fcntl.LOCK_EX)
             yield
         return
-    # Asked for again and again, since a wait for it would run into the timeout on locks.
-    while not _ask("pg_try_advisory_lock"):
-        time.sleep(0.2)
-    try:
+    # In a transaction, since a pooler keeps no session, and on a connection of its own, since
+    # migrations commit as they go.
+    with contextlib.closing(connections.create_connection("default")) as holder:
+        holder.set_autocommit(False)
+        with holder.cursor() as cursor:
+            # Asked for again and again, since a wait for it would run into the timeout on locks.
+            while not cursor.execute(_TAKE_LOCK).fetchone()[0]:
+                holder.rollback()
+                time.sleep(0.2)
+            cursor.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
         yield
-    finally:
-        _ask("pg_advisory_unlock")
-
-
-def _ask(function: str) -> bool:
-    with connection.cursor() as cursor:
-        cursor.execute(f"SELECT {function}({_STARTS_LOCK})")
-        return bool(cursor.fetchone()[0])
+        holder.rollback()
