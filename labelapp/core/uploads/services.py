@@ -50,8 +50,8 @@ def start_upload(user: User, name: str, size: int, *, sha256: str = "", key: str
     with transaction.atomic():
         User.objects.select_for_update(no_key=True).get(pk=user.pk)
         if upload := own_uploads(user).filter(**details).first():
-            if upload.path.exists():
-                upload.save(update_fields=["touched_at"])
+            row = Upload.objects.filter(pk=upload.pk)  # which a clean-up may have just deleted
+            if row.update(touched_at=timezone.now()) and upload.path.exists():
                 return upload
             upload.delete()
         _check_room(user, size)
@@ -78,8 +78,10 @@ def discard(upload: Upload) -> None:
 
 
 def clear_abandoned() -> None:
-    for upload in Upload.objects.filter(touched_at__lt=timezone.now() - KEPT_FOR):
-        discard(upload)
+    abandoned = Upload.objects.filter(touched_at__lt=timezone.now() - KEPT_FOR)
+    for upload in abandoned:
+        if abandoned.filter(pk=upload.pk).delete()[0]:  # unless its owner has come back meanwhile
+            upload.path.unlink(missing_ok=True)
     # A crash, or the deletion of an account, leaves a file without a row.
     live = {pk.hex for pk in Upload.objects.values_list("pk", flat=True)}
     oldest = time.time() - KEPT_FOR.total_seconds()

@@ -6,6 +6,7 @@ from django.db import transaction
 from django.db.models import Sum
 
 from labelapp.base import files
+from labelapp.base.locks import lock_project
 from labelapp.core.pools.models import Image, Pack
 from labelapp.workflows.deleting.models import Deletion
 
@@ -34,6 +35,7 @@ def repack(pack: Pack) -> None:
     with files.deleted_on_error() as written:
         written.append(files.save(f"packs/{pack.project_id}", content))
         with transaction.atomic():
+            lock_project(pack.project_id)
             if list(rows.all()) != kept:
                 files.delete_on_commit(*written)
                 return

@@ -120,10 +120,13 @@ def _remove_files(backup: Backup) -> None:
 def _load_rows(backup: Backup, schema: Schema) -> None:
     # Checked once at the end: SQLite would scan a table for each row that its rows point to.
     with connection.constraint_checks_disabled(), transaction.atomic():
-        _refuse_a_used_database()
+        tables = [connection.ops.quote_name(name) for name in schema.tables]
         with connection.cursor() as cursor:
-            for name in schema.tables:
-                cursor.execute(f"DELETE FROM {connection.ops.quote_name(name)}")
+            if connection.vendor == "postgresql":  # or rows made after the check would be deleted
+                cursor.execute(f"LOCK TABLE {', '.join(tables)} IN EXCLUSIVE MODE")
+            _refuse_a_used_database()
+            for name in tables:
+                cursor.execute(f"DELETE FROM {name}")
         name = ""
         try:
             for name, table in backup.tables.items():

@@ -4,6 +4,7 @@ import zlib
 from datetime import timedelta
 
 import pytest
+from django.db import connection
 from django.utils import timezone
 
 from labelapp.base.broker import app
@@ -121,6 +122,20 @@ def test_abandoned_uploads_and_stray_files_are_cleared(site):
     app.tasks[app.conf.beat_schedule["periodic.clear_abandoned_uploads"]["task"]].run()
     assert site.admin.get("/uploads") == [fresh]
     assert list(partial_folder().iterdir()) == [Upload.objects.get().path]
+
+
+def test_an_upload_that_is_resumed_during_a_clean_up_stays(site):
+    upload = start(site.admin)
+    Upload.objects.update(touched_at=timezone.now() - 2 * services.KEPT_FOR)
+
+    def resume_first(execute, sql, *rest):
+        if sql.startswith("DELETE"):
+            Upload.objects.update(touched_at=timezone.now())
+        return execute(sql, *rest)
+
+    with connection.execute_wrapper(resume_first):
+        services.clear_abandoned()
+    assert put(site.admin, upload, DATA, 0, 10).status_code == 200
 
 
 def test_any_form_takes_an_upload_and_a_refusal_keeps_it(site):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from django.apps import apps
 from django.core.management import CommandError, call_command
-from django.db import connection
+from django.db import OperationalError, connection
 from django.db.models import Max
 from django.utils import timezone
 
@@ -112,6 +112,47 @@ def test_people_and_retrains_go_on_during_a_backup(desk, target, settings, monke
     call_command("restore", target)
     assert (Answer.objects.count(), Label.objects.count()) == (4, 4)
     assert set(stored_files()) == readings[-1]
+
+
+def test_a_backup_and_a_restore_work_behind_pgbouncer(desk, pooled, target, settings, monkeypatch):
+    desk.label(2)
+    before, real_dump = every_row(), rows.dump
+
+    def dump(model):
+        if model._meta.db_table == "labeling_item":
+            beside(lambda: desk.label(1))
+        return real_dump(model)
+
+    monkeypatch.setattr(rows, "dump", dump)
+    call_command("backup", target)
+    assert Label.objects.count() == 3
+    empty_the_install(settings)
+    call_command("restore", target)
+    assert every_row() == before
+
+
+@pytest.mark.skipif(connection.vendor != "postgresql", reason="SQLite has one writer")
+def test_no_account_is_made_only_for_a_restore_to_delete_it(site, target, monkeypatch):
+    call_command("backup", target)
+    call_command("flush", interactive=False, inhibit_post_migrate=True)
+    real_check, refusals = restoring._refuse_a_used_database, []
+
+    def join():
+        with connection.cursor() as cursor:
+            cursor.execute("SET lock_timeout = 1")
+        try:
+            User.objects.create_user("newcomer")
+        except OperationalError as error:
+            refusals.append(error)
+
+    def check():
+        real_check()
+        if connection.in_atomic_block:
+            beside(join)
+
+    monkeypatch.setattr(restoring, "_refuse_a_used_database", check)
+    call_command("restore", target)
+    assert refusals
 
 
 def test_a_backup_that_cannot_be_whole_leaves_nothing(site, target, monkeypatch, capsys):
