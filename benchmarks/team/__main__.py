@@ -1,10 +1,9 @@
-"""python -m benchmarks.team WHAT. docs/scale-labelling.md gives each method."""
+"""python -m benchmarks.team WHAT. Each module here gives its method."""
 
 import argparse
 from collections.abc import Callable
-from pathlib import Path
 
-from benchmarks.team import claims, crowd, dashboard, label_studio, pages
+from benchmarks.team import claims, crowd, dashboard, label_studio, nonstop, pages
 from benchmarks.team.installs import DATABASES
 
 _BOTH = list(DATABASES)
@@ -14,7 +13,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     commands = parser.add_subparsers(required=True)
 
-    def add(name: str, run: Callable[..., None], **defaults: object) -> argparse.ArgumentParser:
+    def add(name: str, run: Callable[..., None], **defaults: object) -> None:
         command = commands.add_parser(name)
         command.set_defaults(run=run)
         for flag, default in defaults.items():
@@ -26,11 +25,10 @@ def main() -> None:
                 choices=_BOTH if default is _BOTH else None,
                 help="default: %(default)s",
             )
-        return command
 
     add("claims", claims.run, databases=_BOTH, sizes=[10_000, 100_000, 1_000_000], rounds=20)
-    beside = add("label-studio", label_studio.run, images=100_000, rounds=8)
-    beside.add_argument("program", type=Path, help="`label-studio`, in an environment of its own")
+    add("label-studio", label_studio.run, images=100_000, rounds=8)
+    add("nonstop", nonstop.run, databases=_BOTH, annotators=16, seconds=10, rounds=4, images=40_000)
     add("crowd", crowd.run, databases=_BOTH, annotators=50, seconds=60, images=10_000)
     add("dashboard", dashboard.run, databases=_BOTH, sizes=[10_000, 1_000_000], loads=20)
     add("pages", pages.run, databases=_BOTH, images=1_000_000)

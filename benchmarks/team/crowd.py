@@ -3,9 +3,7 @@
 Nothing is seeded: the whole product runs, and is given everything through its API.
 """
 
-import csv
 import http.client
-import io
 import time
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -14,9 +12,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnxruntime
 
-from benchmarks.team import installs
+from benchmarks.team import installs, uploaded
 from benchmarks.team.installs import Caller
 from benchmarks.team.seeding import CLASSES
 from benchmarks.team.tables import milliseconds, print_table, verdict
@@ -32,7 +29,7 @@ class Log:
     # From the moment at which each pair was due, so that falling behind is not hidden.
     pairs: list[float] = field(default_factory=list)
     ends: list[float] = field(default_factory=list)
-    acknowledged: list[tuple[int, str, str]] = field(default_factory=list)  # item, file, label
+    acknowledged: list[uploaded.Answer] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
 
 
@@ -56,9 +53,9 @@ def _measure(
     admin, pixels = server.client(), models.random_images(images, side=_SIDE)
     np.savez(folder / "pool.npz", images=pixels)
     model = models.write_onnx_classifier(folder / "model.onnx", classes=len(CLASSES), side=_SIDE)
-    ours, other = (_add_project(admin, folder / "pool.npz") for _ in range(2))
-    queue = admin.finish(_start_queue(admin, *ours, model))["id"]
-    route, truth = f"/queues/{queue}", _truth(model, pixels)
+    ours, other = (uploaded.add_project(admin, folder / "pool.npz") for _ in range(2))
+    queue = admin.finish(uploaded.start_queue(admin, *ours, model))["id"]
+    route, truth = f"/queues/{queue}", uploaded.truth(model, pixels)
     callers = [
         Caller.of_api(server.port, server.client(f"simulated-{n}", "annotator", ours[0]).token)
         for n in range(annotators)
@@ -79,7 +76,7 @@ def _measure(
         retrains = admin.get(route)["ranker_version"] - version
     for each in working:
         each.result()
-    is_stored_once = _is_stored_once(admin, callers, route, log)
+    is_stored_once = uploaded.is_stored_once(admin, queue, server.environment, log.acknowledged)
     for error in log.errors[:5]:
         print(error)
     times = {"Claim": log.claims, "Answer": log.answers, "Both, from when due": log.pairs}
@@ -100,25 +97,6 @@ def _measure(
         "No errors, under scoring and retraining": verdict(is_met),
         "The pace was kept, within 5%": verdict(rate >= 0.95 * annotators),
     }
-
-
-def _add_project(admin: live.Client, pool: Path) -> tuple[int, int]:
-    project = admin.post("/projects", name="Generated", classes=CLASSES)["id"]
-    return project, admin.finish(admin.upload(f"/projects/{project}/pools", pool))["id"]
-
-
-def _start_queue(admin: live.Client, project: int, pool: int, model: Path) -> Any:
-    return admin.post(
-        "/queues", model=admin.upload(f"/projects/{project}/models", model)["id"], pool=pool
-    )
-
-
-def _truth(model: Path, pixels: np.ndarray) -> list[str]:
-    """The model's answer with noise, so that close calls are bugs that can be learnt."""
-    inputs = {"x": pixels[:, None].astype(np.float32) / 255}
-    logits = onnxruntime.InferenceSession(model).run(None, inputs)[0]
-    noisy = np.random.default_rng(0).normal(logits, logits.std() / 4)
-    return [CLASSES[each] for each in noisy.argmax(axis=1)]
 
 
 class _Scoring:
@@ -144,7 +122,7 @@ class _Scoring:
         return sum(job["done"] for job in self._states()) - before
 
     def _start(self) -> int:
-        return int(_start_queue(self._admin, *self._place, self._model)["job"])
+        return int(uploaded.start_queue(self._admin, *self._place, self._model)["job"])
 
     def _states(self) -> list[Any]:
         jobs = [self._admin.get(f"/jobs/{job}") for job in self._jobs]
@@ -171,21 +149,3 @@ def _annotate(caller: Caller, route: str, moments: np.ndarray, truth: list[str],
         log.pairs.append(end - due)
         log.ends.append(end)
         log.acknowledged.append((item["id"], item["file_name"], label))
-
-
-def _is_stored_once(admin: live.Client, callers: list[Caller], route: str, log: Log) -> bool:
-    """By the export, and by everyone's history, whose ids would skip one for any extra answer."""
-    rows = csv.DictReader(io.StringIO(admin.get(f"{route}/export.csv").decode()))
-    exported = sorted((row["file_name"], row["label"]) for row in rows)
-    stored = []
-    for caller in callers:
-        caller.close()
-        query = "count=200"
-        while page := caller.get(f"{route}/history?{query}"):
-            stored += page
-            query = f"count=200&before={page[-1]['id']}"
-    return (
-        exported == sorted((name, label) for _, name, label in log.acknowledged)
-        and sorted(each["item"] for each in stored) == sorted(each[0] for each in log.acknowledged)
-        and max(each["id"] for each in stored) == len(stored)
-    )

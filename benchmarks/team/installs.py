@@ -16,6 +16,7 @@ from typing import Any
 
 from tests import live, servers
 
+CACHE = Path(__file__).resolve().parents[1] / ".cache"
 HOST = "127.0.0.1"
 DATABASES = {"sqlite": "SQLite", "postgresql": "PostgreSQL"}
 
@@ -102,7 +103,9 @@ def listening(
 ) -> Iterator[subprocess.Popen[bytes]]:
     """Runs a server until the block ends."""
     with tempfile.NamedTemporaryFile() as log:
-        process = subprocess.Popen(command, env=environment, stdout=log, stderr=log)
+        process = subprocess.Popen(
+            command, env=environment, stdout=log, stderr=log, start_new_session=True
+        )
         try:
             while not _is_open(port):
                 if process.poll() is not None:

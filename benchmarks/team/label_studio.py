@@ -5,8 +5,10 @@ import json
 import os
 import secrets
 import sqlite3
+import subprocess
 import tempfile
 import time
+import venv
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -19,6 +21,7 @@ from benchmarks.team.tables import milliseconds, print_table, verdict
 from tests.live import free_port
 
 LEAST_RATIO = 20
+_REQUIREMENT = "label-studio==1.23.*"
 _TASKS_PER_ROUND = 5
 # Its default, which ignores the model, and the one that orders by a prediction's score as we do.
 _SAMPLINGS = ("Sequential sampling", "Uncertainty sampling")
@@ -44,9 +47,9 @@ _RESULT = [
 ]
 
 
-def run(program: Path, images: int, rounds: int) -> None:
+def run(images: int, rounds: int) -> None:
     with (
-        _label_studio(program, images) as theirs,
+        _label_studio(_installed(), images) as theirs,
         installs.seeded("sqlite", images, images // IMAGES_PER_LABEL) as ours,
     ):
         version = _ask(theirs, "GET", "/version/")["release"]
@@ -86,6 +89,15 @@ def _ask(caller: Caller, method: str, path: str, body: object = None) -> dict:
     # On a kept connection its server's replies would wait 40 ms for a delayed acknowledgement.
     with contextlib.closing(caller):
         return dict(json.load(caller.open(method, path, body)))
+
+
+def _installed() -> Path:
+    """Its program, in an environment of its own."""
+    folder = installs.CACHE / "label-studio"
+    if not (program := folder / "bin" / "label-studio").exists():
+        venv.create(folder, with_pip=True, symlinks=True)
+        subprocess.check_call([folder / "bin" / "pip", "install", "--quiet", _REQUIREMENT])
+    return program
 
 
 @contextlib.contextmanager

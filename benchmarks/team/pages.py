@@ -38,12 +38,12 @@ def run(databases: Sequence[str], images: int) -> None:
 
 
 def _cost(install: Install, path: str) -> str:
-    """Seconds, and the most that the web process grew, without the files that it has mapped."""
-    server, done = psutil.Process(install.process_id), threading.Event()
+    """Seconds, and the most that the web processes grew, without the files that they map."""
+    processes, done = psutil.Process(install.process_id).children(), threading.Event()
 
     def held() -> int:
-        memory = server.memory_info()
-        return int(memory.rss - getattr(memory, "shared", 0))
+        memories = (each.memory_info() for each in processes)
+        return sum(each.rss - getattr(each, "shared", 0) for each in memories)
 
     def watch() -> None:
         while not done.wait(0.01):
