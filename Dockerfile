@@ -1,4 +1,4 @@
-# docs/deployment.md describes the image and its build arguments.
+# docs/running.md describes the image and its build arguments.
 FROM python:3.11-slim-bookworm AS build
 ENV PATH=/opt/labelapp/bin:$PATH PIP_NO_CACHE_DIR=1
 WORKDIR /source

@@ -7,7 +7,7 @@ from labelapp.base import columns, files
 from labelapp.core.accounts.models import User
 from labelapp.core.classifiers.models import Revision
 from labelapp.core.jobs.services import start_job
-from labelapp.core.labeling.head import replace_head
+from labelapp.core.labeling.head import order_of, replace_head
 from labelapp.core.labeling.models import Answer, Audit, Item, Label, Outcome, Purpose
 from labelapp.core.pools.models import Pool
 from labelapp.core.ranking import arrays, reasons
@@ -41,7 +41,7 @@ def add_queue(user: User, labels: int, random: np.random.Generator) -> None:
             revision=revision,
             stages=["sketch"],
             last_answer=served,
-            pool_labels=served,
+            retrain_after=max(5, served // 4),
             served_before=served,
             report={"summary": "A generated order."},
             predictions_file=stored,
@@ -60,7 +60,7 @@ def add_queue(user: User, labels: int, random: np.random.Generator) -> None:
         np.where(is_bug, logits.argmin(axis=1), signals["predicted"])
     ]
     _add_answers(queue, user, _served(order, labels, random), truth)
-    replace_head(queue, order)
+    replace_head(queue, order_of(ranker))
 
 
 def _served(order: np.ndarray, count: int, random: np.random.Generator) -> dict[int, Purpose]:

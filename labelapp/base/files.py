@@ -15,6 +15,7 @@ from django.core.files.storage import FileSystemStorage, default_storage
 from django.db import models, transaction
 
 from labelapp.base.outages import is_database_away
+from labelapp.base.transactions import do_outside
 from prioritization.errors import InputError
 
 BLOCK_BYTES = 2**20
@@ -94,7 +95,8 @@ def save_upload(upload: File) -> str:
     if not upload.size:
         raise InputError(f"{upload.name} is empty.")
     name = re.sub(r"[^\w.-]|^\.", "_", Path(upload.name or "upload").name[-50:])
-    return default_storage.save(f"uploads/{uuid.uuid4().hex}-{upload.size}/{name}", upload)
+    path = f"uploads/{uuid.uuid4().hex}-{upload.size}/{name}"
+    return do_outside(upload, lambda: default_storage.save(path, upload))
 
 
 def is_own(name: str) -> bool:
@@ -127,7 +129,7 @@ def blocks(name: str) -> Iterator[bytes]:
 
 
 def read(name: str, offset: int = 0, length: int = -1) -> bytes:
-    return _storage.read(name, offset, length)
+    return do_outside((name, offset, length), lambda: _storage.read(name, offset, length))
 
 
 def save_written(folder: str, file: IO[bytes]) -> str:

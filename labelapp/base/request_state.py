@@ -27,3 +27,8 @@ active: ContextVar[RequestState] = ContextVar("request_state")
 def current() -> RequestState:
     """Outside a request, one that nothing reads."""
     return active.get(None) or RequestState()
+
+
+def nothing_to_record() -> None:
+    """For a POST that changed nothing, which the middleware would take for a change."""
+    current().needs_logging = False

@@ -1,4 +1,4 @@
-"""Settings come from the environment; docs/running.md describes each."""
+"""Settings come from the environment; docs/settings.md describes each."""
 
 import importlib.util
 from datetime import timedelta

@@ -1,4 +1,4 @@
-"""What LABELAPP_PUBLIC_URL turns on: HTTPS behind a proxy. docs/deployment.md describes it."""
+"""What LABELAPP_PUBLIC_URL turns on: HTTPS behind a proxy. docs/running.md describes it."""
 
 from urllib.parse import urlsplit
 

@@ -15,9 +15,9 @@ from django.db.models import Model
 from django.http import HttpRequest, HttpResponse
 
 from labelapp.base import request_state
-from labelapp.base.request_state import RequestState
+from labelapp.base.request_state import RequestState, nothing_to_record
 from labelapp.core.accounts.models import User
-from labelapp.core.activity.log import nothing_to_record, record
+from labelapp.core.activity.log import record
 from labelapp.core.projects.models import Project
 
 logger = logging.getLogger(__name__)

@@ -2,14 +2,21 @@
 
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db import DEFAULT_DB_ALIAS
 from django.http import HttpRequest
 from django.utils import timezone
 from ninja.security import HttpBearer, SessionAuth
 
-from labelapp.base import prepared
+from labelapp.base import sql
 from labelapp.base.digests import digest_of
 from labelapp.core.accounts.models import Token, User
+
+_OWNER = """
+    SELECT token.id, last_used_on = :today, owner.id, username, is_superuser
+    FROM accounts_token token JOIN accounts_user owner ON owner.id = user_id
+    WHERE digest = :digest AND is_active
+"""
+_FIELDS = ("id", "is_superuser", "username", "is_active")  # in the model's order
 
 
 class BearerToken(HttpBearer):
@@ -28,12 +35,13 @@ class BrowserSession(SessionAuth):
 
 
 def user_of_token(secret: str) -> User | None:
-    token, today = _live_token(digest_of(secret)), timezone.now().date()
-    if token and token.last_used_on != today:  # by the day, so that reading seldom writes
-        Token.objects.filter(pk=token.pk).update(last_used_on=today)
-    return token.user if token else None
-
-
-@prepared.first
-def _live_token(digest: str) -> QuerySet[Token]:
-    return Token.objects.filter(digest=digest, user__is_active=True).select_related("user")
+    today = timezone.now().date()
+    for token_id, is_noted, *columns in sql.run(_OWNER, digest=digest_of(secret), today=str(today)):
+        if not is_noted:  # by the day, so that reading seldom writes
+            Token.objects.filter(pk=token_id).update(last_used_on=today)
+        user_id, username, is_superuser = columns
+        # Its other fields load if they are used.
+        return User.from_db(
+            DEFAULT_DB_ALIAS, _FIELDS, (user_id, bool(is_superuser), username, True)
+        )
+    return None

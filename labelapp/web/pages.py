@@ -9,7 +9,7 @@ from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
-from labelapp.core.activity.log import nothing_to_record
+from labelapp.base.request_state import nothing_to_record
 from labelapp.core.projects.access import role_of
 from labelapp.core.projects.models import Project, Role
 from labelapp.web.requests import SignedInRequest

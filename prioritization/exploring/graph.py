@@ -1,4 +1,4 @@
-"""One image's activation graph, as in Fig. 1 of the ActGraph paper. docs/actgraph.md defines it."""
+"""One image's activation graph, as in Fig. 1 of the ActGraph paper. docs/methods.md defines it."""
 
 from typing import TYPE_CHECKING, TypedDict
 

@@ -40,7 +40,7 @@ def run_stage(
     *,
     precision: str = FULL,
 ) -> Signals:
-    """One stage's own signals, one row an image. docs/ranking.md lists them.
+    """One stage's own signals, one row an image. docs/library.md lists them.
 
     "probes" needs `earlier` from "sketch", and "mutants" from "forward", for the same images.
     """

@@ -14,6 +14,7 @@ from labelapp.core.labeling import audits, claiming
 from labelapp.workflows.scoring import retraining
 from prioritization import loop
 from tests import servers
+from tests.labelapp.file_guard import _no_file_work_in_transactions  # noqa: F401
 from tests.labelapp.helpers import CLASSES, Caller, Site, commit_without_waiting
 from tests.labelapp.snapshots import Once
 from tests.models import write_onnx_classifier

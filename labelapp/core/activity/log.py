@@ -20,8 +20,3 @@ def record(
         project_id=project.pk if project else None,
         project_name=project.name if project else "",
     )
-
-
-def nothing_to_record() -> None:
-    """For a POST that changed nothing, which the middleware would take for a change."""
-    request_state.current().needs_logging = False

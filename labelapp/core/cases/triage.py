@@ -5,10 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from django.db import transaction
-
 from labelapp.base.errors import Conflict, clean_name
 from labelapp.base.locks import lock_project
+from labelapp.base.transactions import repeatable
 from labelapp.core.cases.models import TAG_LENGTH, Status, Tag, Triage
 from labelapp.core.cases.selectors import Case, bugs_among, cases_of
 from labelapp.core.ranking.models import Queue
@@ -57,7 +56,7 @@ def clean_tag(name: str) -> str:
     return clean_name(unicodedata.normalize("NFC", name.lower()), "A tag", TAG_LENGTH)
 
 
-@transaction.atomic
+@repeatable
 def mark_bugs(
     queue: Queue,
     entries: Sequence[int],

@@ -1,37 +1,72 @@
-"""Stores people's answers. One is kept even if its lease has run out or its queue has closed."""
+"""Stores people's answers. One is kept even if its lease has run out or its queue has closed.
 
+A batch takes the same few statements as one answer.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import NamedTuple
 
-from django.db import transaction
-from django.db.models import QuerySet
-from django.db.models.expressions import RawSQL
+from django.conf import settings
+from django.http import Http404
+from django.utils import timezone
 
-from labelapp.base import prepared
+from labelapp.base import sql
 from labelapp.base.errors import Conflict
-from labelapp.base.locks import lock_project
+from labelapp.base.locks import lock_desk
+from labelapp.base.transactions import TryAgain, repeatable
 from labelapp.core.accounts.models import User
-from labelapp.core.labeling import second_answers, tallies
-from labelapp.core.labeling.head import return_to_heads
-from labelapp.core.labeling.leases import lease_to, live_leases, release, slot_of
-from labelapp.core.labeling.models import (
-    VERDICTS,
-    Answer,
-    Item,
-    Label,
-    Outcome,
-    Purpose,
-    QueueSettings,
-    SecondRequest,
-)
-from labelapp.core.labeling.retrains import retrain_if_due
-from labelapp.core.labeling.selectors import afresh
-from labelapp.core.labeling.settling import settle
-from labelapp.core.labeling.succession import own_item, serving_settings
+from labelapp.core.labeling import retrains, second_answers, settling, tallies, undoing
+from labelapp.core.labeling.claiming import ACCESS, admit
+from labelapp.core.labeling.models import VERDICTS, Outcome, Purpose
+from labelapp.core.labeling.selectors import locked_queue
+from labelapp.core.labeling.settling import AnswerRow, History
+from labelapp.core.labeling.succession import ITEM_IS_OWN, NOT_SERVED
 from labelapp.core.projects.classes import class_ids
-from labelapp.core.projects.models import Category
 from labelapp.core.ranking import arrays
 from labelapp.core.ranking.models import Queue
+from prioritization.errors import InputError
+from prioritization.labels import UNLABELLED, is_bug
+
+_ITEM = """
+    item.id, item.queue_id, item.purpose, item."position", item.ranker_version, item.reason,
+    entry.image_id, entry."index", picker.kind, ranker.predictions_file, ranker.retrain_after,
+    (SELECT picker.kind = 'comparison' OR predictions_file = ranker.predictions_file
+        FROM labeling_tally WHERE queue_id = picker.id),
+    (SELECT second_share > 0 OR second_for_bugs FROM labeling_queuesettings
+        WHERE queue_id = picker.id)
+"""
+_WITH_QUEUE = """
+    CROSS JOIN pools_entry entry CROSS JOIN ranking_queue picker CROSS JOIN ranking_ranker ranker
+    WHERE entry.id = item.entry_id AND picker.id = item.queue_id AND ranker.id = picker.ranker_id
+"""
+_ITEMS = sql.json_rows(
+    _ITEM, f"labeling_item item {_WITH_QUEUE} AND item.id IN (:items) AND {ITEM_IS_OWN}"
+)
+_KEYED = sql.json_rows(
+    'queue_id, "key", id',
+    """labeling_answer WHERE user_id = :user AND "key" IN (:keys) AND NOT ("key" = '')
+    AND queue_id IN (SELECT id FROM ranking_queue WHERE pool_id = queue.pool_id)""",
+)
+_DESK = f"""
+    SELECT {ACCESS}, queue.project_id, {_ITEMS}, {_KEYED}
+    FROM ranking_queue queue WHERE queue.id = :queue
+"""
+_RESENT = f"""
+    SELECT answer.id, outcome, category_id, bug_number, {_ITEM}
+    FROM labeling_answer answer CROSS JOIN labeling_item item {_WITH_QUEUE}
+        AND item.id = answer.item_id AND answer.id IN (:answers)
+"""
+
+
+@dataclass(frozen=True)
+class Submission:
+    item_id: int
+    outcome: Outcome
+    label: str | None = None  # a class's name, if that is the outcome
+    key: str = ""  # A second submission with the same key stores nothing.
 
 
 @dataclass(frozen=True)
@@ -43,74 +78,187 @@ class Feedback:
     bug_number: int | None = None
 
 
-@transaction.atomic
-def answer(
-    user: User, queue: Queue, item_id: int, outcome: Outcome, *, label: str = "", key: str = ""
-) -> Feedback:
-    lock_project(queue.project_id)
-    queue = afresh(queue)
-    if key and (first := _keyed(queue.pk, user.pk, key)):
-        return _feedback(queue, first)
-    item = own_item(user, queue, item_id)
-    if item.queue_id != queue.pk:  # It counts for the queue that picked it.
-        return answer(user, item.queue, item_id, outcome, label=label, key=key)
-    stored = Answer(
-        image_id=item.entry.image_id,
-        outcome=outcome,
-        category_id=class_ids(queue.project_id, [label])[0] if outcome == Outcome.CLASS else None,
-        user=user,
-        purpose=item.purpose,
-        item=item,
-        queue=queue,
-        position=item.position,
-        ranker_version=item.ranker_version,
-        supersedes=_superseded(item, outcome),
-        key=key,
-    )
-    prepared.insert(stored)
-    tallies.follow_answer(stored)
-    release([item.pk])
-    if item.purpose != Purpose.GOLD and outcome != Outcome.SKIP:
-        settle([stored.image_id])
-        second_answers.follow_answer(stored.image_id)
-        retrain_if_due(queue)
-    if outcome == Outcome.UNDO:
-        _hand_back(queue, item)
-    elif _is_wrong(queue, stored):
-        stored.bug_number = tallies.known_bugs(queue) or None
-        _number_bug(stored.pk, stored.bug_number)
-    return _feedback(queue, stored)
+Refusal = InputError | Http404
 
 
-@prepared.first
-def _keyed(queue_id: int, user_id: int, key: str) -> QuerySet[Answer]:
-    # With a literal, SQLite sees that the partial index applies without planning again each time.
-    keyed = Answer.objects.exclude(key=RawSQL("''", ()))
-    return keyed.filter(queue=queue_id, user=user_id, key=key)
+class _Item(NamedTuple):
+    id: int
+    queue_id: int  # The answer counts for the queue that picked it, also after a switch.
+    purpose: str
+    position: int
+    ranker_version: int
+    reason: str
+    image_id: int
+    entry_index: int
+    queue_kind: str
+    predictions_file: str
+    retrain_after: int | None
+    has_tally: bool | None
+    asks_for_seconds: bool | None
 
 
-@prepared.update
-def _number_bug(answer_id: int, number: int | None) -> tuple[QuerySet[Answer], dict[str, Any]]:
-    return Answer.objects.filter(pk=answer_id), {"bug_number": number}
+@dataclass
+class _Answer:
+    item: _Item
+    outcome: str
+    category_id: int | None
+    key: str = ""
+    supersedes: AnswerRow | None = None
+    bug_number: int | None = None
+
+    @property
+    def settles(self) -> bool:
+        return self.item.purpose != Purpose.GOLD and self.outcome != Outcome.SKIP
+
+    @property
+    def is_wrong(self) -> bool | None:
+        label = settling.label_code(self.outcome, self.category_id)
+        if label == UNLABELLED or self.item.queue_kind == Queue.Kind.COMPARISON:
+            return None
+        return bool(is_bug(label, self._predicted))
+
+    def feedback(self, classes: dict[int, str]) -> Feedback:
+        item = self.item
+        # Told what one version said, people would go back and side with it.
+        if item.queue_kind == Queue.Kind.COMPARISON or self.outcome not in VERDICTS:
+            return Feedback(item.id)
+        predicted = classes[self._predicted]
+        return Feedback(item.id, predicted, self.is_wrong, item.reason, self.bug_number)
+
+    @property
+    def _predicted(self) -> int:
+        return int(arrays.predicted_classes(self.item)[self.item.entry_index])
 
 
-@prepared.select
-def _standing(image_id: int, user_id: int) -> QuerySet[Answer]:
-    """The newest first."""
-    return Answer.objects.filter(image=image_id, user=user_id, successor=None).order_by("-id")
+def answer(user: User, queue_id: int, submission: Submission) -> Feedback:
+    [result] = answer_all(user, queue_id, [submission])
+    if not isinstance(result, Feedback):
+        raise result
+    return result
 
 
-@prepared.first
-def _class_name(class_id: int) -> QuerySet[Category, str]:
-    return Category.objects.filter(pk=class_id).values_list("name", flat=True)
+@repeatable
+def answer_all(
+    user: User, queue_id: int, submissions: Sequence[Submission]
+) -> list[Feedback | Refusal]:
+    """A result for each, in their order. One that is refused does not keep the others out."""
+    if any(each.outcome == Outcome.UNDO for each in submissions):
+        _Desk(user, queue_id, [])  # Nobody from outside gets to lock the project.
+        locked_queue(queue_id)  # An undo puts the image back into every queue that has it.
+    lock_desk(user.pk, queue_id, [each.item_id for each in submissions])
+    results = _Desk(user, queue_id, submissions).store()
+    while rest := submissions[len(results) :]:
+        results += _Desk(user, queue_id, rest).store()
+    return results
 
 
-def _superseded(item: Item, outcome: Outcome) -> Answer | None:
+class _Desk:
+    """What a person's submissions refer to, as it stands before them."""
+
+    def __init__(self, user: User, queue_id: int, submissions: Sequence[Submission]) -> None:
+        self.user_id, self.queue_id, self.submissions = user.pk, queue_id, submissions
+        item_ids, keys = [x.item_id for x in submissions], [x.key for x in submissions] or [""]
+        rows = sql.run(_DESK, user=user.pk, queue=queue_id, items=item_ids, keys=keys)
+        self.classes = admit(user, queue_id, rows)
+        self.project_id, items, keyed = rows[0][3:]
+        self.items = {row[0]: _Item(*row) for row in sql.rows_in(items)}
+        self.stored_keys = {(queue, key): answer for queue, key, answer in sql.rows_in(keyed)}
+        for item in self.items.values():
+            if not item.has_tally:
+                raise TryAgain(partial(tallies.count, item.queue_id))
+
+    def store(self) -> list[Feedback | Refusal]:
+        """As many as name no image and no key twice. The next would depend on an earlier one."""
+        histories = settling.histories_of([item.image_id for item in self.items.values()])
+        resent = self._resent() if self.stored_keys else {}
+        results: list[_Answer | Refusal] = []
+        new: dict[int, _Answer] = {}  # by image
+        keys = set()
+        for each in self.submissions:
+            item = self.items.get(each.item_id)
+            if (item and item.image_id in new) or (each.key and each.key in keys):
+                break
+            queues = (self.queue_id, item.queue_id) if item else (self.queue_id,)
+            earlier = [resent[queue, each.key] for queue in queues if (queue, each.key) in resent]
+            try:
+                if (each.outcome == Outcome.CLASS) != (each.label is not None):
+                    raise InputError('Give either a class name as "label", or another "outcome".')
+                if earlier:
+                    results.append(earlier[0])
+                elif item is None:
+                    raise Http404(NOT_SERVED.format(each.item_id))
+                else:
+                    new[item.image_id] = self._checked(each, item, histories[item.image_id])
+                    results.append(new[item.image_id])
+                    keys.add(each.key)
+            except (InputError, Http404) as refusal:
+                results.append(refusal)
+        if new:
+            self._write(list(new.values()), histories)
+        return [x.feedback(self.classes) if isinstance(x, _Answer) else x for x in results]
+
+    def _resent(self) -> dict[tuple[int, str], _Answer]:
+        stored = {
+            pk: _Answer(_Item(*item), outcome, category, bug_number=number)
+            for pk, outcome, category, number, *item in sql.run(
+                _RESENT, answers=list(self.stored_keys.values())
+            )
+        }
+        return {key: stored[pk] for key, pk in self.stored_keys.items()}
+
+    def _checked(self, given: Submission, item: _Item, history: History) -> _Answer:
+        category = None
+        if given.label is not None:
+            exact = (pk for pk, name in self.classes.items() if name == given.label)
+            category = next(exact, None) or class_ids(self.project_id, [given.label])[0]
+        standing = reversed(settling.standing_in(history.answers))
+        own = [each for each in standing if each.user_id == self.user_id]
+        superseded = _superseded(own, item, given.outcome)
+        return _Answer(item, given.outcome.value, category, given.key, superseded)
+
+    def _write(self, answers: list[_Answer], histories: dict[int, History]) -> None:
+        rows = {}
+        for each in answers:
+            item, superseded = each.item, each.supersedes and each.supersedes.id
+            place = (item.id, item.queue_id, item.position, item.purpose)
+            row = AnswerRow(0, self.user_id, *place, each.outcome, each.category_id, superseded)
+            histories[item.image_id].answers.append(row)
+            rows[item] = row
+        settled = [histories[each.item.image_id] for each in answers if each.settles]
+        _count(answers, settling.store_labels(settled, [item.id for item in rows]))
+        now = timezone.now()
+        sql.run(
+            """
+            INSERT INTO labeling_answer (user_id, item_id, queue_id, "position", purpose, outcome,
+                category_id, supersedes_id, image_id, ranker_version, "key", bug_number, created_at)
+            VALUES :rows
+            """,
+            rows=[
+                (
+                    *rows[x.item][1:],
+                    x.item.image_id,
+                    x.item.ranker_version,
+                    x.key,
+                    x.bug_number,
+                    now,
+                )
+                for x in answers
+            ],
+        )
+        # The queue that first found an image decides on its second answer, and may be another.
+        asking = {each.item.image_id for each in answers if each.item.asks_for_seconds}
+        if images := [x.image_id for x in settled if x.image_id in asking or len(x.answers) > 1]:
+            second_answers.follow_answers(images)
+        for each in answers:
+            if each.outcome == Outcome.UNDO:
+                undoing.hand_back(each.item.id)
+
+
+def _superseded(own: list[AnswerRow], item: _Item, outcome: Outcome) -> AnswerRow | None:
+    """`own` are the person's standing answers to the image, the newest first."""
     if outcome == Outcome.SKIP:
         return None
-    image_id = item.entry.image_id
-    own = _standing(image_id, item.user_id)
-    of_item = [each for each in own if each.item_id == item.pk]
+    of_item = [each for each in own if each.item_id == item.id]
     if outcome in VERDICTS:
         # Gold answers, reviews and imports stand apart from what the same person said at a desk.
         apart = (Purpose.GOLD, Purpose.REVIEW, Purpose.IMPORT)
@@ -118,55 +266,32 @@ def _superseded(item: Item, outcome: Outcome) -> Answer | None:
         alike = of_item if item.purpose == Purpose.GOLD else at_desk
         return next((each for each in alike if each.outcome in VERDICTS), None)
     if undone := next((each for each in of_item if each.outcome != Outcome.UNDO), None):
-        taken = live_leases().filter(image_id=image_id, slot=slot_of(item))
-        if undone.outcome == Outcome.SKIP and taken.exclude(user_id=item.user_id).exists():
+        if undone.outcome == Outcome.SKIP and undoing.is_taken_by_another(item.id):
             raise Conflict("Someone else has taken the image that you skipped.")
         return undone
-    raise Conflict(f"You have no answer to item {item.pk} that could be undone.")
+    raise Conflict(f"You have no answer to item {item.id} that could be undone.")
 
 
-def _hand_back(queue: Queue, item: Item) -> None:
-    """Lease the item again, if its image is still wanted and the budget has room."""
-    image_id = item.entry.image_id
-    labels = Label.objects.filter(image_id=image_id)
-    if is_unanswered := not labels.exclude(state=Label.State.WITHDRAWN).exists():
-        return_to_heads(image_id)
-    if item.purpose == Purpose.SECOND:
-        is_wanted = SecondRequest.objects.filter(image_id=image_id).exists()
-    else:
-        is_wanted = is_unanswered or item.purpose == Purpose.GOLD
-    options, leases = serving_settings(queue), live_leases()
-    queue = options.queue
-    if options.state == QueueSettings.State.CLOSED:
-        return  # it has left its images to the other queues
-    budget = options.budget
-    if budget is not None and tallies.spent(queue) + leases.filter(queue=queue).count() >= budget:
-        return
-    if is_wanted and not leases.filter(image_id=image_id, slot=slot_of(item)).exists():
-        lease_to(item, queue.pk)
-
-
-def _predicted_class(queue: Queue, stored: Answer) -> int:
-    assert queue.ranker
-    assert stored.item
-    return int(arrays.predicted_classes(queue.ranker)[stored.item.entry.index])
-
-
-def _is_wrong(queue: Queue, stored: Answer) -> bool | None:
-    if queue.is_comparison or stored.outcome not in (Outcome.CLASS, Outcome.NONE_OF_THESE):
-        return None
-    return stored.category_id != _predicted_class(queue, stored)
-
-
-def _feedback(queue: Queue, stored: Answer) -> Feedback:
-    # Told what one version said, people would go back and side with it.
-    if queue.is_comparison or stored.outcome not in VERDICTS:
-        return Feedback(stored.item_id)
-    assert stored.item
-    return Feedback(
-        item=stored.item_id,
-        predicted=_class_name(_predicted_class(queue, stored)),
-        wrong=_is_wrong(queue, stored),
-        reason=stored.item.reason,
-        bug_number=stored.bug_number,
-    )
+def _count(answers: list[_Answer], bugs_by_image: dict[int, Counter[int]]) -> None:
+    """Moves each queue's tally once, numbers the bugs, and asks for the retrains that are due."""
+    moves: defaultdict[int, Counter[str]] = defaultdict(Counter)
+    bugs_so_far = []
+    for each in answers:
+        own, old = moves[each.item.queue_id], each.supersedes
+        if each.outcome in VERDICTS:
+            own.update(spent=1, verdicts=int(each.settles))
+        if old and old.queue_id and old.outcome in VERDICTS:
+            moves[old.queue_id]["spent"] -= 1
+        for queue_id, change in bugs_by_image[each.item.image_id].items():
+            moves[queue_id]["bugs"] += change
+        bugs_so_far.append(own["bugs"] if each.is_wrong else None)
+    counts = {queue: settling.move_tally(queue, **moves[queue]) for queue in sorted(moves)}
+    for each, so_far in zip(answers, bugs_so_far, strict=True):
+        if so_far is not None:
+            queue_id = each.item.queue_id
+            each.bug_number = (counts[queue_id].bugs - moves[queue_id]["bugs"] + so_far) or None
+    gaps = {each.item.queue_id: each.item.retrain_after for each in answers if each.settles}
+    for queue_id, gap in gaps.items():
+        due_after = min(gap or 0, settings.RETRAIN_EVERY_LABELS)
+        if 0 < due_after <= counts[queue_id].since_retrain:
+            retrains.retrain_on_commit(queue_id, due_after)

@@ -1,30 +1,89 @@
-"""Hands out images under leases."""
+"""Hands out images under leases, at a cost that no pool or label count changes."""
 
 import random
-from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import partial
+from typing import Any, Literal, NamedTuple
 
 from django.conf import settings
-from django.db import transaction
-from django.db.models import QuerySet
+from django.http import Http404
 from django.utils import timezone
 
-from labelapp.base import prepared
-from labelapp.base.locks import lock_project
+from labelapp.base import sql
+from labelapp.base.errors import Archived
+from labelapp.base.image_urls import image_url
+from labelapp.base.locks import lock_desk
+from labelapp.base.transactions import TryAgain, repeatable
 from labelapp.core.accounts.models import User
-from labelapp.core.labeling import leases, second_answers, tallies
-from labelapp.core.labeling.cards import Card, cards_of
-from labelapp.core.labeling.models import Item, QueueSettings
-from labelapp.core.labeling.picking import Pick, Picker
-from labelapp.core.labeling.selectors import afresh, last_label_id, settings_of
+from labelapp.core.labeling import audits, budgets, gold, head, second_answers, sources
+from labelapp.core.labeling.models import Purpose, QueueSettings
+from labelapp.core.labeling.sources import Pick
+from labelapp.core.ranking import arrays
 from labelapp.core.ranking.models import Queue
-from labelapp.core.ranking.reasons import reason_of
 
 EmptyReason = Literal[
     "scoring", "failed", "held", "skipped", "finished", "paused", "closed", "budget", "not_assigned"
 ]
 
 _chance = random.SystemRandom()
+
+# What a claim and an answer both read first. `admit` takes these three columns.
+ACCESS = f"""
+    EXISTS (SELECT 1 FROM projects_membership
+        WHERE project_id = queue.project_id AND user_id = :user),
+    (SELECT archived_at IS NOT NULL FROM projects_project WHERE id = queue.project_id),
+    {sql.json_rows('"position", id, name', "projects_category WHERE project_id = queue.project_id")}
+"""
+_ASSIGNEES = "SELECT 1 FROM labeling_queuesettings_assignees WHERE queuesettings_id = queue.id"
+_BACKLOGS = sql.json_rows(
+    """queue_id,
+    (SELECT 1 FROM labeling_requestedentry WHERE queue_id = own.queue_id AND is_open LIMIT 1),
+    (SELECT 1 FROM labeling_secondrequest WHERE queue_id = own.queue_id LIMIT 1)""",
+    "labeling_queuesettings own WHERE own.queue_id = :queue OR own.successor_id = :queue",
+)
+_DESK = f"""
+    SELECT {ACCESS}, queue.id, queue.pool_id, queue.kind, queue.audit_share, queue.head_end,
+        queue.head_is_whole, ranker.version, ranker.predictions_file, options.state,
+        options.successor_id, options.show_prediction, options.budget, options.gold_share,
+        options.second_for_bugs AND options.bugs_judged_on <> ranker.predictions_file,
+        NOT EXISTS ({_ASSIGNEES}) OR EXISTS ({_ASSIGNEES} AND user_id = :user),
+        {_BACKLOGS}
+    FROM ranking_queue queue
+    LEFT JOIN ranking_ranker ranker ON ranker.id = queue.ranker_id
+    LEFT JOIN labeling_queuesettings options ON options.queue_id = queue.id
+    WHERE queue.id = :queue
+"""
+
+
+class _Desk(NamedTuple):
+    queue_id: int
+    pool_id: int
+    kind: str
+    audit_share: float
+    head_end: int
+    head_is_whole: bool
+    ranker_version: int | None
+    predictions_file: str
+    state: str | None  # None until the queue has settings
+    successor_id: int | None
+    show_prediction: bool
+    budget: int | None
+    gold_share: float
+    seconds_are_stale: bool
+    is_assigned: bool
+    backlogs: str  # of this queue, and of those that it serves for since a switch
+
+
+@dataclass(frozen=True)
+class Card:
+    """What a person is told of an item before answering it. It is the same for every purpose."""
+
+    id: int
+    file_name: str
+    image_url: str
+    choices: list[str]
+    predicted: str | None
 
 
 @dataclass(frozen=True)
@@ -34,83 +93,200 @@ class Claim:
     moved_to: int | None = None  # the queue that served in the place of the one asked
 
 
-@transaction.atomic
-def claim(user: User, queue: Queue, count: int, *, include_skipped: bool = False) -> Claim:
+def claim(user: User, queue_id: int, count: int, *, include_skipped: bool = False) -> Claim:
     """The user's leases in this queue, renewed and topped up to `count`, in the order served."""
-    lock_project(queue.project_id)
-    queue = afresh(queue)
-    options = settings_of(queue)
-    if successor := options.successor:
-        served = claim(user, successor, count, include_skipped=include_skipped)
-        return replace(served, moved_to=successor.pk)
-    if refusal := _refusal(user, options):
-        return Claim(empty_because=refusal)
-    if queue.ranker is None:
-        return Claim(empty_because=_why_unscored(queue))
-    second_answers.follow_predictions(queue, options)
-    # From the leases, which are few: the user's items are all that they were ever served.
-    held = leases.held_by(user.pk, queue.pk)
-    items = sorted((lease.item for lease in held), key=lambda item: item.pk)
-    if options.budget is not None:
-        unspent = options.budget - tallies.spent(queue)
-        others = leases.live_leases().filter(queue=queue).exclude(user=user)
-        room = max(unspent - others.count(), 0)
-        leases.release([item.pk for item in items[room:]])
-        if not room:
-            return Claim(empty_because="held" if unspent > 0 else "budget")
-        count = min(count, room)
-    items = items[:count]
-    leases.renew([item.pk for item in items], timezone.now() + settings.LEASE)
-    picker = Picker(user, queue, options.gold_share, include_skipped, _chance)
-    served_before = queue.served
-    while len(items) < count and (pick := picker.next()):
-        items.append(_serve(user, queue, pick))
-    if queue.served > served_before:
-        _save_served(queue.pk, queue.served, queue.opened_at_label)
-    if items:
-        return Claim(cards_of(queue, items, show_prediction=options.show_prediction))
-    if blocked := picker.what_blocks():
-        return Claim(empty_because=blocked)
-    is_whole = picker.scored == queue.pool.size
-    return Claim(empty_because="finished" if is_whole else _why_unscored(queue))
+    request = _Request(user, queue_id, count, include_skipped)
+    served = request.serve()
+    moved_to = request.desk.queue_id if request.desk.queue_id != queue_id else None
+    if isinstance(served, str):
+        return Claim(empty_because=served, moved_to=moved_to)
+    # Files are read from here on, with no lock held.
+    if unexplained := {pick.item_id: pick.entry_index for pick in served if pick.reason is None}:
+        head.explain_items(request.desk.queue_id, unexplained)
+    return Claim([request.card(pick) for pick in served], moved_to=moved_to)
 
 
-def _refusal(user: User, options: QueueSettings) -> EmptyReason | None:
-    if options.state != QueueSettings.State.OPEN:
-        return "paused" if options.state == QueueSettings.State.PAUSED else "closed"
-    assignees = _assignees(options.pk)
-    return "not_assigned" if assignees and user.pk not in assignees else None
+def admit(user: User, queue_id: int, rows: list[tuple[Any, ...]]) -> dict[int, str]:
+    """Refuses an outsider and an archived project. Returns class names by id, in their order."""
+    if not rows or not (rows[0][0] or user.is_superuser):
+        raise Http404(f"There is no queue {queue_id} in your projects.")
+    if rows[0][1]:
+        raise Archived
+    return {class_id: name for _, class_id, name in sorted(sql.rows_in(rows[0][2]))}
 
 
-@prepared.select
-def _assignees(queue_id: int) -> QuerySet[Any, int]:
-    chosen = QueueSettings.assignees.through.objects.filter(queuesettings=queue_id)
-    return chosen.values_list("user", flat=True)
-
-
-@prepared.update
-def _save_served(queue_id: int, served: int, label: int) -> tuple[QuerySet[Queue], dict[str, int]]:
-    return Queue.objects.filter(pk=queue_id), {"served": served, "opened_at_label": label}
-
-
-def _why_unscored(queue: Queue) -> EmptyReason:
-    return "scoring" if queue.job.is_active else "failed"
-
-
-def _serve(user: User, queue: Queue, pick: Pick) -> Item:
-    assert queue.ranker
-    if not queue.served:
-        queue.opened_at_label = last_label_id()
-    item = Item(
-        queue=queue,
-        entry=pick.entry,
-        user=user,
-        purpose=pick.purpose,
-        position=queue.served,
-        ranker_version=queue.ranker.version,
-        reason=reason_of(queue, pick.entry.index),
+def _lease(picks: list[Pick], user_id: int, queue_id: int, now: datetime) -> None:
+    """Begins or renews each pick's lease. Someone else's gives way only once it has run out."""
+    until = now + settings.LEASE
+    rows = sorted((x.image_id, x.slot, x.item_id, queue_id, user_id, until) for x in picks)
+    taken = sql.run(
+        """
+        INSERT INTO labeling_lease (image_id, slot, item_id, queue_id, user_id, expires_at)
+        VALUES :rows ON CONFLICT (image_id, slot) DO UPDATE
+        SET item_id = excluded.item_id, queue_id = excluded.queue_id, user_id = excluded.user_id,
+            expires_at = excluded.expires_at
+        WHERE labeling_lease.item_id = excluded.item_id OR labeling_lease.expires_at <= :now
+        RETURNING id
+        """,
+        rows=rows,
+        now=now,
     )
-    prepared.insert(item)
-    queue.served += 1
-    leases.lease_to(item, queue.pk)
-    return item
+    if len(taken) < len(rows):  # Another claim committed while this one was looking.
+        raise TryAgain
+
+
+@dataclass
+class _Request:
+    user: User
+    queue_id: int
+    count: int
+    include_skipped: bool
+    has_drawn_audits: bool = False  # once for each claim, however often it starts again
+    desk: _Desk = field(init=False)
+    classes: dict[int, str] = field(init=False)
+
+    @repeatable
+    def serve(self) -> list[Pick] | EmptyReason:
+        lock_desk(self.user.pk, self.queue_id)
+        self._open(self.queue_id)
+        if self.desk.successor_id:
+            self._open(self.desk.successor_id)
+        desk, count, now = self.desk, self.count, timezone.now()
+        if desk.state != QueueSettings.State.OPEN:
+            return "paused" if desk.state == QueueSettings.State.PAUSED else "closed"
+        if not desk.is_assigned:
+            return "not_assigned"
+        if desk.ranker_version is None:
+            return _why_unfinished(desk.queue_id)
+        if desk.seconds_are_stale:
+            raise TryAgain(partial(second_answers.follow_predictions, desk.queue_id))
+        if desk.budget is not None:
+            unspent, room = budgets.room_for(self.user.pk, desk.queue_id, now)
+            if not room:
+                return "held" if unspent > 0 else "budget"
+            count = min(count, room)
+
+        skipper = 0 if self.include_skipped else self.user.pk
+        found = self._find(count, now, skipper)
+        if len(found) < count and not desk.head_is_whole:
+            raise TryAgain(partial(head.extend_head, desk.queue_id, desk.head_end))
+        if not found:
+            return self._why_empty(now, skipper)
+        held = [pick for pick in found if pick.item_id]
+        new = self._with_audits([pick for pick in found if not pick.item_id])
+        if desk.gold_share:
+            new = gold.mix_in(new, desk.gold_share, self._values(now, skipper), _chance)
+        served = held + (self._add_items(new, now) if new else [])
+        _lease(served, self.user.pk, desk.queue_id, now)
+        return served
+
+    def card(self, pick: Pick) -> Card:
+        # With few classes every one is a choice, so the list says nothing about the model.
+        choices = list(self.classes.values())
+        if len(choices) > arrays.LIKELIEST:
+            likeliest = set(arrays.classes_to_offer(pick)[pick.entry_index].tolist())
+            choices = [name for class_id, name in self.classes.items() if class_id in likeliest]
+        predicted = None
+        if self.desk.show_prediction:
+            predicted = self.classes[int(arrays.predicted_classes(pick)[pick.entry_index])]
+        url = image_url(pick.image_id, pick.digest)
+        return Card(pick.item_id, pick.file_name, url, choices, predicted)
+
+    def _open(self, queue_id: int) -> None:
+        rows = sql.run(_DESK, user=self.user.pk, queue=queue_id)
+        self.classes = admit(self.user, queue_id, rows)
+        self.desk = _Desk(*rows[0][3:])
+        if self.desk.state is None:
+            raise TryAgain(partial(QueueSettings.objects.get_or_create, queue_id=queue_id))
+
+    def _values(self, now: datetime, skipper: int) -> dict[str, Any]:
+        """For the statements of `sources`."""
+        desk, is_comparison = self.desk, self.desk.kind == Queue.Kind.COMPARISON
+        return {
+            "user": self.user.pk,
+            "skipper": skipper,
+            "now": now,
+            "queue": desk.queue_id,
+            "pool": desk.pool_id,
+            "scored": arrays.scored(desk),
+            "predictions": desk.predictions_file,
+            "purpose": (Purpose.COMPARISON if is_comparison else Purpose.RANKED).value,
+        }
+
+    def _find(self, count: int, now: datetime, skipper: int) -> list[Pick]:
+        """Up to `count` different images, in the order of their sources."""
+        backlogs = sorted(sql.rows_in(self.desk.backlogs))
+        parts = [sources.HELD]
+        parts += [sources.REQUESTED.format(queue=each[0]) for each in backlogs if each[1]]
+        parts += [sources.SECOND.format(queue=each[0]) for each in backlogs if each[2]]
+        parts += [sources.AUDITS, sources.RANKED] if self.desk.audit_share else [sources.RANKED]
+        # Both databases run the parts in turn, and stop, and so stop locking, at the limit.
+        statement = " UNION ALL ".join(parts) + " LIMIT :limit"
+        values = self._values(now, skipper)
+        found: dict[int, Pick] = {}
+        while limit := count - len(found):
+            rows = sql.run(statement, limit=limit, found=list(found), **values)
+            for pick in map(Pick._make, rows):
+                found.setdefault(pick.image_id, pick)  # An image can have several entries.
+            if len(rows) < limit:
+                break
+        return list(found.values())
+
+    def _with_audits(self, picks: list[Pick]) -> list[Pick]:
+        """Audits take their share of the ranked picks' places, and stand among them at random."""
+        desk = self.desk
+        ranked = [pick for pick in picks if pick.purpose == Purpose.RANKED]
+        if desk.audit_share and not self.has_drawn_audits:
+            self.has_drawn_audits = True
+            # They are drawn apart: if a claim's rollback could undo a draw, that would bias them.
+            if due := sum(_chance.random() < desk.audit_share for _ in ranked):
+                raise TryAgain(partial(audits.draw_audits, desk.queue_id, due))
+        others = []
+        for pick in picks:
+            if pick.purpose == Purpose.AUDIT:
+                ranked.insert(_chance.randrange(len(ranked) + 1), pick)
+            elif pick.purpose != Purpose.RANKED:
+                others.append(pick)
+        return others + ranked
+
+    def _add_items(self, picks: list[Pick], now: datetime) -> list[Pick]:
+        desk = self.desk
+        [(first,)] = sql.run(
+            """
+            UPDATE ranking_queue SET served = served + :count, opened_at_label = CASE
+                WHEN served > 0 THEN opened_at_label
+                ELSE (SELECT COALESCE(MAX(id), 0) FROM labeling_label) END
+            WHERE id = :queue RETURNING served - :count
+            """,
+            count=len(picks),
+            queue=desk.queue_id,
+        )
+        common = (desk.queue_id, self.user.pk, desk.ranker_version, now)
+        stored = sql.run(
+            """
+            INSERT INTO labeling_item (queue_id, user_id, ranker_version, served_at, entry_id,
+                purpose, reason, "position")
+            VALUES :rows RETURNING entry_id, id
+            """,
+            rows=[
+                (*common, pick.entry_id, pick.purpose, pick.reason or "", position)
+                for position, pick in enumerate(picks, start=first)
+            ],
+        )
+        ids = dict(stored)
+        return [pick._replace(item_id=ids[pick.entry_id]) for pick in picks]
+
+    def _why_empty(self, now: datetime, skipper: int) -> EmptyReason:
+        if self._find(1, now, skipper=0):
+            if self._find(1, now, skipper):  # Someone has let go of it just now.
+                raise TryAgain
+            return "skipped"
+        queues = [each[0] for each in sql.rows_in(self.desk.backlogs)]
+        if sql.run(sources.ANY_LEFT, queues=queues, **self._values(now, 0))[0][0]:
+            return "held"
+        is_whole = arrays.scored(self.desk) == Queue.objects.get(pk=self.desk.queue_id).pool.size
+        return "finished" if is_whole else _why_unfinished(self.desk.queue_id)
+
+
+def _why_unfinished(queue_id: int) -> EmptyReason:
+    return "scoring" if Queue.objects.get(pk=queue_id).job.is_active else "failed"

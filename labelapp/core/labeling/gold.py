@@ -1,27 +1,46 @@
 """Gold images: ones with a trusted label, mixed in unseen to test the people who label."""
 
 import random
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
 
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef
 
-from labelapp.core.labeling.models import Answer, GoldImage, Label, Purpose, QueueSettings
+from labelapp.base import sql
+from labelapp.core.labeling import sources
+from labelapp.core.labeling.models import GoldImage, Purpose, QueueSettings
 from labelapp.core.labeling.selectors import standing_verdicts
+from labelapp.core.labeling.sources import Pick
 from labelapp.core.pools.models import Entry
-from labelapp.core.ranking.models import Queue
 
 # A draw looks no further, so it stays cheap for someone who has seen nearly all of them.
 WINDOW = 50
 
 
-def draw(queue: Queue, allowed: Q, lot: float) -> Entry | None:
-    """The first allowed gold image from `lot` on, going round the random order."""
-    ids = queue.gold_images.order_by("lot").values_list("pk", flat=True)
+def mix_in(
+    picks: list[Pick], share: float, values: Mapping[str, Any], chance: random.Random
+) -> list[Pick]:
+    """As many picks, of which about `share` are gold. `values` are those of `sources.GOLD`.
+
+    Gold only ever stands in for real work, so a finished queue is finished.
+    """
+    real, mixed = iter(picks), list[Pick]()
+    for _ in picks:
+        taken = [pick.image_id for pick in (*picks, *mixed)]
+        test = _draw(values, taken, chance.random()) if chance.random() < share else None
+        mixed.append(test or next(real))
+    return mixed
+
+
+def _draw(values: Mapping[str, Any], taken: list[int], lot: float) -> Pick | None:
+    """The first gold image from `lot` on that suits the person, going round the random order."""
+    images = GoldImage.objects.filter(queue=values["queue"])
+    ids = images.order_by("lot").values_list("pk", flat=True)
     window = list(ids.filter(lot__gte=lot)[:WINDOW])
     window += ids.filter(lot__lt=lot)[: WINDOW - len(window)]
-    usable = GoldImage.objects.filter(allowed, pk__in=window, image__label__state__in=Label.SETTLED)
-    found = {each.pk: each.entry for each in usable.select_related("entry__image")}
-    return next((found[pk] for pk in window if pk in found), None)
+    rows = sql.run(sources.GOLD, window=window, found=taken, **values)
+    usable = {row[0]: Pick(*row[1:]) for row in rows}
+    return next((usable[pk] for pk in window if pk in usable), None)
 
 
 def refill(options: QueueSettings) -> None:
@@ -33,18 +52,6 @@ def refill(options: QueueSettings) -> None:
         add(queue.pk, queue.pool.entries.filter(Exists(trusted)).values_list("id", "image"))
 
 
-def follow_answers(standing: Mapping[int, Sequence[Answer]]) -> None:
-    """New reviews and imports join the gold of each queue that takes them."""
-    for source in (Purpose.REVIEW, Purpose.IMPORT):
-        images = [
-            image
-            for image, answers in standing.items()
-            if any(answer.purpose == source for answer in answers)
-        ]
-        if images:
-            _offer(images, source)
-
-
 def add(queue_id: int, entries: Iterable[tuple[int, int]]) -> None:
     """`entries` are pairs of an entry's id and its image's."""
     rows = (
@@ -54,7 +61,8 @@ def add(queue_id: int, entries: Iterable[tuple[int, int]]) -> None:
     GoldImage.objects.bulk_create(rows, batch_size=1000, ignore_conflicts=True)
 
 
-def _offer(images: Collection[int], source: Purpose) -> None:
+def offer(images: Collection[int], source: Purpose) -> None:
+    """New reviews and imports join the gold of each queue that takes them."""
     entries = list(Entry.objects.filter(image_id__in=images).values_list("pool", "id", "image"))
     takers = QueueSettings.objects.filter(queue__pool__in={pool for pool, _, _ in entries})
     for options in takers.select_related("queue"):

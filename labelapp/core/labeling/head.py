@@ -1,32 +1,46 @@
 """The top of a ranking, as rows, so that a claim costs the same whatever the pool's size."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 import numpy as np
-from django.db.models import QuerySet
 
-from labelapp.base import prepared
-from labelapp.base.columns import Column
-from labelapp.core.labeling.selectors import still_to_ask
+from labelapp.base.transactions import repeatable
+from labelapp.core.labeling.models import Item
+from labelapp.core.labeling.selectors import locked_queue, still_to_ask
 from labelapp.core.pools.models import Entry
-from labelapp.core.ranking import arrays
-from labelapp.core.ranking.models import Candidate, Queue
+from labelapp.core.ranking import arrays, reasons
+from labelapp.core.ranking.models import Candidate, Queue, Ranker
 
 HEAD_SIZE = 100  # a claim passes over those that have been answered since the last refill
 _MOST_PER_QUERY = 900
 
 
-def replace_head(queue: Queue, order: np.ndarray) -> None:
-    """The caller holds the project's lock."""
+class Order(NamedTuple):
+    """What a head is filled from, in memory, so that no lock is held while files are read."""
+
+    indices: np.ndarray
+    reason_of: Callable[[int], str]
+
+
+def order_of(ranker: Ranker) -> Order:
+    return Order(arrays.order_to_serve(ranker)[:], reasons.of_all(ranker))
+
+
+def replace_head(queue: Queue, order: Order) -> None:
+    """The caller has locked the project."""
     queue.head.all().delete()
     _append(queue, order, start=0)
 
 
-def extend_head(queue: Queue) -> None:
-    """Drop what has been answered and add what comes next. The caller holds the lock."""
-    assert queue.ranker
-    queue.head.exclude(still_to_ask("image")).delete()
-    _append(queue, arrays.order_to_serve(queue.ranker), start=queue.head_end)
+@repeatable
+def extend_head(queue_id: int, head_end: int) -> None:
+    """Drop what has been answered and add what comes next, unless another claim just has."""
+    queue = locked_queue(queue_id)
+    if queue.ranker and queue.head_end == head_end:
+        order = order_of(queue.ranker)
+        queue.head.exclude(still_to_ask("image")).delete()
+        _append(queue, order, start=head_end)
 
 
 def return_to_heads(image_id: int) -> None:
@@ -36,34 +50,49 @@ def return_to_heads(image_id: int) -> None:
     for queue in ranked.select_related("ranker"):
         assert queue.ranker
         ranks = arrays.ranks(queue.ranker)
-        passed = (
-            Candidate(queue=queue, rank=int(ranks[index]) - 1, entry_id=entry, image_id=image_id)
+        passed = [
+            Candidate(
+                queue=queue,
+                rank=int(ranks[index]) - 1,
+                entry_id=entry,
+                image_id=image_id,
+                reason=reasons.of_entry(queue.ranker, index),
+            )
             for entry, pool, index in copies
             if pool == queue.pool_id and index < len(ranks) and ranks[index] <= queue.head_end
-        )
+        ]
         Candidate.objects.bulk_create(passed, ignore_conflicts=True)
 
 
-def _append(queue: Queue, order: np.ndarray | Column, start: int) -> None:
-    candidates: list[Candidate] = []
+def explain_items(queue_id: int, indices: Mapping[int, int]) -> None:
+    """Items that did not come from the head get the same reasons, which must not give them away.
+
+    `indices` has each one's entry index, by the item's id.
+    """
+    for ranker in Ranker.objects.filter(pk__in=Queue.objects.filter(pk=queue_id).values("ranker")):
+        items = [Item(pk=pk, reason=reasons.of_entry(ranker, at)) for pk, at in indices.items()]
+        Item.objects.bulk_update(items, ["reason"])
+
+
+def _append(queue: Queue, order: Order, start: int) -> None:
+    found: list[tuple[int, int, int, int]] = []
     step = HEAD_SIZE
-    while len(candidates) < HEAD_SIZE and start < len(order):
-        indices = order[start : start + step].tolist()
+    unanswered = Entry.objects.filter(still_to_ask("image"), pool=queue.pool_id)
+    while len(found) < HEAD_SIZE and start < len(order.indices):
+        indices = order.indices[start : start + step].tolist()
         ranks = {index: start + n for n, index in enumerate(indices)}
-        candidates += (
-            Candidate(queue_id=queue.pk, rank=ranks[index], entry_id=entry, image_id=image)
-            for entry, index, image in _unanswered(queue.pool_id, ranks)
-        )
+        rows = unanswered.filter(index__in=indices).values_list("index", "id", "image")
+        found += ((ranks[row[0]], *row) for row in rows)
         start, step = start + len(ranks), min(2 * step, _MOST_PER_QUERY)
-    candidates.sort(key=lambda candidate: candidate.rank)
-    if len(candidates) > HEAD_SIZE:
-        candidates, start = candidates[:HEAD_SIZE], candidates[HEAD_SIZE].rank
+    found.sort()
+    if len(found) > HEAD_SIZE:
+        found, start = found[:HEAD_SIZE], found[HEAD_SIZE][0]
+    candidates = (
+        Candidate(
+            queue=queue, rank=rank, entry_id=entry, image_id=image, reason=order.reason_of(at)
+        )
+        for rank, at, entry, image in found
+    )
     Candidate.objects.bulk_create(candidates, ignore_conflicts=True)
-    queue.head_end, queue.head_is_whole = start, start >= len(order)
+    queue.head_end, queue.head_is_whole = start, start >= len(order.indices)
     queue.save(update_fields=["head_end", "head_is_whole"])
-
-
-@prepared.select
-def _unanswered(pool_id: int, indices: Collection[int]) -> QuerySet[Entry, tuple[int, int, int]]:
-    rows = Entry.objects.filter(still_to_ask("image"), pool=pool_id, index__in=indices)
-    return rows.values_list("id", "index", "image")

@@ -61,6 +61,7 @@ class Tally(models.Model):
 
     queue = models.OneToOneField(Queue, models.CASCADE, primary_key=True, related_name="+")
     spent = models.IntegerField()  # standing verdicts given through the queue
+    since_retrain = models.IntegerField(default=0)  # verdicts since one was asked for
     bugs = models.IntegerField(default=0)
     predictions_file = models.CharField(max_length=255, blank=True)  # what `bugs` was counted on
 

@@ -1,21 +1,18 @@
 """Asks for a queue to be ranked again once it has new labels."""
 
-from django.conf import settings
 from django.db import transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q
 
-from labelapp.base import prepared
 from labelapp.base.locks import lock_project
 from labelapp.core.jobs.models import Job, Step, Task
 from labelapp.core.jobs.services import refuse_failed_inputs, start_job
-from labelapp.core.labeling.models import VERDICTS, Answer, Purpose, QueueSettings
-from labelapp.core.labeling.selectors import last_answer_id
+from labelapp.core.labeling.models import Answer, Purpose, QueueSettings, Tally
+from labelapp.core.labeling.selectors import last_answer_id, locked_queue
 from labelapp.core.pools.entries import entries_by_image
 from labelapp.core.pools.models import Pool
 from labelapp.core.ranking.models import Queue
 from labelapp.core.ranking.peers import peers_to_score
 from prioritization.ranking.methods import METHODS
-from prioritization.ranking.schedule import retrain_gap
 
 _GIVEN_UP = (Job.State.FAILED, Job.State.CANCELLED)
 
@@ -50,6 +47,7 @@ def request_retrain(queue: Queue, *, after_scoring: bool = True) -> Job:
     Queue.objects.filter(pk=queue.pk).update(
         retrain_job=queue.retrain_job if waits else job, retrain_asked_at_answer=last_answer_id()
     )
+    Tally.objects.filter(pk=queue.pk).update(since_retrain=0)
     return job
 
 
@@ -60,18 +58,16 @@ def _new_peer_steps(queue: Queue) -> list[Step]:
     return [Step(task=Task.PLAN_NEW_PEERS, arguments={"queue_id": queue.pk}, phase=1)]
 
 
-def retrain_if_due(queue: Queue) -> None:
-    if METHODS[queue.method].learns and (every := settings.RETRAIN_EVERY_LABELS):
-        seen = queue.ranker.pool_labels if queue.ranker else 0
-        new = _verdicts_after(queue.pk, queue.retrain_asked_at_answer)
-        if len(new) >= retrain_gap(queue.method, seen, every):
+def retrain_on_commit(queue_id: int, due_after: int) -> None:
+    """For an answer, which cannot lock the whole project. The timer makes up for a failure."""
+
+    @transaction.atomic
+    def retrain_if_still_due() -> None:
+        queue = locked_queue(queue_id)
+        if Tally.objects.filter(pk=queue_id, since_retrain__gte=due_after).exists():
             request_retrain(queue, after_scoring=False)
 
-
-@prepared.select
-def _verdicts_after(queue_id: int, answer_id: int) -> QuerySet[Answer, tuple[int]]:
-    new = Answer.objects.filter(queue=queue_id, pk__gt=answer_id, outcome__in=VERDICTS)
-    return new.exclude(purpose=Purpose.GOLD).values_list("id")
+    transaction.on_commit(retrain_if_still_due, robust=True)
 
 
 def retrain_stale_queues(project_id: int | None = None) -> list[Job]:

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from django.db import transaction
 from django.db.models import QuerySet
 
 from labelapp.base.locks import lock_project
+from labelapp.base.transactions import repeatable
 from labelapp.core.accounts.models import User
 from labelapp.core.labeling.models import VERDICTS, Answer, Label, Outcome, Purpose
 from labelapp.core.labeling.selectors import entries_with_labels, standing_verdicts
@@ -21,7 +21,7 @@ from prioritization.errors import InputError
 _SOURCES: dict[str, str] = {Purpose.IMPORT: "an import", Purpose.REVIEW: "{} (review)"}
 
 
-@transaction.atomic
+@repeatable
 def review(user: User, image: Image, outcome: Outcome, label: str = "") -> Label:
     """It wins over every answer, earlier or later, until another review replaces it."""
     require(user, image.project_id, Role.LEAD)

@@ -1,32 +1,28 @@
 """Keeps the list of images that wait for a blind answer from a second person."""
 
 import random
+from collections.abc import Collection
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
-from labelapp.base import prepared
-from labelapp.core.accounts.models import User
+from labelapp.base.transactions import repeatable
 from labelapp.core.labeling.models import Label, Purpose, QueueSettings, SecondRequest
-from labelapp.core.labeling.selectors import standing_verdicts
-from labelapp.core.labeling.tallies import is_bug
-from labelapp.core.pools.models import Entry
+from labelapp.core.labeling.selectors import locked_queue, settings_of, standing_verdicts
+from labelapp.core.labeling.settling import label_code
 from labelapp.core.ranking import arrays
-from labelapp.core.ranking.models import Queue
+from prioritization.labels import is_bug
 from prioritization.statistics.consensus import SecondAnswerPolicy
 
 
-def follow_answer(image_id: int) -> None:
-    """The queue that found the image decides, whichever queue this answer came through."""
-    if options := _asking_settings(image_id):
-        SecondRequest.objects.filter(image_id=image_id).delete()
-        _ask(options, Label.objects.filter(image_id=image_id))
-
-
-@prepared.first
-def _asking_settings(image_id: int) -> QuerySet[QueueSettings]:
-    found_by = Label.objects.filter(image=image_id).values("item__queue")
-    options = QueueSettings.objects.filter(queue__in=found_by)
-    return options.exclude(second_share=0, second_for_bugs=False)
+def follow_answers(image_ids: Collection[int]) -> None:
+    """The queue that found an image decides, whichever queue its answer came through."""
+    labels = Label.objects.filter(image__in=image_ids)
+    finders = QueueSettings.objects.filter(queue__in=labels.values("item__queue"))
+    asking = finders.exclude(second_share=0, second_for_bugs=False)
+    for options in asking.select_related("queue__ranker"):
+        found = labels.filter(item__queue=options.pk)
+        SecondRequest.objects.filter(image__in=found.values("image")).delete()
+        _ask(options, found)
 
 
 def refill(options: QueueSettings) -> None:
@@ -38,22 +34,13 @@ def refill(options: QueueSettings) -> None:
     options.save(update_fields=["bugs_judged_on"])
 
 
-def follow_predictions(queue: Queue, options: QueueSettings) -> None:
-    """A corrected spec changes which answers claim a bug. The caller holds the project's lock."""
-    ranker = queue.ranker
+@repeatable
+def follow_predictions(queue_id: int) -> None:
+    """A corrected spec changes which answers claim a bug."""
+    queue = locked_queue(queue_id)
+    options, ranker = settings_of(queue), queue.ranker
     if options.second_for_bugs and ranker and ranker.predictions_file != options.bugs_judged_on:
         refill(options)
-
-
-def next_for(user: User, queue_id: int, allowed: Q) -> Entry | None:
-    waiting = SecondRequest.objects.filter(allowed, queue=queue_id).select_related("entry__image")
-    # Two ranges of the index, so that the user's own backlog is never read.
-    firsts = (
-        waiting.filter(side).order_by("first_user", "id").first()
-        for side in (Q(first_user__lt=user.pk), Q(first_user__gt=user.pk))
-    )
-    oldest = min(filter(None, firsts), key=lambda request: request.pk, default=None)
-    return oldest.entry if oldest else None
 
 
 def _ask(options: QueueSettings, labels: QuerySet[Label]) -> None:
@@ -71,7 +58,8 @@ def _ask(options: QueueSettings, labels: QuerySet[Label]) -> None:
         entry = label.item.entry
         lot = random.Random(f"{queue.pk}:{answer.image.digest}").random()
         # A disagreement is a bug of one version or the other, and both must be checked alike.
-        claims_bug = queue.is_comparison or is_bug(label, int(predicted[entry.index]))
+        code = label_code(label.state, label.category_id)
+        claims_bug = queue.is_comparison or bool(is_bug(code, predicted[entry.index]))
         if policy.asks(claims_bug=claims_bug, lot=lot):
             requests.append(
                 SecondRequest(

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
+from django.db import transaction
+from django.db.models import Count, Max, OuterRef, Q, QuerySet, Subquery
 from django.db.models.lookups import IsNull
 from django.http import Http404
 
-from labelapp.base import prepared
+from labelapp.base.locks import lock_project
 from labelapp.core.labeling.models import VERDICTS, Answer, Label, Purpose, QueueSettings
 from labelapp.core.pools.entries import entries_by_image
 from labelapp.core.pools.models import Entry, Pool
@@ -19,25 +20,18 @@ DRAWN_AT_RANDOM = (Purpose.AUDIT, Purpose.SIGN_OFF)
 _LARGE_POOL = 20_000
 
 
-def afresh(queue: Queue) -> Queue:
-    """The queue and its ranker as they are now, for whoever has just taken the lock."""
-    if found := _with_ranker(queue.pk):
+def locked_queue(queue_id: int) -> Queue:
+    """Locks the queue's project, and then reads the queue and its ranker."""
+    queues = Queue.objects.filter(pk=queue_id)
+    for project_id in queues.values_list("project", flat=True):
+        lock_project(project_id)
+    if found := queues.select_related("ranker").first():
         return found
-    raise Http404(f"Queue {queue.pk} has been deleted.")
-
-
-@prepared.first
-def _with_ranker(queue_id: int) -> QuerySet[Queue]:
-    return Queue.objects.filter(pk=queue_id).select_related("ranker")
+    raise Http404(f"Queue {queue_id} has been deleted.")
 
 
 def settings_of(queue: Queue) -> QueueSettings:
-    return _stored_settings(queue.pk) or QueueSettings.objects.get_or_create(queue=queue)[0]
-
-
-@prepared.first
-def _stored_settings(queue_id: int) -> QuerySet[QueueSettings]:
-    return QueueSettings.objects.filter(pk=queue_id)
+    return QueueSettings.objects.get_or_create(queue=queue)[0]
 
 
 def standing_verdicts() -> QuerySet[Answer]:
@@ -46,15 +40,22 @@ def standing_verdicts() -> QuerySet[Answer]:
 
 
 def last_answer_id() -> int:
-    return _newest_answer() or 0
+    """An answer with a lower id may still be on its way in: see `answers_complete_up_to`."""
+    return Answer.objects.aggregate(last=Max("id", default=0))["last"]
+
+
+@transaction.atomic
+def answers_complete_up_to(project_id: int) -> int:
+    """An id that parts the project's stored answers from all that it will get later.
+
+    Ids do not rise in the order of commits, so this waits for the answers that are being stored.
+    """
+    lock_project(project_id)
+    return last_answer_id()
 
 
 def last_label_id() -> int:
-    return _newest_label() or 0
-
-
-_newest_answer = prepared.first(lambda: Answer.objects.order_by("-id").values_list("id", flat=True))
-_newest_label = prepared.first(lambda: Label.objects.order_by("-id").values_list("id", flat=True))
+    return Label.objects.aggregate(last=Max("id", default=0))["last"]
 
 
 def still_to_ask(image_field: str) -> Q:

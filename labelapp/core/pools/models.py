@@ -1,6 +1,6 @@
 from django.db import models
-from django.urls import reverse
 
+from labelapp.base.image_urls import image_url
 from labelapp.core.accounts.models import User
 from labelapp.core.jobs.models import Job
 from labelapp.core.projects.models import Project
@@ -29,7 +29,7 @@ class Image(models.Model):
 
     @property
     def url(self) -> str:
-        return f"{reverse('api:image', args=[self.pk])}?v={self.digest[:16]}"
+        return image_url(self.pk, self.digest)
 
 
 class ComputedFromImage:

@@ -1,6 +1,7 @@
 """A ranker's predictions and order. A `Column` is read only as far as it is indexed."""
 
 import functools
+from typing import Protocol
 
 import numpy as np
 
@@ -14,7 +15,14 @@ from prioritization.signals.store import Signals, in_blocks
 LIKELIEST = 9
 
 
-def _predictions(ranker: Ranker) -> dict[str, Column]:
+class Predictions(Protocol):
+    """A ranker, or any row that names its predictions."""
+
+    @property
+    def predictions_file(self) -> str: ...
+
+
+def _predictions(ranker: Predictions) -> dict[str, Column]:
     return columns.of(ranker.predictions_file)
 
 
@@ -24,12 +32,12 @@ def _whole(column: Column) -> np.ndarray:
     return column[:]
 
 
-def scored(ranker: Ranker) -> int:
+def scored(ranker: Predictions) -> int:
     """Entries with a prediction. A pool that has just grown has more."""
     return len(_predictions(ranker)["class_id"])
 
 
-def predicted_classes(ranker: Ranker) -> np.ndarray:
+def predicted_classes(ranker: Predictions) -> np.ndarray:
     """The id of the predicted class, by entry index."""
     return _whole(_predictions(ranker)["class_id"])
 
@@ -43,7 +51,7 @@ def likeliest_classes(ranker: Ranker) -> Column:
     return _predictions(ranker)["likeliest"]
 
 
-def classes_to_offer(ranker: Ranker) -> Column:
+def classes_to_offer(ranker: Predictions) -> Column:
     """Like `likeliest_classes`. A disagreement queue has its own, which favour neither model."""
     predictions = _predictions(ranker)
     return predictions.get("choices", predictions["likeliest"])

@@ -142,7 +142,8 @@ class Ranker(models.Model):
     second_opinion = models.BooleanField(default=False)
     fingerprint = models.CharField(max_length=64)  # of everything that the ranking depends on
     last_answer = models.PositiveBigIntegerField()  # it saw the labels as they stood at this id
-    pool_labels = models.PositiveIntegerField(default=0)  # that it saw, without a reference set's
+    # New verdicts after which it is due, or sooner by the setting. None if it never is.
+    retrain_after = models.PositiveIntegerField(null=True)
     served_before = models.PositiveBigIntegerField()
     report = models.JSONField()
     file = models.CharField(max_length=255, blank=True)  # empty when nothing was learnt
@@ -162,6 +163,7 @@ class Candidate(models.Model):
     rank = models.PositiveIntegerField()
     entry = models.ForeignKey(Entry, models.CASCADE, related_name="+")
     image = models.ForeignKey(Image, models.CASCADE, related_name="+")
+    reason = models.TextField(blank=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["queue", "rank"], name="unique_rank")]

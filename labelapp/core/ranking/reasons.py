@@ -1,10 +1,12 @@
-"""A ranker's reasons, as records of one width, so that a claim reads only its own entry's."""
+"""A ranker's reasons, as records of one width, so that one entry's can be read alone."""
+
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from labelapp.base import files
-from labelapp.core.ranking.models import Queue
-from prioritization.ranking.methods import METHODS
+from labelapp.core.ranking.models import Ranker
 from prioritization.ranking.reasons import reason_text
 from prioritization.signals.store import Signals
 
@@ -26,12 +28,22 @@ def to_bytes(reasons: Signals) -> bytes:
     return np.rec.fromarrays([reasons["reason"], reasons["reason_count"]], _RECORD).tobytes()
 
 
-def reason_of(queue: Queue, index: int) -> str:
-    """An audit gets its reason as any other entry does."""
-    ranker = queue.ranker
-    assert ranker
-    if ranker.reasons_file:
-        record = files.read(ranker.reasons_file, index * _RECORD.itemsize, _RECORD.itemsize)
-        return reason_text(*np.frombuffer(record, _RECORD)[0].item())
-    is_stand_in = ranker.report["summary"].startswith(METHODS["deepgini"].title)
-    return _BY_METHOD.get("deepgini" if is_stand_in else queue.method, "")
+def of_entry(ranker: Ranker, index: int) -> str:
+    if not ranker.reasons_file:
+        return _of_method(ranker)
+    return _text(files.read(ranker.reasons_file, index * _RECORD.itemsize, _RECORD.itemsize), 0)
+
+
+def of_all(ranker: Ranker) -> Callable[[int], str]:
+    """By entry index, with no more reading of files."""
+    if not ranker.reasons_file:
+        return lambda index: _of_method(ranker)
+    return partial(_text, files.read(ranker.reasons_file))
+
+
+def _text(records: bytes, index: int) -> str:
+    return reason_text(*np.frombuffer(records, _RECORD)[index].item())
+
+
+def _of_method(ranker: Ranker) -> str:
+    return _BY_METHOD.get(ranker.report.get("ranked_by"), "")

@@ -128,10 +128,12 @@ def queue_figures(queue: Queue) -> Figures:
     predicted = arrays.predicted_classes(queue.ranker) if queue.ranker else None
     size = queue.pool.size if predicted is None else len(predicted)
     # Audits are read first, so that every label from before a draw is among those read next.
-    audits = queue.pool.audits.filter(pool_size=size).order_by("id")
+    audits = queue.pool.audits.filter(pool_size=size).order_by("last_label", "id")
     drawn = np.array(audits.values_list("entry__index", "last_label"), np.int64).reshape(-1, 2)
     answered = answered_entries(queue.pool, size)
-    tally = _tally(answered, predicted, size)
+    tally, label_ids = _tally(answered, predicted, size), np.full(size, np.iinfo(np.int64).max)
+    label_ids[answered.index] = answered.label_id
+    drawn = drawn[label_ids[drawn[:, 0]] > drawn[:, 1]]  # See `draw_audits` for the others.
     bug_total, accuracy = None, None
     if predicted is not None:
         order = np.argsort(answered.label_id)

@@ -16,7 +16,7 @@ from labelapp.core.jobs import clock
 from labelapp.core.jobs.models import Job, Step, Task
 from labelapp.core.jobs.services import start_job
 from labelapp.core.jobs.worker import Work
-from labelapp.core.labeling.selectors import last_answer_id
+from labelapp.core.labeling.selectors import answers_complete_up_to, last_answer_id
 from labelapp.core.labeling.succession import serving_settings
 from labelapp.core.ranking.models import Queue
 from labelapp.features.dashboards.charts import chart_data
@@ -86,7 +86,8 @@ def _request_next(queue: Queue) -> None:
 
 def _take(queue: Queue) -> Snapshot:
     # Noted before the labels are read, so that the panels hold everything up to that moment.
-    values = {"taken_at": clock.now(), "last_answer": last_answer_id(), "basis": _basis(queue)}
+    taken_at, last_answer = clock.now(), answers_complete_up_to(queue.project_id)
+    values = {"taken_at": taken_at, "last_answer": last_answer, "basis": _basis(queue)}
     values["panels"] = _rendered(queue)
     with transaction.atomic():
         lock_project(queue.project_id)

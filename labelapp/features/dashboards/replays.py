@@ -6,10 +6,10 @@ from datetime import datetime
 
 import numpy as np
 from django.conf import settings
-from django.db import transaction
 
 from labelapp.base.errors import Conflict
 from labelapp.base.locks import lock_project
+from labelapp.base.transactions import repeatable
 from labelapp.core.jobs.models import Job, Step, Task
 from labelapp.core.jobs.services import start_job
 from labelapp.core.ranking.models import Queue
@@ -60,7 +60,7 @@ def why_no_replay(queue: Queue, figures: Figures) -> str:
     return "" if figures.bugs else "The model gets no image wrong, so there is nothing to find."
 
 
-@transaction.atomic
+@repeatable
 def start_replay(queue: Queue, methods: Sequence[str], budget: int) -> Job:
     chosen = {get_method(name).name for name in methods}
     if not chosen:

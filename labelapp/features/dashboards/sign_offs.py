@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from datetime import datetime
 
 import numpy as np
-from django.db import transaction
 
 from labelapp.base.errors import Conflict
 from labelapp.base.locks import lock_project
+from labelapp.base.transactions import repeatable
 from labelapp.core.accounts.models import User
 from labelapp.core.labeling.models import Label, Purpose, QueueSettings, SecondRequest
 from labelapp.core.labeling.requested import cancel_requests, request_entries
@@ -97,7 +97,7 @@ def plan(queue: Queue, figures: Figures, width: float) -> Plan:
     )
 
 
-@transaction.atomic
+@repeatable
 def draw(user: User, queue: Queue, width: float) -> None:
     """Freeze the ranking, draw a sample from it, and have that served before ranked picks."""
     lock_project(queue.project_id)
@@ -132,7 +132,7 @@ def draw(user: User, queue: Queue, width: float) -> None:
         request_entries(queue, [entries[index] for index in indices], Purpose.SIGN_OFF)
 
 
-@transaction.atomic
+@repeatable
 def cancel(queue: Queue) -> None:
     """Stop serving an unfinished sample. Its labels stay."""
     lock_project(queue.project_id)

@@ -1,19 +1,13 @@
 from dataclasses import asdict
 from typing import Literal
 
-from django.db import transaction
-from django.http import Http404
 from ninja import Field, Router, Schema
 
-from labelapp.core.accounts.models import User
 from labelapp.core.labeling import answering, claiming
 from labelapp.core.labeling.models import Outcome
-from labelapp.core.ranking.models import Queue
-from labelapp.web.access import fetch
 from labelapp.web.audit_log import not_logged
 from labelapp.web.requests import SignedInRequest
 from labelapp.web.schemas import WholeNumber
-from prioritization.errors import InputError
 
 router = Router(tags=["Labelling"])
 
@@ -76,8 +70,7 @@ class BatchOut(Schema):
 @not_logged
 def claim(request: SignedInRequest, queue_id: int, body: ClaimIn) -> claiming.Claim:
     """The caller's leases, renewed and topped up to `count`, as far as the budget allows."""
-    queue = fetch(request.user, Queue, queue_id)
-    return claiming.claim(request.user, queue, body.count, include_skipped=body.include_skipped)
+    return claiming.claim(request.user, queue_id, body.count, include_skipped=body.include_skipped)
 
 
 @router.post("/queues/{int:queue_id}/labels", response=FeedbackOut)
@@ -88,7 +81,7 @@ def answer(request: SignedInRequest, queue_id: int, body: AnswerIn) -> answering
     Any item ever served to the caller may be answered, also late or in a closed queue. Answering
     one again, with a new key, corrects the earlier answer.
     """
-    return _store(request.user, fetch(request.user, Queue, queue_id), body)
+    return answering.answer(request.user, queue_id, _submission(body))
 
 
 @router.post("/queues/{int:queue_id}/labels/batch", response=BatchOut)
@@ -98,14 +91,13 @@ def answer_many(request: SignedInRequest, queue_id: int, body: BatchIn) -> Batch
 
     One that is refused has an `error`, and the others are stored all the same.
     """
-    queue = fetch(request.user, Queue, queue_id)
-    results = []
-    with transaction.atomic():
-        for each in body.answers:
-            try:
-                results.append(ResultOut(**asdict(_store(request.user, queue, each))))
-            except (InputError, Http404) as refusal:
-                results.append(ResultOut(item=each.item, error=str(refusal)))
+    stored = answering.answer_all(request.user, queue_id, list(map(_submission, body.answers)))
+    results = [
+        ResultOut(**asdict(result))
+        if isinstance(result, answering.Feedback)
+        else ResultOut(item=each.item, error=str(result))
+        for each, result in zip(body.answers, stored, strict=True)
+    ]
     return BatchOut(results=results)
 
 
@@ -113,13 +105,9 @@ def answer_many(request: SignedInRequest, queue_id: int, body: BatchIn) -> Batch
 @not_logged
 def undo(request: SignedInRequest, queue_id: int, body: UndoIn) -> answering.Feedback:
     """Withdraw the caller's last answer to an item, and lease it to them again."""
-    queue = fetch(request.user, Queue, queue_id)
-    return answering.answer(request.user, queue, body.item, Outcome.UNDO, key=body.key)
+    submission = answering.Submission(body.item, Outcome.UNDO, key=body.key)
+    return answering.answer(request.user, queue_id, submission)
 
 
-def _store(user: User, queue: Queue, body: AnswerIn) -> answering.Feedback:
-    if (body.outcome == Outcome.CLASS) != (body.label is not None):
-        raise InputError('Give either a class name as "label", or another "outcome".')
-    return answering.answer(
-        user, queue, body.item, Outcome(body.outcome), label=body.label or "", key=body.key
-    )
+def _submission(body: AnswerIn) -> answering.Submission:
+    return answering.Submission(body.item, Outcome(body.outcome), body.label, body.key)

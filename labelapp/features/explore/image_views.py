@@ -16,9 +16,8 @@ from labelapp.core.pools.entries import pool_entries
 from labelapp.core.pools.models import Entry
 from labelapp.core.projects.classes import class_names
 from labelapp.core.projects.models import Role
-from labelapp.core.ranking import arrays
+from labelapp.core.ranking import arrays, reasons
 from labelapp.core.ranking.models import Queue
-from labelapp.core.ranking.reasons import reason_of
 from labelapp.features.explore.forms import MarkForm
 from labelapp.features.explore.graphs import drawing_of, request_graph
 from labelapp.web.access import fetch
@@ -82,7 +81,7 @@ def _model_view(queue: Queue, entry: Entry, names: dict[int, str]) -> dict[str, 
         "earlier": queue.is_comparison and names[arrays.baseline_classes(ranker)[entry.index]],
         "confidence": float(arrays.confidences(ranker)[entry.index]),
         "runners_up": [names[each] for each in others[:RUNNERS_UP]],
-        "reason": reason_of(queue, entry.index),
+        "reason": reasons.of_entry(ranker, entry.index),
         "graph": graph,
         "drawing": drawing_of(graph.layers, outputs) if graph.is_ready else None,
     }

@@ -8,6 +8,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from labelapp.base.digests import digest_of
+from labelapp.base.locks import lock_accounts, lock_project
 from labelapp.core.accounts.models import User
 from labelapp.core.activity.log import record
 from labelapp.core.projects.models import Invitation, Project, Role
@@ -58,7 +59,10 @@ def find_invitation(secret: str) -> Invitation:
 @transaction.atomic
 def accept(secret: str, user: User) -> Project | None:
     """Saves the user, who may be new, and uses the link up."""
+    lock_accounts()
     invitation = find_invitation(secret)
+    if invitation.project_id:
+        lock_project(invitation.project_id)
     if not invitation.delete()[0]:
         raise Http404("This link has just been used.")
     user.is_superuser |= invitation.project is None

@@ -2,10 +2,11 @@
 
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
-from django.db.models import F, Q, QuerySet
+from django.db.models import F, QuerySet
 from django.http import Http404
 
 from labelapp.base.errors import Conflict
+from labelapp.base.locks import lock_accounts
 from labelapp.core.accounts.models import PasswordReset, User
 from labelapp.core.activity.log import record
 from labelapp.core.labeling.models import Lease
@@ -91,9 +92,8 @@ def set_site_admin(actor: User, person: User, is_site_admin: bool) -> None:
 
 
 def _lock(actor: User, person: User) -> None:
-    """Read both afresh under a lock, or two admins could shut each other out at the same time."""
-    involved = User.objects.filter(Q(is_superuser=True) | Q(pk__in=[actor.pk, person.pk]))
-    list(involved.select_for_update(no_key=True).order_by("pk").values_list("pk"))
+    """And read both again, or two admins could shut each other out at the same time."""
+    lock_accounts()
     for user in (actor, person):
         user.refresh_from_db(fields=["is_active", "is_superuser"])
 

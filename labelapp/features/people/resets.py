@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from labelapp.base.digests import digest_of
 from labelapp.base.errors import Conflict
+from labelapp.base.locks import lock_accounts
 from labelapp.core.accounts.models import PasswordReset, User
 from labelapp.features.people.people import may_manage, record_about, require_manager
 
@@ -20,6 +21,7 @@ VALID_FOR = timedelta(days=1)
 @transaction.atomic
 def issue_reset(actor: User, person: User) -> str:
     """Returns the link's path. The old password works until the link is used."""
+    lock_accounts()
     require_manager(actor, person)
     if not person.is_active:
         raise Conflict(f"{person.username} is deactivated. Reactivate the account first.")
@@ -50,9 +52,9 @@ def find_reset(secret: str) -> PasswordReset:
 @transaction.atomic
 def use_reset(secret: str, password: str) -> None:
     """The new password also ends the account's sessions."""
+    lock_accounts()
     reset = find_reset(secret)
-    if not reset.delete()[0]:
-        raise Http404("This link has just been used.")
+    reset.delete()
     reset.user.set_password(password)
     reset.user.save(update_fields=["password"])
     reset.user.identities.all().delete()  # whoever had the account may have connected their own

@@ -5,6 +5,7 @@ from django.http import Http404
 
 from labelapp.base.digests import digest_of
 from labelapp.base.errors import Conflict, clean_name
+from labelapp.base.locks import lock_accounts
 from labelapp.core.accounts.models import Token, User
 from labelapp.core.activity.log import record
 from labelapp.features.people.people import may_manage, record_about
@@ -13,7 +14,8 @@ from labelapp.features.people.people import may_manage, record_about
 @transaction.atomic
 def create_token(user: User, name: str) -> str:
     """Returns the secret, which is not stored and cannot be shown again."""
-    if not user.is_active:
+    lock_accounts()  # or a token could outlive its owner's deactivation
+    if not User.objects.filter(pk=user.pk, is_active=True).exists():
         raise Conflict(f"{user.username} is deactivated. Reactivate the account first.")
     secret, name = f"agl_{secrets.token_urlsafe(32)}", clean_name(name, "A token's name")
     Token.objects.create(user=user, name=name, digest=digest_of(secret))

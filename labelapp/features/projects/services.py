@@ -6,6 +6,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from labelapp.base.errors import clean_name
+from labelapp.base.locks import lock_project
 from labelapp.core.accounts.models import User
 from labelapp.core.activity.log import record
 from labelapp.core.projects.classes import clean_class_name
@@ -41,6 +42,7 @@ def rename_project(user: User, project: Project, name: str) -> None:
 
 @transaction.atomic
 def set_archived(user: User, project: Project, is_archived: bool) -> None:
+    lock_project(project.pk)
     project.archived_at = (project.archived_at or timezone.now()) if is_archived else None
     project.save(update_fields=["archived_at"])
     action = "Archived the project" if is_archived else "Restored the project"

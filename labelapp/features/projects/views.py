@@ -8,7 +8,7 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from labelapp.core.activity.log import nothing_to_record
+from labelapp.base.request_state import nothing_to_record
 from labelapp.core.jobs.presence import lane_warnings
 from labelapp.core.labeling.selectors import settings_of
 from labelapp.core.pools.services import first_job

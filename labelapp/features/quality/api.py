@@ -1,9 +1,9 @@
 from typing import Annotated, Any, Literal
 
-from django.db import transaction
 from ninja import Field, Router, Schema
 from pydantic import ConfigDict, StrictBool
 
+from labelapp.base.transactions import repeatable
 from labelapp.core.labeling import reviewing
 from labelapp.core.labeling.models import Outcome
 from labelapp.core.labeling.selectors import settings_of
@@ -95,10 +95,14 @@ def get_settings(request: SignedInRequest, queue_id: int) -> dict[str, Any]:
 def change_settings(request: SignedInRequest, queue_id: int, body: SettingsIn) -> dict[str, Any]:
     """For leads. Only the settings sent change, and all of them or none."""
     queue = fetch(request.user, Queue, queue_id, Role.LEAD)
-    with transaction.atomic():
+
+    @repeatable
+    def save() -> None:
         configure(request.user, queue, body.model_dump(exclude_unset=True, exclude={"gold_files"}))
         if "gold_files" in body.model_fields_set:
             choose_gold(request.user, queue, body.gold_files)
+
+    save()
     return _settings(queue)
 
 

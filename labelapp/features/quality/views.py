@@ -2,10 +2,10 @@ from typing import Any
 
 from django.contrib import messages
 from django.core.paginator import Paginator
-from django.db import transaction
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 
+from labelapp.base.transactions import repeatable
 from labelapp.core.labeling import reviewing
 from labelapp.core.labeling.models import Outcome
 from labelapp.core.pools.models import Image
@@ -30,10 +30,10 @@ LATEST_REVIEWS = 6
 def queue_settings(request: SignedInRequest, pk: int) -> HttpResponse:
     queue = fetch(request.user, Queue, pk, Role.LEAD)
 
-    @transaction.atomic
+    @repeatable
     def save(values: dict[str, Any]) -> str:
-        choose_gold(request.user, queue, values.pop("gold_files"))
-        configure(request.user, queue, values)
+        choose_gold(request.user, queue, values["gold_files"])
+        configure(request.user, queue, {k: v for k, v in values.items() if k != "gold_files"})
         messages.success(request, "The settings are saved.")
         return request.path
 

@@ -5,14 +5,15 @@ import zipfile
 from collections.abc import Sequence
 
 from django.core.files.base import ContentFile
-from django.db import transaction
 from django.db.models import QuerySet
 
 from labelapp.base import files
 from labelapp.base.errors import Conflict
 from labelapp.base.locks import lock_project
+from labelapp.base.request_state import nothing_to_record
+from labelapp.base.transactions import do_outside, repeatable
 from labelapp.core.accounts.models import User
-from labelapp.core.activity.log import nothing_to_record, record
+from labelapp.core.activity.log import record
 from labelapp.core.jobs.models import Job
 from labelapp.core.pools.models import Pool, Segment
 from labelapp.core.pools.services import add_images, upload_pool
@@ -38,7 +39,7 @@ def unsent(findings: Sequence[Finding]) -> dict[Target, Attempt]:
     }
 
 
-@transaction.atomic
+@repeatable
 def send(user: User, check: RobustnessCheck, pool: Pool | None) -> tuple[Segment | None, int]:
     """To `pool`, or a new one. Returns the upload, if there was anything new, and its size."""
     lock_project(check.project_id)
@@ -57,7 +58,7 @@ def send(user: User, check: RobustnessCheck, pool: Pool | None) -> tuple[Segment
     if not chosen:
         nothing_to_record()
         return None, 0
-    upload = ContentFile(_zipped(check, chosen), f"counterexamples-{check.pk}.zip")
+    upload = do_outside(tuple(each.pk for each in chosen.values()), lambda: _zipped(check, chosen))
     if pool:
         segment = add_images(user, pool, upload, with_labels=False)
     else:
@@ -69,11 +70,11 @@ def send(user: User, check: RobustnessCheck, pool: Pool | None) -> tuple[Segment
     return segment, len(chosen)
 
 
-def _zipped(check: RobustnessCheck, chosen: dict[Target, Attempt]) -> bytes:
+def _zipped(check: RobustnessCheck, chosen: dict[Target, Attempt]) -> ContentFile:
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for target, attempt in chosen.items():
             # Not the original's name, which may give its class away to the person who confirms.
             name = f"check-{check.pk}-image-{target.position + 1}.png"
             archive.writestr(name, files.read(attempt.rounded_file))
-    return buffer.getvalue()
+    return ContentFile(buffer.getvalue(), f"counterexamples-{check.pk}.zip")

@@ -9,8 +9,9 @@ from django.db import transaction
 from labelapp.base import files
 from labelapp.base.errors import Conflict
 from labelapp.base.locks import lock_project
+from labelapp.base.request_state import nothing_to_record
 from labelapp.core.accounts.models import User
-from labelapp.core.activity.log import nothing_to_record, record
+from labelapp.core.activity.log import record
 from labelapp.core.classifiers.models import ModelVersion
 from labelapp.core.classifiers.selectors import loaded_revision
 from labelapp.core.jobs import control

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from labelapp.base import files
 from labelapp.base.locks import lock_project
+from labelapp.base.transactions import repeatable
 from labelapp.core.jobs.worker import Work
 from labelapp.core.labeling.models import Answer, Outcome, Purpose
 from labelapp.core.labeling.settling import settle
@@ -23,8 +24,14 @@ class Pick:
 
 
 def store_chunk(work: Work, recipe: Recipe, picks: list[Pick]) -> None:
+    with files.deleted_on_error() as written:
+        _store(work, recipe, picks, written)
+
+
+@repeatable
+def _store(work: Work, recipe: Recipe, picks: list[Pick], written: list[str]) -> None:
     project_id = recipe.pool.project_id
-    with files.deleted_on_error() as written, work.atomic():
+    with work.atomic():
         lock_project(project_id)
         picks = _without_clashes(project_id, picks)
         made = {each.made.digest: each.made for each in picks if each.made}
@@ -67,15 +74,16 @@ def finish_pool(work: Work, *, recipe_id: int) -> None:
         )
     size = recipe.pool.entries.count()
     for start in range(0, size, IMAGES_PER_TRANSACTION):
-        with work.atomic():
-            lock_project(recipe.pool.project_id)
-            _carry_labels(work, recipe, start)
+        _carry_labels(work, recipe, start)
     with work.atomic():
         Segment.objects.filter(job=work.job).update(size=size, is_complete=True)
         Pool.objects.filter(pk=recipe.pool_id).update(size=size)
 
 
+@repeatable
 def _carry_labels(work: Work, recipe: Recipe, start: int) -> None:
+    lock_project(recipe.pool.project_id)
+    work.renew()
     unanswered = recipe.origins.filter(
         entry__index__range=(start, start + IMAGES_PER_TRANSACTION - 1),
         entry__image__answers=None,

@@ -1,9 +1,8 @@
 """Moves the work on a pool from one queue to another."""
 
-from django.db import transaction
-
 from labelapp.base.errors import Conflict
 from labelapp.base.locks import lock_project
+from labelapp.base.transactions import repeatable
 from labelapp.core.accounts.models import User
 from labelapp.core.labeling import gold, tallies
 from labelapp.core.labeling.models import Lease, QueueSettings
@@ -18,7 +17,7 @@ from labelapp.workflows.queues.configuring import configure, current_settings
 from prioritization.errors import InputError
 
 
-@transaction.atomic
+@repeatable
 def switch(user: User, source: Queue, target: Queue) -> None:
     """Close `source`, and have `target` serve its people, with its settings and its open work."""
     require(user, source.project_id, Role.LEAD)

@@ -1,4 +1,4 @@
-"""A backup on disk. docs/backups.md describes the format, which every later release must read."""
+"""A backup on disk. docs/files.md describes the format, which every later release must read."""
 
 import hashlib
 import json

@@ -9,11 +9,12 @@ from django.db import transaction
 
 from labelapp.base import files
 from labelapp.base.locks import lock_project
+from labelapp.base.transactions import repeatable
 from labelapp.core.jobs.models import Job
 from labelapp.core.jobs.services import refuse_failed_inputs
 from labelapp.core.jobs.worker import Work
 from labelapp.core.pools.models import Entry, Image, Pack, Pool, Rejection, Segment
-from labelapp.core.pools.packing import insert_rows, pack_new_images, store_images
+from labelapp.core.pools.packing import insert_rows, store_images
 from labelapp.core.pools.services import first_job
 from labelapp.core.pools.unused_images import delete_unused_images
 from labelapp.core.projects.classes import class_names
@@ -119,11 +120,12 @@ def _store(
 ) -> None:
     project_id = segment.pool.project_id
     by_digest = {file.digest: file for file in images.values()}
-    with files.deleted_on_error() as written:
-        early = pack_new_images(project_id, by_digest, written)
+
+    @repeatable
+    def store(written: list[str]) -> None:
         with work.atomic():
             lock_project(project_id)
-            ids = store_images(project_id, by_digest, written, early)
+            ids = store_images(project_id, by_digest, written)
             insert_rows(
                 Entry,
                 ("pool_id", "index", "file_name", "image_id"),
@@ -133,6 +135,9 @@ def _store(
                 Rejection(segment=segment, file_name=file.file_name, reason=file.reason)
                 for file in rejected
             )
+
+    with files.deleted_on_error() as written:
+        store(written)
 
 
 def discard_segment(job: Job) -> None:

@@ -13,6 +13,7 @@ from django.db.models import QuerySet
 
 from labelapp.base import files
 from labelapp.base.locks import lock_project
+from labelapp.base.transactions import repeatable
 from labelapp.core.accounts.models import User
 from labelapp.core.jobs.models import Job, Step, Task
 from labelapp.core.jobs.services import refuse_failed_inputs, start_job
@@ -116,11 +117,7 @@ def store_imported_labels(
     wanted = ((image, {categories[label] for _, label in group}) for image, group in by_image)
     overruled = 0
     while batch := dict(islice(wanted, IMAGES_PER_TRANSACTION)):
-        with work.atomic():
-            lock_project(pool.project_id)
-            Answer.objects.bulk_create(_new_answers(work.job, user_id, batch, corrects_imports))
-            settle(list(batch))
-            overruled += sum(each not in batch[image] for image, each in _settled(batch).items())
+        overruled += _store_batch(work, batch, user_id, corrects_imports)
     if overruled:
         _warn(work.job, f"Images that keep a reviewer's label, not this file's: {overruled:,}.")
     disputed = Label.objects.filter(state=Label.State.DISPUTED, image__answers__import_job=work.job)
@@ -131,6 +128,18 @@ def store_imported_labels(
             "They are disputed, and in no figure.",
         )
     retrain_stale_queues(pool.project_id)
+
+
+@repeatable
+def _store_batch(
+    work: Work, batch: Mapping[int, set[int | None]], user_id: int, corrects_imports: bool
+) -> int:
+    """Returns how many of its images keep another label."""
+    with work.atomic():
+        lock_project(work.job.project_id)
+        Answer.objects.bulk_create(_new_answers(work.job, user_id, batch, corrects_imports))
+        settle(list(batch))
+        return sum(each not in batch[image] for image, each in _settled(batch).items())
 
 
 def _settled(images: Collection[int]) -> dict[int, int | None]:

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from django.db import transaction
 from django.db.models import Q, QuerySet
 
 from labelapp.base.locks import lock_project
+from labelapp.base.transactions import repeatable
 from labelapp.core.accounts.models import User
 from labelapp.core.labeling import gold, second_answers
 from labelapp.core.labeling.models import Lease, QueueSettings
@@ -34,7 +34,7 @@ def current_settings(queue: Queue) -> dict[str, Any]:
     }
 
 
-@transaction.atomic
+@repeatable
 def configure(user: User, queue: Queue, changes: Mapping[str, Any]) -> None:
     """`changes` has some keys of `current_settings`, with values that a form or schema checked."""
     require(user, queue.project_id, Role.LEAD)

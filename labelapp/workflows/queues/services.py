@@ -3,6 +3,7 @@ from collections.abc import Iterable
 from django.conf import settings
 from django.db import transaction
 
+from labelapp.base.locks import lock_project
 from labelapp.core.accounts.models import User
 from labelapp.core.classifiers.models import ModelVersion
 from labelapp.core.jobs.models import Job, Step, Task
@@ -58,6 +59,7 @@ def create_queue(
     is_plain = (method, audit_share) == (DEFAULT_METHOD, DEFAULT_AUDIT_SHARE)
     if not is_plain or reference or second_opinion or counts:
         require(user, model.project_id, Role.LEAD)
+    lock_project(model.project_id)
     inputs = [
         model.job,
         *(first_job(each) for each in pools),

@@ -10,8 +10,8 @@ from labelapp.base.errors import Conflict
 from labelapp.base.locks import lock_project
 from labelapp.core.classifiers.models import Revision
 from labelapp.core.jobs.worker import Work
-from labelapp.core.labeling.head import replace_head
-from labelapp.core.labeling.selectors import last_answer_id
+from labelapp.core.labeling.head import Order, order_of, replace_head
+from labelapp.core.labeling.selectors import answers_complete_up_to
 from labelapp.core.ranking import arrays, reasons
 from labelapp.core.ranking.models import Queue, Ranker
 from labelapp.workflows.preprocessing.checks import check_new_labels
@@ -20,7 +20,10 @@ from labelapp.workflows.scoring.inputs import Inputs
 from prioritization.labels import UNLABELLED
 from prioritization.loop import rank
 from prioritization.ranking.methods import get_method
+from prioritization.ranking.schedule import retrain_gap
 from prioritization.signals.store import Signals
+
+_ANY_GAP = 2**31 - 1  # The setting has its say at each answer, so that a change applies at once.
 
 
 def rerank(work: Work, *, queue_id: int) -> None:
@@ -41,13 +44,14 @@ def _try_draw(work: Work, queue: Queue) -> bool:
     ranker = disagreements.draw(queue)
     if ranker is None:
         return True
-    return _publish(work, ranker, arrays.order_to_serve(ranker)[:], replacing=queue.ranker)
+    return _publish(work, ranker, order_of(ranker), replacing=queue.ranker)
 
 
 def _try_rerank(work: Work, queue: Queue) -> bool:
     inputs = Inputs.of(queue)
     method, current, revision = get_method(queue.method), queue.ranker, inputs.revision
-    last_answer = last_answer_id()  # read first: an answer that slips in counts as unseen
+    # Read before the labels, so that an answer which slips in counts as unseen.
+    last_answer = answers_complete_up_to(queue.project_id)
     labels = inputs.labels()
     fingerprint = _fingerprint(inputs.identity, labels if method.learns else [])
     if current and current.fingerprint == fingerprint:
@@ -57,7 +61,7 @@ def _try_rerank(work: Work, queue: Queue) -> bool:
     signals = inputs.signals()
     reference = (signals[1], labels[1]) if queue.reference else None
     ranking = rank(method.name, signals[0], labels[0], reference=reference)
-    folder = f"queues/{queue.pk}"
+    folder, seen = f"queues/{queue.pk}", int((labels[0] != UNLABELLED).sum())
     ranker = Ranker(
         queue=queue,
         version=current.version + 1 if current else 1,
@@ -67,7 +71,7 @@ def _try_rerank(work: Work, queue: Queue) -> bool:
         second_opinion=bool(inputs.embedded),
         fingerprint=fingerprint,
         last_answer=last_answer,
-        pool_labels=int((labels[0] != UNLABELLED).sum()),
+        retrain_after=retrain_gap(method.name, seen, _ANY_GAP) if method.learns else None,
         report=ranking.report,
         file=files.save(folder, ranking.ranker) if ranking.ranker else "",
         predictions_file=_predictions_file(queue, revision, signals[0]),
@@ -76,7 +80,7 @@ def _try_rerank(work: Work, queue: Queue) -> bool:
         if ranking.reasons
         else "",
     )
-    return _publish(work, ranker, ranking.order, replacing=current)
+    return _publish(work, ranker, order_of(ranker), replacing=current)
 
 
 def _fingerprint(inputs: list[object], labels: list[np.ndarray]) -> str:
@@ -94,7 +98,7 @@ def _predictions_file(queue: Queue, revision: Revision, signals: Signals) -> str
     return columns.save(f"queues/{queue.pk}", predictions)
 
 
-def _publish(work: Work, ranker: Ranker, order: np.ndarray, *, replacing: Ranker | None) -> bool:
+def _publish(work: Work, ranker: Ranker, order: Order, *, replacing: Ranker | None) -> bool:
     with work.atomic():
         lock_project(ranker.queue.project_id)
         queue = Queue.objects.get(pk=ranker.queue_id)

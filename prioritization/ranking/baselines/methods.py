@@ -49,7 +49,7 @@ def rank_baseline(
     """Order a pool by one of `BASELINES`, with its `labels` and a `reference` set's.
 
     `settings` are for the methods that train trees. Ties go by DeepGini, then by position. Where a
-    method lacks what it needs, DeepGini stands in and the report's summary says so.
+    method lacks what it needs, DeepGini stands in and is the report's `ranked_by`.
     """
     sources = [(signals, labels), *([reference] if reference else [])]
     examples, bugs = [], []
@@ -60,7 +60,8 @@ def rank_baseline(
     task = _Task(method, signals, examples, np.concatenate(bugs), settings or TreeSettings(), seed)
     summary, log_odds, ranker = _METHODS[method](task)
     gini = deepgini_log_odds(signals["logits"])
-    report = {**label_counts(sources), "summary": summary}
+    ranked_by = "deepgini" if log_odds is None else method
+    report = {**label_counts(sources), "summary": summary, "ranked_by": ranked_by}
     return ranking_of(gini if log_odds is None else log_odds, gini, ranker=ranker, report=report)
 
 

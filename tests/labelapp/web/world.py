@@ -194,7 +194,9 @@ def _undone(request):
             writes.append(sql)
         return execute(sql, *arguments)
 
-    with transaction.atomic():
+    block = transaction.atomic()
+    block._from_testcase = True  # as Django marks a test's own
+    with block:
         events = Event.objects.count()
         with connection.execute_wrapper(watch):
             response = request()

@@ -8,6 +8,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from labelapp.base.errors import Conflict
+from labelapp.base.locks import lock_accounts
 from labelapp.core.accounts.models import Identity, User
 from labelapp.core.activity.log import record
 from labelapp.features.people import invitations
@@ -50,6 +51,7 @@ def disconnect(user: User) -> None:
 @transaction.atomic
 def join(secret: str, claims: Claims) -> User:
     """A new account, without a password, for the holder of an invitation."""
+    lock_accounts()
     if invitations.find_invitation(secret).project is None:
         raise Conflict("The first account needs a password, for when the provider is down.")
     user = User(username=_free_name(claims.name))

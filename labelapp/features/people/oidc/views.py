@@ -14,8 +14,8 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_GET, require_POST
 
 from labelapp.base.errors import Conflict
+from labelapp.base.request_state import nothing_to_record
 from labelapp.core.accounts.models import User
-from labelapp.core.activity.log import nothing_to_record
 from labelapp.features.people.oidc import identities, provider
 from labelapp.web.forms import Form, posted
 from labelapp.web.pages import refusal_shown

@@ -58,7 +58,9 @@ def test_cancelled_scoring_resumes_without_scoring_anything_twice(site, monkeypa
 
 
 def test_a_failed_retrain_is_retried_in_place(site, desk, monkeypatch):
-    fail_calls(monkeypatch, retraining, "last_answer_id", InputError("No luck."), numbers=[1])
+    fail_calls(
+        monkeypatch, retraining, "answers_complete_up_to", InputError("No luck."), numbers=[1]
+    )
     started = site.admin.finish(desk.post("/retrain"), "failed")
     assert b"No luck." in site.admin.browser.get(f"/projects/{site.project}/jobs/").content
     assert site.admin.get(f"/projects/{site.project}/jobs?state=failed")["count"] == 1

@@ -4,7 +4,7 @@ import pytest
 from scipy.stats import chisquare
 
 from labelapp.core.labeling import audits
-from labelapp.core.labeling.models import Item
+from labelapp.core.labeling.models import Audit, Item, Label
 from labelapp.core.pools.models import Pool
 from labelapp.core.ranking.models import Queue
 from tests.labelapp.helpers import names
@@ -15,8 +15,9 @@ def test_draws_are_uniform_over_the_unlabelled_rest(desk, monkeypatch, guesses, 
     monkeypatch.setattr(audits, "GUESSES", guesses)
     rest = set(desk.logits) - set(desk.label(8))
     desk.claim(2)
-    pool, head = Pool.objects.get(), Queue.objects.get().head if from_head else None
-    counts = Counter(audits.draw_audit(pool, pool.size, head).entry.file_name for _ in range(200))
+    Queue.objects.update(head_is_whole=from_head)
+    audits.draw_audits(desk.id, 200)
+    counts = Counter(Audit.objects.values_list("entry__file_name", flat=True))
     assert set(counts) == rest
     assert chisquare(list(counts.values())).pvalue > 0.001
 
@@ -35,6 +36,24 @@ def test_a_skipped_audit_is_the_next_persons_first_image(site):
 
 def test_an_entry_drawn_twice_counts_as_one_audit(site):
     desk = site.add_queue(1, audit_share=1)
-    desk.answer(desk.claim(5)[0])
+    (item,) = desk.claim(5)
+    audits.draw_audits(desk.id, 1)
+    desk.answer(item)
     assert Pool.objects.get().audits.count() == 2
     assert desk.metrics()["audits"] == 1
+
+
+def test_a_draw_of_an_image_whose_label_was_being_stored_is_no_audit(desk):
+    desk.label(1)
+    label = Label.objects.get()
+    entry = label.image.entries.get()
+    Audit.objects.create(pool_id=desk.pool, entry=entry, pool_size=12, last_label=label.pk)
+    assert desk.metrics()["audits"] == 0
+    Queue.objects.update(audit_share=1e-9)
+    assert entry.file_name not in names(desk.claim(12))
+
+
+def test_audits_stand_anywhere_among_a_claims_items(site):
+    site.add_queue(400, audit_share=0.3).claim(100)
+    places = Item.objects.filter(purpose="audit").values_list("position", flat=True)
+    assert min(places) < 25 < 75 < max(places)

@@ -31,7 +31,7 @@ def test_sixteen_annotators_through_retrains(site, settings, monkeypatch):
     orders, publish = {}, retraining._publish
 
     def note_order(work, ranker, order, **options):
-        orders[ranker.version] = order.tolist()
+        orders[ranker.version] = order.indices.tolist()
         return publish(work, ranker, order, **options)
 
     monkeypatch.setattr(retraining, "_publish", note_order)
@@ -79,9 +79,10 @@ def test_sixteen_annotators_through_retrains(site, settings, monkeypatch):
     served, versions = set(), set()
     for item in Item.objects.select_related("entry").order_by("position"):
         if item.purpose == "ranked":
-            assert item.entry.index == next(
-                n for n in orders[item.ranker_version] if n not in served
-            )
+            waiting = [n for n in orders[item.ranker_version] if n not in served]
+            # On PostgreSQL, claims choose side by side, and pass over what another has locked.
+            at_once = 2 * PEOPLE if connection.vendor == "postgresql" else 1
+            assert item.entry.index in waiting[:at_once]
             versions.add(item.ranker_version)
         served.add(item.entry.index)
     assert len(versions) > 1

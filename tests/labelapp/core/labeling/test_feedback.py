@@ -42,6 +42,7 @@ def test_choices_are_the_likeliest_in_the_projects_order(site, tmp_path):
 
 
 def test_a_batch_stores_what_it_can_in_one_commit(ann, monkeypatch):
+    ann.label(1)  # A queue's first answer counts what is there, in a commit of its own.
     first, second, third = (item["id"] for item in ann.claim(3))
     answers = [
         {"item": first, "label": "cat", "key": "a"},
@@ -58,4 +59,26 @@ def test_a_batch_stores_what_it_can_in_one_commit(ann, monkeypatch):
     assert [each["item"] for each in results] == [each["item"] for each in answers]
     assert results[-1]["wrong"] is True
     assert ann.post("/labels/batch", answers=answers)["results"] == results
-    assert Answer.objects.count() == 2
+    assert Answer.objects.count() == 3
+
+
+def test_a_batch_gives_what_its_answers_would_one_by_one(site):
+    def outcome(send):
+        images = {f"{n}.png": each for n, each in enumerate(random_images(6, seed=next(seeds)))}
+        desk = site.add_queue(images)
+        items = desk.claim(6)
+        # Three bugs, a correction of one, a resend, a skip and its answer, and one more bug.
+        steps = [(0, 0, "a"), (1, 0, "b"), (2, 0, "c"), (1, 1, "d"), (3, 1, "a"), (4, None, "e")]
+        answers = []
+        for place, is_right, key in [*steps, (4, 0, "f"), (5, 0, "")]:
+            said = {"outcome": "skip" if is_right is None else "none_of_these"}
+            said = {"label": desk.predicted[items[place]["file_name"]]} if is_right else said
+            answers.append({"item": items[place]["id"], "key": key, **said})
+        results = [(each["wrong"], each["bug_number"]) for each in send(desk, answers)]
+        return results, desk.metrics()["bugs"], desk.get("/settings")["spent"]
+
+    seeds = iter((1, 2))
+    together = outcome(lambda desk, x: desk.post("/labels/batch", answers=x)["results"])
+    assert together == outcome(lambda desk, x: [desk.post("/labels", **each) for each in x])
+    assert [number for _, number in together[0]] == [1, 2, 3, None, 1, None, 3, 4]
+    assert together[1:] == (4, 5)

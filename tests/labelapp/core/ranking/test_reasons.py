@@ -37,12 +37,12 @@ def test_a_reason_is_withheld_while_the_image_may_be_answered(site):
     assert desk.undo(second)["reason"] is None
 
 
-def test_a_claim_reads_a_few_bytes_for_each_item(site, monkeypatch):
+def test_a_claim_of_ranked_picks_reads_no_file(site, monkeypatch):
     desk = site.add_queue(method="auto")
     desk.claim(1)  # The predictions are read once for each process.
     reads = fail_calls(monkeypatch, files, "read", None, numbers=[])
-    desk.claim(5)
-    assert [length for _, _, length in reads] == [3] * 4
+    assert len(desk.claim(5)) == 5
+    assert reads == []
 
 
 def test_a_stand_in_gives_its_own_reason(site):

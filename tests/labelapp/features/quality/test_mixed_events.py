@@ -53,5 +53,5 @@ def test_labels_and_counts_follow_any_mix_of_events(site):
         figures, queue = desk.metrics(), Queue.objects.get(pk=desk.id)
         assert desk.exported_labels() == labels
         assert (figures["labelled"], figures["disputed"]) == (len(labels), disputed)
-        assert figures["bugs"] == desk.get("/bugs")["count"] == tallies.known_bugs(queue) == bugs
+        assert figures["bugs"] == desk.get("/bugs")["count"] == tallies.count(queue.pk).bugs == bugs
         assert tallies.spent(queue) == standing_verdicts().filter(queue=queue).count()

@@ -4,6 +4,7 @@ import numpy as np
 import PIL.Image
 import pytest
 
+from labelapp.base import files
 from labelapp.core.labeling.models import Answer
 from labelapp.core.pools.models import Entry, Image, Pack
 from labelapp.workflows.importing import images
@@ -124,15 +125,14 @@ def test_a_pack_whose_rows_were_rolled_back_is_removed(site, monkeypatch):
 
 
 def test_images_that_another_import_stores_meanwhile_are_stored_once(site, monkeypatch):
-    pictures, pack = random_images(4), images.pack_new_images
+    pictures, save = random_images(4), files.save
 
     def overtaken(*arguments):
-        monkeypatch.setattr(images, "pack_new_images", pack)
-        early = pack(*arguments)
+        monkeypatch.setattr(files, "save", save)
         site.add_pool(npz(pictures[1:3]))
-        return early
+        return save(*arguments)
 
-    monkeypatch.setattr(images, "pack_new_images", overtaken)
+    monkeypatch.setattr(files, "save", overtaken)
     pool = site.add_pool(npz(pictures))["id"]
     np.testing.assert_equal(list(served_pixels(site, pool).values()), list(pictures))
     assert Image.objects.count() == 4

@@ -1,0 +1,115 @@
+"""Where a claim's images come from, as SQL. A claim asks the sources in the order given here.
+
+Each gives the columns of `Pick`, and locks its images. It passes over an image that another claim
+or an answer has locked, so people never wait for each other to choose.
+"""
+
+from typing import NamedTuple
+
+from labelapp.base import sql
+from labelapp.core.labeling.models import Lease
+
+
+class Pick(NamedTuple):
+    entry_id: int
+    entry_index: int
+    file_name: str
+    image_id: int
+    digest: str
+    item_id: int  # 0 until it is served
+    purpose: str
+    slot: int
+    reason: str | None  # None if it has yet to be read from the ranker's file
+    predictions_file: str
+
+
+def _none(rows: str) -> str:
+    # A look-up for each image. PostgreSQL would turn NOT EXISTS into a join that reads every row.
+    return f"(SELECT 1 FROM {rows} AND image_id = entry.image_id LIMIT 1) IS NULL"
+
+
+_UNANSWERED = _none("labeling_label WHERE state <> 'withdrawn'")
+# `skipper` is 0, which is no user's id, when skipped images are wanted too.
+_UNSKIPPED = _none("""labeling_answer skip WHERE user_id = :skipper AND outcome = 'skip'
+    AND (SELECT id FROM labeling_answer WHERE supersedes_id = skip.id) IS NULL""")
+# Even an answer that was undone has shown its giver the prediction.
+_NEVER_JUDGED = _none("""labeling_answer WHERE user_id = :user AND import_job_id IS NULL
+    AND outcome NOT IN ('skip', 'undo')""")
+_ENTRY = 'entry.id, entry."index", entry.file_name, image.id, image.digest'
+# Unlike JOIN, it makes SQLite read the tables in the order written.
+_WITH_IMAGE = """CROSS JOIN pools_entry entry CROSS JOIN pools_image image
+    WHERE entry.id = source.entry_id AND image.id = entry.image_id
+    AND image.id NOT IN (:found)"""
+
+
+def _source(table: str, where: str, order: str, *, purpose: str, reason: str = "NULL") -> str:
+    slot = Lease.SECOND_SLOT if purpose == "'second'" else Lease.FIRST_SLOT
+    unleased = _none(
+        f"labeling_lease WHERE ((slot = {slot} AND expires_at > :now) OR (user_id = :user "
+        "AND (expires_at > :now OR queue_id = :queue)))"
+    )
+    return f"""SELECT * FROM (
+        SELECT {_ENTRY}, 0, CAST({purpose} AS text), {slot}, CAST({reason} AS text),
+            CAST(:predictions AS text)
+        FROM {table} source {_WITH_IMAGE} AND {where} AND {unleased} AND {_UNSKIPPED}
+        ORDER BY {order} LIMIT :limit {sql.for_update("image", skip_locked=True)}
+    ) part"""
+
+
+# Also leases that have run out, while nobody else has taken their images.
+HELD = f"""SELECT * FROM (
+    SELECT {_ENTRY}, source.id, source.purpose, lease.slot, source.reason,
+        (SELECT predictions_file FROM ranking_ranker
+            WHERE id = (SELECT ranker_id FROM ranking_queue WHERE id = source.queue_id))
+    FROM labeling_lease lease CROSS JOIN labeling_item source {_WITH_IMAGE}
+        AND source.id = lease.item_id AND lease.user_id = :user AND lease.queue_id = :queue
+    ORDER BY lease.item_id LIMIT :limit
+) part"""
+
+_IS_OPEN = f'source.is_open AND entry."index" < :scored AND {_UNANSWERED}'
+REQUESTED = _source(
+    "labeling_requestedentry",
+    f"source.queue_id = {{queue:d}} AND {_IS_OPEN}",
+    "source.id",
+    purpose="source.purpose",
+)
+# Two ranges of the index, so that the person's own backlog is never read.
+SECOND = " UNION ALL ".join(
+    _source(
+        "labeling_secondrequest",
+        f"source.queue_id = {{queue:d}} AND first_user_id {side} :user AND {_NEVER_JUDGED}",
+        "first_user_id, source.id",
+        purpose="'second'",
+    )
+    for side in "><"
+)
+# Those just drawn, and those that were skipped or abandoned: an open one widens the interval.
+AUDITS = _source(
+    "labeling_audit", f"source.pool_id = :pool AND {_IS_OPEN}", "source.id", purpose="'audit'"
+)
+RANKED = _source(
+    "ranking_candidate",
+    f"source.queue_id = :queue AND {_UNANSWERED}",
+    'source."rank"',
+    purpose=":purpose",
+    reason="source.reason",
+)
+
+# Of some gold images, by id. Any number of people may be tested on one at once, each in a slot.
+GOLD = f"""
+    SELECT source.id, {_ENTRY}, 0, 'gold',
+        (SELECT COALESCE(MAX(slot) + 1, {Lease.GOLD_SLOTS_FROM}) FROM labeling_lease
+            WHERE image_id = image.id AND slot >= {Lease.GOLD_SLOTS_FROM}),
+        NULL, :predictions
+    FROM labeling_goldimage source {_WITH_IMAGE} AND source.id IN (:window)
+        AND entry."index" < :scored AND {_NEVER_JUDGED} AND {_UNSKIPPED}
+        AND {_none("labeling_lease WHERE user_id = :user")}
+        AND NOT {_none("labeling_label WHERE state IN ('class', 'none_of_these')")}
+"""
+
+# Whether there is work for this person, once other people let go of it.
+ANY_LEFT = f"""
+    SELECT EXISTS (SELECT 1 FROM ranking_candidate entry WHERE queue_id = :queue AND {_UNANSWERED})
+        OR EXISTS (SELECT 1 FROM labeling_secondrequest entry WHERE queue_id IN (:queues)
+            AND (first_user_id < :user OR first_user_id > :user) AND {_NEVER_JUDGED})
+"""

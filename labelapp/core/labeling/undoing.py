@@ -1,0 +1,52 @@
+"""Gives an image back to the person who took back their answer. The caller locks the project."""
+
+from django.conf import settings
+from django.db.models import Max, QuerySet
+from django.utils import timezone
+
+from labelapp.core.labeling import tallies
+from labelapp.core.labeling.head import return_to_heads
+from labelapp.core.labeling.models import Item, Label, Lease, Purpose, QueueSettings, SecondRequest
+from labelapp.core.labeling.succession import serving_settings
+
+
+def is_taken_by_another(item_id: int) -> bool:
+    item = Item.objects.select_related("entry").get(pk=item_id)
+    taken = _live_leases().filter(image_id=item.entry.image_id, slot=_slot_of(item))
+    return taken.exclude(user_id=item.user_id).exists()
+
+
+def hand_back(item_id: int) -> None:
+    """Lease the item again, if its image is still wanted and the budget has room."""
+    item = Item.objects.select_related("entry", "queue").get(pk=item_id)
+    image_id = item.entry.image_id
+    labels = Label.objects.filter(image_id=image_id)
+    if is_unanswered := not labels.exclude(state=Label.State.WITHDRAWN).exists():
+        return_to_heads(image_id)
+    if item.purpose == Purpose.SECOND:
+        is_wanted = SecondRequest.objects.filter(image_id=image_id).exists()
+    else:
+        is_wanted = is_unanswered or item.purpose == Purpose.GOLD
+    options, leases = serving_settings(item.queue), _live_leases()
+    queue = options.queue
+    if options.state == QueueSettings.State.CLOSED:
+        return  # it has left its images to the other queues
+    budget = options.budget
+    if budget is not None and tallies.spent(queue) + leases.filter(queue=queue).count() >= budget:
+        return
+    place = {"image_id": image_id, "slot": _slot_of(item)}
+    if is_wanted and not leases.filter(**place).exists():
+        until = timezone.now() + settings.LEASE
+        holder = {"item": item, "queue": queue, "user_id": item.user_id, "expires_at": until}
+        Lease.objects.update_or_create(**place, defaults=holder)
+
+
+def _live_leases() -> QuerySet[Lease]:
+    return Lease.objects.filter(expires_at__gt=timezone.now())
+
+
+def _slot_of(item: Item) -> int:
+    if item.purpose != Purpose.GOLD:
+        return Lease.SECOND_SLOT if item.purpose == Purpose.SECOND else Lease.FIRST_SLOT
+    last = Lease.objects.filter(image_id=item.entry.image_id).aggregate(last=Max("slot"))["last"]
+    return max((last or 0) + 1, Lease.GOLD_SLOTS_FROM)
