@@ -21,7 +21,8 @@ def run(statement: str, /, **values: Any) -> list[tuple[Any, ...]]:
 
     An empty list stands for 0, which is no row's id.
     """
-    text, parameters = [], []
+    text: list[str] = []
+    parameters: list[Any] = []
     for literal, name in _pieces(statement):
         text.append(literal)
         if name:

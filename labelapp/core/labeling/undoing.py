@@ -1,5 +1,7 @@
 """Gives an image back to the person who took back their answer. The caller locks the project."""
 
+from typing import Any
+
 from django.conf import settings
 from django.db.models import Max, QuerySet
 from django.utils import timezone
@@ -34,7 +36,7 @@ def hand_back(item_id: int) -> None:
     budget = options.budget
     if budget is not None and tallies.spent(queue) + leases.filter(queue=queue).count() >= budget:
         return
-    place = {"image_id": image_id, "slot": _slot_of(item)}
+    place: dict[str, Any] = {"image_id": image_id, "slot": _slot_of(item)}
     if is_wanted and not leases.filter(**place).exists():
         until = timezone.now() + settings.LEASE
         holder = {"item": item, "queue": queue, "user_id": item.user_id, "expires_at": until}
