@@ -14,6 +14,7 @@ from django.conf import settings
 from django.db import connection
 
 IS_POSTGRESQL = "postgresql" in settings.DATABASES["default"]["ENGINE"]
+_MOST_IN_A_KEPT_PLAN = 200  # values. A larger batch seldom comes twice in the same size.
 
 
 def run(statement: str, /, **values: Any) -> list[tuple[Any, ...]]:
@@ -27,7 +28,9 @@ def run(statement: str, /, **values: Any) -> list[tuple[Any, ...]]:
         text.append(literal)
         if name:
             text.append(_marks(values[name], parameters))
-    with connection.cursor() as cursor:
+    database: Any = connection
+    keeps_plan = IS_POSTGRESQL and len(parameters) <= _MOST_IN_A_KEPT_PLAN
+    with database.prepared_cursor() if keeps_plan else database.cursor() as cursor:
         cursor.execute("".join(text), parameters)
         return cursor.fetchall() if cursor.description else []
 

@@ -19,9 +19,10 @@ _KEEPALIVES = {
     "keepalives_count": 3,
     "tcp_user_timeout": 25_000,
 }
-_SESSION = {"lock_timeout": f"{_WRITERS_WAIT_SECONDS}s"} | {
-    f"tcp_{name.removeprefix('tcp_')}": str(value) for name, value in _KEEPALIVES.items()
-}
+_SESSION = {
+    "lock_timeout": f"{_WRITERS_WAIT_SECONDS}s",
+    "plan_cache_mode": "force_generic_plan",  # see `prepared_cursor`
+} | {f"tcp_{name.removeprefix('tcp_')}": str(value) for name, value in _KEEPALIVES.items()}
 
 
 def database(data_dir: Path) -> dict[str, Any]:

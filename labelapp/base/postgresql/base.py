@@ -26,6 +26,14 @@ class DatabaseWrapper(base.DatabaseWrapper):
         super().init_connection_state()
         wanted, told = self.settings_dict["SESSION_SETTINGS"], self.connection.info.backend_pid
         self.connection.execute(_SET_IF_DIRECT, [list(wanted), list(wanted.values()), told])
+        if self.connection.execute("SELECT pg_backend_pid()").fetchone() == (told,):
+            self.connection.prepare_threshold = 0  # Django's own cursors never prepare.
+
+    def prepared_cursor(self) -> Any:
+        """For statements that take longer to plan than to run. A direct connection keeps plans."""
+        wrapper = self.cursor()
+        wrapper.cursor = base.ServerBindingCursor(self.connection)
+        return wrapper
 
     def chunked_cursor(self) -> Any:
         """What `QuerySet.iterator` reads from."""

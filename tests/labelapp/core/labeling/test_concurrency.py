@@ -1,16 +1,18 @@
-"""Sixteen simulated annotators, each a thread with its own connection to the database."""
+"""Simulated annotators, each a thread with its own connection to the database."""
 
+import random
 import threading
-from collections import Counter
+from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 
 from django.db import connection
 
-from labelapp.core.labeling.models import Answer, Item
+from labelapp.core.labeling.models import Answer, Item, Label, Tally
+from labelapp.core.labeling.selectors import standing_verdicts
 from labelapp.core.ranking.models import Queue
 from labelapp.workflows.scoring import retraining
 from tests.labelapp.features.quality.leading import configure
-from tests.labelapp.helpers import commit_without_waiting, drain
+from tests.labelapp.helpers import CLASSES, commit_without_waiting, drain, expire_leases
 
 PEOPLE, IMAGES, BUDGET = 16, 300, 128
 
@@ -86,3 +88,42 @@ def test_sixteen_annotators_through_retrains(site, settings, monkeypatch):
             versions.add(item.ranker_version)
         served.add(item.entry.index)
     assert len(versions) > 1
+
+
+def test_counts_and_labels_hold_when_everyone_answers_the_same_images_at_once(site):
+    first = site.add_queue(24, audit_share=0.2)
+    second = site.add_queue(24, model=first.model, pool=first.pool)
+    people = [(first, second)[n % 2].of(site.member(f"simulated-{n}")) for n in range(6)]
+    held = []
+    for person in people:
+        held.append(person.claim(24))
+        expire_leases()
+    start = threading.Barrier(len(people))
+
+    @in_thread
+    def annotate(person, items):
+        chance = random.Random(person.caller.user.pk)
+        start.wait(60)
+        for _ in range(6):
+            batch = [
+                {"item": x["id"], "label": chance.choice(CLASSES)} for x in chance.sample(items, 3)
+            ]
+            results = person.post("/labels/batch", answers=batch)["results"]
+            assert [each["error"] for each in results] == [None] * 3
+            person.claim(3)
+            person.undo({"id": batch[0]["item"]})
+
+    with ThreadPoolExecutor(len(people)) as threads:
+        list(threads.map(annotate, people, held))
+
+    assert Answer.objects.count() == len(people) * 6 * 4
+    said = defaultdict(set)
+    for image, category in standing_verdicts().values_list("image", "category"):
+        said[image].add(category)
+    agreed = {image: min(each) for image, each in said.items() if len(each) == 1}
+    assert dict(Label.objects.filter(state="class").values_list("image", "category")) == agreed
+    assert Label.objects.filter(state="disputed").count() == len(said) - len(agreed) > 0
+    for desk in (first, second):
+        tally = Tally.objects.get(pk=desk.id)
+        assert tally.spent == standing_verdicts().filter(queue=desk.id).count()
+        assert tally.bugs == desk.metrics()["bugs"]
