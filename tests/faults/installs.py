@@ -132,6 +132,21 @@ class TeamInstall(Install):
         command = [sys.executable, ROOT / "manage.py", *map(str, arguments)]
         return subprocess.check_output(command, env=self.environment, text=True)
 
+    def celery(self, *arguments):
+        command = [sys.executable, "-m", "celery", "--app", "labelapp.celery", *arguments]
+        return subprocess.check_output(command, env=self.environment, text=True)
+
+    @contextlib.contextmanager
+    def flower(self, port):
+        flags = ["--address=127.0.0.1", f"--port={port}"]
+        environment = self.environment | {"FLOWER_UNAUTHENTICATED_API": "true"}
+        command = [sys.executable, "-m", *CELERY, "flower", *flags]
+        with subprocess.Popen(command, env=environment) as process:
+            try:
+                yield
+            finally:
+                process.kill()
+
     def kill_web_server(self):
         self.stop("web")
         self.start("web")

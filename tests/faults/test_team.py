@@ -1,7 +1,9 @@
 """Faults of an install on PostgreSQL, Redis and S3, whose processes each run on their own."""
 
+import contextlib
 import json
 from collections import Counter
+from urllib.request import urlopen
 
 import pytest
 from redis import Redis
@@ -9,7 +11,7 @@ from redis import Redis
 from tests.faults.common import RANKER, SIGNALS, CommonFaults, second_attempts
 from tests.faults.installs import TeamInstall
 from tests.faults.runs import LABELS, Run
-from tests.live import wait_for
+from tests.live import free_port, wait_for
 
 SECOND = "inference-2"
 
@@ -85,7 +87,7 @@ class TestTeam(CommonFaults):
             with install.gate(SIGNALS, committed=True, passing=1) as gate:
                 run.start_scoring()
                 wait_for(gate.held)
-                # Its messages wait in the busy worker, which has not acknowledged them.
+                # Its messages are lost, unless a second worker is free to take them.
                 Run(install)
                 with install.redis.down():
                     wait_for(lambda: "Connection to broker lost" in install.log[logged:])
@@ -141,6 +143,30 @@ class TestTeam(CommonFaults):
             install.start("ranking")
             assert run.finish().scores() == undisturbed.retrained
         assert second_attempts(run) == {"rerank"}
+
+    def test_flower_lists_a_jobs_tasks_and_workers_answer_a_ping(self, install):
+        port = free_port()
+
+        def ask_flower(path):
+            with (
+                contextlib.suppress(OSError),
+                urlopen(f"http://127.0.0.1:{port}/api/{path}") as got,
+            ):
+                return json.load(got)
+
+        def states_of(run):
+            tasks = ask_flower("tasks").values()
+            own = [task for task in tasks if f"'job_id': {run.job}," in (task["kwargs"] or "")]
+            return {(task["name"], task["state"]) for task in own}
+
+        with install.flower(port):
+            # A worker's heartbeat is an event too, so Flower is listening.
+            wait_for(lambda: any((ask_flower("workers?status=1") or {}).values()), 300)
+            run = Run(install).start_scoring().finish()
+            names = ("scoring.plan_scoring", "scoring.score_chunk", "scoring.rerank")
+            wait_for(lambda: states_of(run) == {(name, "SUCCESS") for name in names})
+        ping = ("inspect", "ping", "--timeout=60", "--destination=inference@tests,ranking@tests")
+        assert install.celery(*ping).count("pong") == 2
 
     def test_the_timer_retrains(self, install):
         run = Run(install).start_scoring().finish().label()

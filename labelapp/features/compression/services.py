@@ -65,5 +65,5 @@ def _measuring_step(model: ModelVersion, pool: Pool) -> Step:
         raise InputError("The model and the pool must belong to one project.")
     if not pool.size:
         raise Conflict(f"{pool.name} has no images yet.")
-    # Not named `pool_id`, or deleting the pool would cancel the job, and with it the new version.
+    # Not `pool_id`, which declares a need: deleting the pool would cancel the new version's job.
     return Step(task=Task.MEASURE_AGREEMENT, arguments={"on": pool.pk}, weight=1, turn=1)

@@ -21,7 +21,7 @@ from labelapp.core.pools.models import Pool
 from labelapp.features.robustness.choosing import Choice, choose
 from labelapp.features.robustness.findings import copies_of, findings_of
 from labelapp.features.robustness.models import RobustnessCheck, Target
-from labelapp.workflows.deleting.reach import Reach
+from labelapp.workflows.deleting.cascade import Cascade
 from prioritization.errors import InputError
 
 DEFAULT_SECONDS = 30
@@ -120,9 +120,9 @@ def delete_check(user: User, check: RobustnessCheck) -> None:
     record(user, "Deleted a robustness check", check.name, check.project)
     control.cancel(check.job_id, f"Cancelled: {user.username} deleted the check.")
     Job.objects.filter(pk=check.job_id).update(unfinished_steps=[])
-    reach = Reach([check])
-    files.delete_on_commit(*reach.paths())
-    reach.delete()
+    cascade = Cascade([check])
+    files.delete_on_commit(*cascade.paths())
+    cascade.delete()
 
 
 def _repeat(

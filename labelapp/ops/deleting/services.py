@@ -1,4 +1,3 @@
-from collections.abc import Iterable
 from functools import partial
 
 from django.db import transaction
@@ -9,18 +8,17 @@ from labelapp.base.errors import Conflict
 from labelapp.base.locks import lock_project
 from labelapp.core.accounts.models import User
 from labelapp.core.activity.log import record
-from labelapp.core.jobs import control
-from labelapp.core.jobs import services as jobs
 from labelapp.core.jobs.models import Job, Step
 from labelapp.core.labeling.models import Answer, Label
 from labelapp.core.pools.models import Pool
 from labelapp.core.projects.models import Project
 from labelapp.core.ranking.models import Queue
+from labelapp.ops.deleting.cancelling import cancel_jobs, uploads_of
 from labelapp.ops.deleting.kinds import Deletable, labels_in, project_of
 from labelapp.workflows.deleting import storage
+from labelapp.workflows.deleting.cascade import Cascade
 from labelapp.workflows.deleting.erasing import delete_with_protectors, erase
 from labelapp.workflows.deleting.models import Deletion
-from labelapp.workflows.deleting.reach import Reach
 from labelapp.workflows.queues.services import rescore
 from prioritization.errors import InputError
 
@@ -55,7 +53,7 @@ def _close_project(user: User, project: Project) -> list[str]:
     record(user, "Deleted the project", f"{project.name}, with {labels_in(project)}", project)
     Project.objects.filter(pk=project.pk).update(archived_at=timezone.now())
     active = project.jobs.filter(state__in=Job.ACTIVE)
-    paths = _uploads(active)
+    paths = uploads_of(active)
     Step.objects.filter(job__project=project).delete()  # so that no worker commits any more
     active.update(state=Job.State.CANCELLED, ended_at=timezone.now())
     project.pools.update(size=0)
@@ -68,40 +66,15 @@ def _close_project(user: User, project: Project) -> list[str]:
 
 def _delete_part(target: Deletable, cause: str) -> list[str]:
     try:
-        reach = Reach([target])
+        cascade = Cascade([target])
     except (ProtectedError, RestrictedError) as error:
         kinds = sorted({str(row._meta.verbose_name_plural) for row in error.args[1]})
         raise Conflict(f"It is still needed by its {' and '.join(kinds)}.") from error
-    if reach.deletes_any(Answer) or reach.deletes_any(Label):
+    if cascade.deletes_any(Answer) or cascade.deletes_any(Label):
         raise Conflict("Deleting it would delete labels, so nothing was deleted.")
     referring = Queue.objects.filter(reference=target) if isinstance(target, Pool) else []
     to_rescore = [queue.pk for queue in referring if queue.ranker_id or queue.job.is_active]
-    paths = _cancel_jobs(project_of(target), reach, cause) + reach.paths()
-    reach.delete()
+    paths = cancel_jobs(project_of(target), cascade, cause) + cascade.paths()
+    cascade.delete()
     rescore(Queue.objects.filter(pk__in=to_rescore))
     return paths
-
-
-def _cancel_jobs(project: Project, reach: Reach, cause: str) -> list[str]:
-    """Returns the uploads that the cancelled jobs would have read."""
-    own, uploads, cause = reach.own_jobs(), [], f"Cancelled: {cause}"
-    for job in project.jobs.exclude(state=Job.State.DONE).order_by("id"):
-        needing = [step for step in job.steps.all() if reach.is_named_in(step.arguments)]
-        begun_with = job.arguments | job.first_arguments
-        is_about_it = job.pk in own or reach.is_named_in(begun_with)
-        if job.is_active and (job.pk in own or (is_about_it and "upload" in job.arguments)):
-            # Its cleanup would look for rows that are gone, and there is only the upload to drop.
-            uploads += _uploads([job])
-            jobs.stop(job.pk, cause, Job.State.CANCELLED)
-        elif job.is_active and (is_about_it or not all(step.if_it_fails for step in needing)):
-            control.cancel(job.pk, cause)
-        else:
-            for step in {step.if_it_fails: step for step in needing}.values():
-                jobs.do_without(step, "It was deleted.")
-        if is_about_it:
-            Job.objects.filter(pk=job.pk).update(unfinished_steps=[])
-    return uploads
-
-
-def _uploads(active: Iterable[Job]) -> list[str]:
-    return [job.arguments["upload"] for job in active if job.arguments.get("upload")]

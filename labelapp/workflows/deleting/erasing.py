@@ -13,15 +13,17 @@ from django.db.models import (
     ProtectedError,
     RestrictedError,
 )
+from django.db.models.functions import Coalesce
 
 from labelapp.base import files
+from labelapp.base.locks import lock_jobs, lock_project
 from labelapp.core.pools.models import Entry, Image, Pack, Pool
 from labelapp.core.pools.unused_images import delete_unused_images
 from labelapp.core.projects.models import Project
 from labelapp.core.ranking.models import Embedding, EmbeddingPack
 from labelapp.workflows.deleting import storage
+from labelapp.workflows.deleting.cascade import Cascade
 from labelapp.workflows.deleting.models import Deletion
-from labelapp.workflows.deleting.reach import Reach
 
 BATCH = 300  # entries or images, for which others wait
 
@@ -40,7 +42,10 @@ def erase(deletion_id: int, seconds: float) -> None:
 @transaction.atomic
 def _erase_a_batch(deletion_id: int) -> bool:
     """Whether more is left."""
-    deletion = Deletion.objects.filter(pk=deletion_id).first()
+    pending = Deletion.objects.filter(pk=deletion_id)
+    for project_id in pending.values_list(Coalesce("project", "pool__project"), flat=True):
+        lock_project(project_id)
+    deletion = pending.first()  # again, since another process may have finished it meanwhile
     if deletion and deletion.pool:
         return _erase_entries(deletion.pool)
     return bool(deletion and deletion.project and _erase_images(deletion.project))
@@ -70,7 +75,7 @@ def delete_with_protectors(rows: Sequence[Model]) -> list[str]:
     paths = []
     while True:
         try:
-            reach = Reach(rows)
+            cascade = Cascade(rows)
         except (ProtectedError, RestrictedError) as error:
             by_kind = defaultdict(list)
             for protector in error.args[1]:
@@ -78,13 +83,14 @@ def delete_with_protectors(rows: Sequence[Model]) -> list[str]:
             for protectors in by_kind.values():
                 paths += delete_with_protectors(protectors)
         else:
-            paths += reach.paths()
-            reach.delete()
+            paths += cascade.paths()
+            cascade.delete()
             return paths
 
 
 @transaction.atomic
 def delete_empty_packs(project_id: int) -> None:
+    lock_jobs(project_id)
     for kind, content in ((Pack, Image), (EmbeddingPack, Embedding)):
         is_filled = Exists(content.objects.filter(pack=OuterRef("pk")))
         empty = kind.objects.filter(~is_filled, project_id=project_id)

@@ -1,7 +1,6 @@
-"""What a deletion reaches, as Django's collector finds it: no table is listed by hand."""
+"""The rows and files that go with a deleted row. Django's collector finds them."""
 
-import functools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS
@@ -24,12 +23,11 @@ class _Collector(Collector):
         return found.none() if kind is Entry and isinstance(rows[0], Pool) else found
 
 
-class Reach:
+class Cascade:
     def __init__(self, rows: Sequence[Model]) -> None:
         self._is_of_pools = isinstance(rows[0], Pool)
         self._collector: Any = (_Collector if self._is_of_pools else Collector)(DEFAULT_DB_ALIAS)
         self._collector.collect(rows)
-        self._changed_by_noun: dict[str, set[int]] = {}
 
     def delete(self) -> None:
         """Given pools, it leaves them and their entries for `erasing`."""
@@ -60,24 +58,14 @@ class Reach:
                 paths += folders_of(kind, pk)
         return paths
 
-    def is_named_in(self, arguments: Mapping[str, Any]) -> bool:
-        """Whether a job's or a step's arguments, such as `pool_id`, name a row that it changes."""
-        return any(
-            value in self._changed(key.removesuffix("_id"))
-            for key, value in arguments.items()
-            if key.endswith("_id") and isinstance(value, int)
-        )
-
-    def _changed(self, noun: str) -> set[int]:
-        if noun not in self._changed_by_noun:
-            found = self._changed_by_noun[noun] = set()
-            for kind in filter(functools.partial(_is_called, noun), self._kinds()):
-                found.update(self._values(kind, "pk"))
-            for (field, _), batches in self._collector.field_updates.items():
-                # A version that loses its parent is otherwise the same, and its jobs go on.
-                if _is_called(noun, field.model) and field.related_model is not field.model:
-                    found.update(row.pk for rows in batches for row in rows)
-        return self._changed_by_noun[noun]
+    def affected_ids(self, kind: type[Model]) -> set[int]:
+        """Of the rows that are deleted, or that lose a row which they point to."""
+        found = set(self._values(kind, "pk"))
+        for (field, _), batches in self._collector.field_updates.items():
+            # A version that loses its parent is otherwise the same.
+            if field.model is kind and field.related_model is not kind:
+                found.update(row.pk for rows in batches for row in rows)
+        return found
 
     def _kinds(self) -> set[type[Model]]:
         return {*self._collector.data, *(rows.model for rows in self._collector.fast_deletes)}
@@ -91,7 +79,3 @@ class Reach:
     def _values(self, kind: type[Model], field: str) -> Iterator[Any]:
         for rows in self._rows(kind):
             yield from filter(None, rows.values_list(field, flat=True))
-
-
-def _is_called(noun: str, kind: type[Model]) -> bool:
-    return noun in (kind._meta.model_name, kind._meta.verbose_name)
