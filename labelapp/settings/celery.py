@@ -44,7 +44,6 @@ else:
 
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None  # workers wait for it however long it is away
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
-CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = False
 
 # For `celery inspect` and Flower. The embedded broker cannot broadcast, which both need.
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = not BROKER_IS_EMBEDDED

@@ -1,11 +1,18 @@
-"""What a worker checks and starts, in the order that it happens."""
+"""What a worker checks and starts."""
 
 import contextlib
+import logging.config
 import tempfile
 from typing import Any
 
 from celery.concurrency import get_implementation
-from celery.signals import task_prerun, worker_init, worker_process_init, worker_ready
+from celery.signals import (
+    setup_logging,
+    task_prerun,
+    worker_init,
+    worker_process_init,
+    worker_ready,
+)
 from django.conf import settings
 from django.db import Error, close_old_connections
 
@@ -17,6 +24,11 @@ from labelapp.core.jobs.sweeper import SWEEP_SECONDS, Sweeper
 from labelapp.features.webhooks import sending
 
 WEBHOOK_SENDERS = 3  # so that one slow receiver does not delay the others
+
+
+@setup_logging.connect
+def log_as_the_web_server_does(**_: Any) -> None:
+    logging.config.dictConfig(settings.LOGGING)
 
 
 @worker_init.connect
