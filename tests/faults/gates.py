@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import time
 import uuid
 from collections import Counter
@@ -54,8 +55,8 @@ def watch(connection, **_):
 
 def _stop_at_gate(execute, sql, *rest):
     result = execute(sql, *rest)
-    if sql.startswith('INSERT INTO "'):
-        shut = Path(os.environ[FOLDER], sql.split('"')[1] + ".shut")
+    if inserted := re.match(r'\s*INSERT INTO "?(\w+)', sql):
+        shut = Path(os.environ[FOLDER], f"{inserted[1]}.shut")
         with contextlib.suppress(FileNotFoundError):
             terms = json.loads(shut.read_text())
             _passed[terms["id"]] += 1
