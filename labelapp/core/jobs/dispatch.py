@@ -9,7 +9,7 @@ import threading
 from datetime import timedelta
 
 from django.conf import settings
-from django.db import Error, transaction
+from django.db import Error, connection, transaction
 
 from labelapp.base.broker import app
 from labelapp.core.jobs import clock, presence
@@ -19,6 +19,7 @@ logger = logging.getLogger(__name__)
 
 LOST_AFTER = timedelta(seconds=3)  # a message that an idle worker has still not received
 
+_RECONNECT_ONCE = {"max_retries": 1, "interval_start": 0}  # The broker may have restarted.
 _publishers = threading.BoundedSemaphore(8)  # threads that may be waiting for the broker
 
 
@@ -48,6 +49,7 @@ def send_next_steps(lane: str, *, resend: bool = False) -> None:
         steps = _mark_as_sent(lane, resend)
     except Error as error:
         logger.warning("Could not look for %s steps to send: %r", lane, error)
+        connection.close()  # A sweeper's thread would keep a dead one for ever.
         return
     if not steps:
         return
@@ -82,6 +84,6 @@ def _publish(steps: list[Step]) -> None:
     try:
         for step in steps:
             ids = {"job_id": step.job_id, "step_id": step.pk}
-            app.send_task(step.task, kwargs=ids, retry=False)
+            app.send_task(step.task, kwargs=ids, retry_policy=_RECONNECT_ONCE)
     except Exception as error:
         logger.warning("Could not send a step to the %s workers: %r", steps[0].lane, error)

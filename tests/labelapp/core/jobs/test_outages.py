@@ -14,6 +14,7 @@ from labelapp.base import files
 from labelapp.base.broker import app
 from labelapp.core.jobs import dispatch, worker
 from labelapp.core.jobs.models import Job
+from labelapp.core.jobs.sweeper import Sweeper
 from tests.labelapp.helpers import drain, fail_calls, stored_files
 
 on_postgresql = pytest.mark.skipif(
@@ -39,6 +40,18 @@ def test_lost_connections_cost_a_step_no_attempt(start, monkeypatch):
     start(handler)
     drain()
     assert (Job.objects.get().state, attempts) == ("done", [1] * 6)
+
+
+@on_postgresql
+def test_a_sweeper_goes_on_after_it_lost_its_connection(start, sent):
+    start(print).steps.update(sent_at=None)
+    sent.clear()
+    with pytest.raises(OperationalError):
+        lose_connection()
+    sweeper = Sweeper(lambda: ["ranking"])
+    sweeper.sweep()
+    sweeper.sweep()
+    assert len(sent) == 1
 
 
 @on_postgresql
