@@ -99,12 +99,12 @@ def seeded(database: str, images: int, labels: int, *, workers: bool = False) ->
 
 @contextlib.contextmanager
 def listening(
-    command: list[str], port: int, environment: Mapping[str, str]
+    command: list[str], port: int, environment: Mapping[str, str], folder: Path | None = None
 ) -> Iterator[subprocess.Popen[bytes]]:
     """Runs a server until the block ends."""
     with tempfile.NamedTemporaryFile() as log:
         process = subprocess.Popen(
-            command, env=environment, stdout=log, stderr=log, start_new_session=True
+            command, cwd=folder, env=environment, stdout=log, stderr=log, start_new_session=True
         )
         try:
             while not _is_open(port):

@@ -12,9 +12,11 @@ import json
 import os
 import subprocess
 import sys
+import sysconfig
 import tarfile
 import tempfile
 import time
+import venv
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -57,11 +59,11 @@ class _Turn:
 
 
 def run(databases: Sequence[str], annotators: int, seconds: int, rounds: int, images: int) -> None:
-    trees = {f"Release {RELEASE}": _released_tree(), "This tree": ROOT}
+    trees = {f"Release {RELEASE}": _released(), "This tree": (ROOT, Path(sys.executable))}
     for database in databases:
         with contextlib.ExitStack() as stack:
             teams = [
-                stack.enter_context(_team(tree, database, annotators, images))
+                stack.enter_context(_team(*tree, database, annotators, images))
                 for tree in trees.values()
             ]
             for team in teams:
@@ -148,11 +150,10 @@ async def _annotate(team: _Team, token: str, end: float) -> list[float]:
 
 
 @contextlib.contextmanager
-def _team(tree: Path, database: str, annotators: int, images: int) -> Iterator[_Team]:
+def _team(tree: Path, python: Path, database: str, annotators: int, images: int) -> Iterator[_Team]:
     with installs.empty(database) as (folder, own):
-        environment = os.environ | own | {"PYTHONPATH": str(tree), "LABELAPP_ENCODER": "off"}
-        environment["PYTHONSAFEPATH"] = "1"  # or its processes would run the current folder's code
-        port, manage = live.free_port(), [sys.executable, str(tree / "manage.py")]
+        environment = os.environ | own | {"LABELAPP_ENCODER": "off"}
+        port, manage = live.free_port(), [str(python), str(tree / "manage.py")]
 
         def tokens(*people: list[str]) -> list[str]:
             code = "from django.core.management import call_command\n"
@@ -162,7 +163,8 @@ def _team(tree: Path, database: str, annotators: int, images: int) -> Iterator[_
             return [word for word in printed.split() if word.startswith("agl_")]
 
         serve = [*manage, "serve", "--no-demo", "--port", str(port)]
-        with installs.listening(serve, port, environment):
+        # Celery, and `python -m`, look for the code in the current folder first.
+        with installs.listening(serve, port, environment, folder=tree):
             admin = live.Client(f"http://{HOST}:{port}", *tokens(["admin", "--role=admin"]))
             pixels = models.random_images(images, side=_SIDE)
             np.savez(folder / "pool.npz", images=pixels)
@@ -176,8 +178,8 @@ def _team(tree: Path, database: str, annotators: int, images: int) -> Iterator[_
             yield _Team(port, environment, admin, queue, people, uploaded.truth(model, pixels))
 
 
-def _released_tree() -> Path:
-    """It needs waitress, from the `benchmark` extra."""
+def _released() -> tuple[Path, Path]:
+    """Its code and its Python. It needs waitress, from the `benchmark` extra."""
     if not (tree := installs.CACHE / f"release-{RELEASE}").exists():
         installs.CACHE.mkdir(exist_ok=True)
         packed = subprocess.check_output(["git", "-C", ROOT, "archive", RELEASE])
@@ -185,4 +187,8 @@ def _released_tree() -> Path:
         with tarfile.open(fileobj=io.BytesIO(packed)) as archive:
             archive.extractall(draft)
         draft.rename(tree)
-    return tree
+    # Our packages, without the hook by which an editable install would add modules of its own.
+    venv.create(own := tree / ".venv", symlinks=True)
+    packages = Path(sysconfig.get_path("purelib", "venv", {"base": str(own)}))
+    (packages / "shared.pth").write_text(sysconfig.get_path("purelib"))
+    return tree, own / "bin" / "python"
