@@ -40,7 +40,9 @@ def server(application: Application) -> uvicorn.Server:
     return uvicorn.Server(
         uvicorn.Config(
             application,
-            http="h11",  # httptools is faster, but keeps headers of any size in memory
+            # httptools is faster, but keeps headers of any size in memory, and loses the body of
+            # a request that offers an upgrade to HTTP/2.
+            http="h11",
             loop="asyncio",
             ws="none",
             lifespan="off",
@@ -55,6 +57,7 @@ def server(application: Application) -> uvicorn.Server:
 
 def main(host: str, port: int, count: int = 0) -> None:
     parent = os.getppid()
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "labelapp.settings")
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     with contextlib.suppress(ValueError):  # The hard limit is lower.
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)

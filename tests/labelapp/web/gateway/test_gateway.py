@@ -82,6 +82,11 @@ def test_a_body_arrives_whole_with_a_length_or_in_chunks(connect):
         assert (facts["crc32"], facts["name"]) == (zlib.crc32(LARGE), "grün")
 
 
+def test_an_offer_of_http_2_loses_no_body(connect):
+    facts = ask(connect(), b"labels", {"Connection": "Upgrade", "Upgrade": "h2c"})[1]
+    assert facts["crc32"] == zlib.crc32(b"labels")
+
+
 def test_a_client_that_sends_everything_first_hears_its_refusal(connect, settings):
     closing = {"Connection": "close"}
     assert ask(connect(), LARGE, closing, "/forbidden")[0] == 403
