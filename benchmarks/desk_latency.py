@@ -127,7 +127,8 @@ def main() -> None:
     parser.add_argument("--rate", type=float, default=5, help="answers a second; default: 5")
     parser.add_argument("--delay", type=float, default=200, help="ms a round trip; default: 200")
     options = parser.parse_args()
-    chromium = shutil.which(os.environ.get("CHROMIUM", "chromium"))
+    names = os.environ.get("CHROMIUM", ""), "chromium", "chromium-headless-shell"
+    chromium = next(filter(None, map(shutil.which, names)), None)
     if chromium is None:
         raise SystemExit("This needs Chromium on PATH, or CHROMIUM set to it.")
 
