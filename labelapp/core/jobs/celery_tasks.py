@@ -6,7 +6,7 @@ import celery
 
 from labelapp.base.broker import app
 from labelapp.core.jobs import dispatch, presence, worker
-from labelapp.core.jobs.models import Task
+from labelapp.core.jobs.models import LANE_OF, Task
 
 Handler = Callable[..., None]
 
@@ -29,7 +29,7 @@ def step_task(task: Task) -> Callable[[Handler], Handler]:
 
 def _run_step(task: celery.Task, *, job_id: int, step_id: int) -> str:
     """Returns what monitors show as the result."""
-    lane, name = Task(task.name).lane, task.request.hostname or ""
+    lane, name = LANE_OF[task.name], task.request.hostname or ""
     try:
         step = dispatch.accept(lane, job_id, step_id)
         if not (work := step and worker.take(step, name)):

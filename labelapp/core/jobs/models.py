@@ -61,7 +61,7 @@ class Task(StrEnum):
     COUNT_SUITE_CHANGES = "suites.count_changes", Lane.INFERENCE
 
 
-LANE_OF: dict[str, Lane] = {task: task.lane for task in Task}
+LANE_OF: dict[str, Lane] = {task: task.lane for task in Task}  # by the name that a row stores
 
 
 class Job(models.Model):
