@@ -57,9 +57,10 @@ def test_a_sweeper_goes_on_after_it_lost_its_connection(start, sent):
 @on_postgresql
 def test_files_stay_when_it_is_unknown_whether_their_rows_were_committed(site):
     def store():
-        with files.deleted_on_error() as written, transaction.atomic():
+        with files.deleted_on_error() as written:
             written.append(files.save("packs", b"images"))
-            transaction.on_commit(lose_connection)
+            with transaction.atomic():
+                transaction.on_commit(lose_connection)
 
     with pytest.raises(OperationalError):
         store()
