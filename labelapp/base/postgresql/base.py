@@ -5,6 +5,7 @@ There, each transaction may run in another session of the server, so nothing may
 
 from typing import Any
 
+import psycopg
 from django.db.backends.postgresql import base
 
 from labelapp.base.postgresql.cursors import SpooledCursor
@@ -32,7 +33,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
     def prepared_cursor(self) -> Any:
         """For statements that take longer to plan than to run. A direct connection keeps plans."""
         wrapper = self.cursor()
-        wrapper.cursor = base.ServerBindingCursor(self.connection)
+        wrapper.cursor = psycopg.Cursor(self.connection)
         return wrapper
 
     def chunked_cursor(self) -> Any:
