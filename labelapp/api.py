@@ -23,6 +23,7 @@ api = NinjaAPI(
     docs=Swagger(settings={"validatorUrl": None}),
 )
 for _module in (
+    "features.desk.labelling_api",  # first, as routes are tried in turn and these are the busiest
     "features.people.api",
     "features.people.member_api",
     "features.projects.api",
@@ -31,7 +32,6 @@ for _module in (
     "features.pools.api",
     "features.classifiers.api",
     "features.queues.api",
-    "features.desk.labelling_api",
     "features.dashboards.api",
     "features.stress.api",
     "features.uploads.api",

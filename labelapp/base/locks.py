@@ -3,7 +3,7 @@
 Each lasts until the transaction ends. Take them before any row, and in this order:
 
 1. `lock_accounts`, by whatever changes who can sign in. No project's work needs it.
-2. `lock_jobs`, by whatever changes a job or its steps.
+2. `lock_jobs`, by whatever changes a job, its steps or a queue's head.
 3. `lock_project`, by whatever changes what a claim or an answer reads.
 4. `lock_desk`, by a claim or an answer. Any number of people hold it at once.
 """

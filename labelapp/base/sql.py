@@ -60,12 +60,13 @@ def _pieces(statement: str) -> list[tuple[str, str]]:
 
 
 def _marks(value: Any, parameters: list[Any]) -> str:
-    if isinstance(value, list | tuple):
+    if isinstance(value, int):
+        # No row has a larger id, and SQLite would refuse one.
+        value = value if abs(value) < 2**63 else None
+    elif isinstance(value, (list, tuple)):
         marks = ", ".join([_marks(each, parameters) for each in value]) or "0"
         return f"({marks})" if isinstance(value, tuple) else marks
-    if isinstance(value, datetime):
+    elif isinstance(value, datetime):
         value = connection.ops.adapt_datetimefield_value(value)
-    elif isinstance(value, int) and abs(value) >= 2**63:
-        value = None  # No row has so large an id, and SQLite would refuse it.
     parameters.append(value)
     return "%s"

@@ -32,9 +32,11 @@ class DatabaseWrapper(base.DatabaseWrapper):
 
     def prepared_cursor(self) -> Any:
         """For statements that take longer to plan than to run. A direct connection keeps plans."""
-        wrapper = self.cursor()
-        wrapper.cursor = psycopg.Cursor(self.connection)
-        return wrapper
+        self.close_if_health_check_failed()
+        self.ensure_connection()
+        wrap = self.make_debug_cursor if self.queries_logged else self.make_cursor
+        with self.wrap_database_errors:
+            return wrap(psycopg.Cursor(self.connection))
 
     def chunked_cursor(self) -> Any:
         """What `QuerySet.iterator` reads from."""

@@ -292,6 +292,7 @@ def _count(answers: list[_Answer], bugs_by_image: dict[int, Counter[int]]) -> No
             each.bug_number = (counts[queue_id].bugs - moves[queue_id]["bugs"] + so_far) or None
     gaps = {each.item.queue_id: each.item.retrain_after for each in answers if each.settles}
     for queue_id, gap in gaps.items():
-        due_after = min(gap or 0, settings.RETRAIN_EVERY_LABELS)
-        if 0 < due_after <= counts[queue_id].since_retrain:
-            retrains.retrain_on_commit(queue_id, due_after)
+        every, since = min(gap or 0, settings.RETRAIN_EVERY_LABELS), counts[queue_id].since_retrain
+        # Only the answer that reaches the count asks, and not all that come just after it.
+        if every and since // every > (since - moves[queue_id]["verdicts"]) // every:
+            retrains.retrain_on_commit(queue_id)

@@ -17,7 +17,7 @@ from labelapp.base.locks import lock_desk
 from labelapp.base.transactions import TryAgain, repeatable
 from labelapp.core.accounts.models import User
 from labelapp.core.labeling import audits, budgets, gold, head, second_answers, sources
-from labelapp.core.labeling.models import Purpose, QueueSettings
+from labelapp.core.labeling.models import Lease, Purpose, QueueSettings
 from labelapp.core.labeling.sources import Pick
 from labelapp.core.ranking import arrays
 from labelapp.core.ranking.models import Queue
@@ -131,7 +131,7 @@ def _lease(picks: list[Pick], user_id: int, queue_id: int, now: datetime) -> Non
         rows=rows,
         now=now,
     )
-    if len(taken) < len(rows):  # Another claim committed while this one was looking.
+    if len(taken) < len(rows):  # Someone renewed or took a lease that had run out, just now.
         raise TryAgain
 
 
@@ -167,18 +167,25 @@ class _Request:
             count = min(count, room)
 
         skipper = 0 if self.include_skipped else self.user.pk
-        found = self._find(count, now, skipper)
+        while (served := self._take(count, now, skipper)) is None:
+            pass
+        return served or self._why_empty(now, skipper)
+
+    def _take(self, count: int, now: datetime, skipper: int) -> list[Pick] | None:
+        """None if another claim took one of the images just before this one locked it."""
+        desk, found = self.desk, self._find(count, now, skipper)
         if len(found) < count and not desk.head_is_whole:
             raise TryAgain(partial(head.extend_head, desk.queue_id, desk.head_end))
         if not found:
-            return self._why_empty(now, skipper)
+            return []
         held = [pick for pick in found if pick.item_id]
         new = self._with_audits([pick for pick in found if not pick.item_id])
         if desk.gold_share:
             new = gold.mix_in(new, desk.gold_share, self._values(now, skipper), _chance)
-        served = held + (self._add_items(new, now) if new else [])
-        _lease(served, self.user.pk, desk.queue_id, now)
-        return served
+        if new and not (new := self._add_items(new, now)):
+            return None
+        _lease(held + new, self.user.pk, desk.queue_id, now)
+        return held + new
 
     def card(self, pick: Pick) -> Card:
         # With few classes every one is a choice, so the list says nothing about the model.
@@ -250,17 +257,29 @@ class _Request:
         return others + ranked
 
     def _add_items(self, picks: list[Pick], now: datetime) -> list[Pick]:
+        """Adds none if any has been leased since the statement that found it began."""
         desk = self.desk
-        [(first,)] = sql.run(
+        places = sql.run(
             """
             UPDATE ranking_queue SET served = served + :count, opened_at_label = CASE
                 WHEN served > 0 THEN opened_at_label
                 ELSE (SELECT COALESCE(MAX(id), 0) FROM labeling_label) END
-            WHERE id = :queue RETURNING served - :count
+            WHERE id = :queue AND NOT EXISTS (
+                SELECT 1 FROM labeling_lease WHERE expires_at > :now AND (
+                    (slot = :first AND image_id IN (:firsts))
+                    OR (slot = :second AND image_id IN (:seconds))))
+            RETURNING served - :count
             """,
             count=len(picks),
             queue=desk.queue_id,
+            now=now,
+            first=Lease.FIRST_SLOT,
+            second=Lease.SECOND_SLOT,
+            firsts=[pick.image_id for pick in picks if pick.slot == Lease.FIRST_SLOT],
+            seconds=[pick.image_id for pick in picks if pick.slot == Lease.SECOND_SLOT],
         )
+        if not places:
+            return []
         common = (desk.queue_id, self.user.pk, desk.ranker_version, now)
         stored = sql.run(
             """
@@ -270,7 +289,7 @@ class _Request:
             """,
             rows=[
                 (*common, pick.entry_id, pick.purpose, pick.reason or "", position)
-                for position, pick in enumerate(picks, start=first)
+                for position, pick in enumerate(picks, start=places[0][0])
             ],
         )
         ids = dict(stored)

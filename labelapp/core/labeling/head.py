@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from labelapp.base.locks import lock_jobs
 from labelapp.base.transactions import repeatable
 from labelapp.core.labeling.models import Item
 from labelapp.core.labeling.selectors import locked_queue, still_to_ask
@@ -36,7 +37,7 @@ def replace_head(queue: Queue, order: Order) -> None:
 @repeatable
 def extend_head(queue_id: int, head_end: int) -> None:
     """Drop what has been answered and add what comes next, unless another claim just has."""
-    queue = locked_queue(queue_id)
+    queue = locked_queue(queue_id, lock_jobs)  # Claims and answers can go on meanwhile.
     if queue.ranker and queue.head_end == head_end:
         order = order_of(queue.ranker)
         queue.head.exclude(still_to_ask("image")).delete()

@@ -3,11 +3,11 @@
 from django.db import transaction
 from django.db.models import Exists, OuterRef, Q
 
-from labelapp.base.locks import lock_project
+from labelapp.base.locks import lock_jobs
 from labelapp.core.jobs.models import Job, Step, Task
 from labelapp.core.jobs.services import refuse_failed_inputs, start_job
 from labelapp.core.labeling.models import Answer, Purpose, QueueSettings, Tally
-from labelapp.core.labeling.selectors import last_answer_id, locked_queue
+from labelapp.core.labeling.selectors import last_answer_id
 from labelapp.core.pools.entries import entries_by_image
 from labelapp.core.pools.models import Pool
 from labelapp.core.ranking.models import Queue
@@ -28,7 +28,7 @@ def ranking_step(queue: Queue, phase: int = 0) -> Step:
 @transaction.atomic
 def request_retrain(queue: Queue, *, after_scoring: bool = True) -> Job:
     """A job whose end means that the ranking reflects every label given so far."""
-    lock_project(queue.project_id)
+    lock_jobs(queue.project_id)
     queue = Queue.objects.get(pk=queue.pk)
     if queue.ranker_id is None:
         refuse_failed_inputs([queue.job])
@@ -58,16 +58,14 @@ def _new_peer_steps(queue: Queue) -> list[Step]:
     return [Step(task=Task.PLAN_NEW_PEERS, arguments={"queue_id": queue.pk}, phase=1)]
 
 
-def retrain_on_commit(queue_id: int, due_after: int) -> None:
-    """For an answer, which cannot lock the whole project. The timer makes up for a failure."""
+def retrain_on_commit(queue_id: int) -> None:
+    """For an answer, which must not wait for jobs. The timer makes up for a failure."""
 
-    @transaction.atomic
-    def retrain_if_still_due() -> None:
-        queue = locked_queue(queue_id)
-        if Tally.objects.filter(pk=queue_id, since_retrain__gte=due_after).exists():
+    def retrain() -> None:
+        for queue in Queue.objects.filter(pk=queue_id):
             request_retrain(queue, after_scoring=False)
 
-    transaction.on_commit(retrain_if_still_due, robust=True)
+    transaction.on_commit(retrain, robust=True)
 
 
 def retrain_stale_queues(project_id: int | None = None) -> list[Job]:

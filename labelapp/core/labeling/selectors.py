@@ -1,6 +1,6 @@
 """The one reading of a pool's labels, behind the ranker, every figure and every export."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,11 +20,11 @@ DRAWN_AT_RANDOM = (Purpose.AUDIT, Purpose.SIGN_OFF)
 _LARGE_POOL = 20_000
 
 
-def locked_queue(queue_id: int) -> Queue:
+def locked_queue(queue_id: int, lock: Callable[[int], None] = lock_project) -> Queue:
     """Locks the queue's project, and then reads the queue and its ranker."""
     queues = Queue.objects.filter(pk=queue_id)
     for project_id in queues.values_list("project", flat=True):
-        lock_project(project_id)
+        lock(project_id)
     if found := queues.select_related("ranker").first():
         return found
     raise Http404(f"Queue {queue_id} has been deleted.")

@@ -20,11 +20,12 @@ _ANSWERS = sql.json_rows(
     'id, user_id, item_id, queue_id, "position", purpose, outcome, category_id, supersedes_id',
     "labeling_answer WHERE image_id = image.id",
 )
+# The sum keeps a planner whose statistics are old from walking the pool.
 _COUNTED_IN = sql.json_rows(
     'queue.id, tally.predictions_file, entry."index"',
     """pools_entry entry CROSS JOIN ranking_queue queue CROSS JOIN labeling_tally tally
-    WHERE entry.image_id = image.id AND queue.pool_id = entry.pool_id AND tally.queue_id = queue.id
-    AND tally.predictions_file = (
+    WHERE entry.image_id = image.id AND queue.pool_id = entry.pool_id + 0
+    AND tally.queue_id = queue.id AND tally.predictions_file = (
         SELECT predictions_file FROM ranking_ranker WHERE id = queue.ranker_id)""",
 )
 _HISTORIES = f"""
