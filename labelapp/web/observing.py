@@ -20,7 +20,7 @@ def observe_requests(get_response: _Handler) -> _Handler:
     """Gives each request an id, which a proxy may choose, and reports how it went."""
 
     def respond(request: HttpRequest) -> HttpResponse:
-        offered = request.headers.get("X-Request-ID", "")
+        offered = request.META.get("HTTP_X_REQUEST_ID", "")
         request_id = offered if _REQUEST_ID.fullmatch(offered) else uuid.uuid4().hex
         request.id = request_id  # type: ignore[attr-defined]
         started = time.perf_counter()

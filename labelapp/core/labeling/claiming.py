@@ -44,8 +44,9 @@ _BACKLOGS = sql.json_rows(
 )
 _DESK = f"""
     SELECT {ACCESS}, queue.id, queue.pool_id, queue.kind, queue.audit_share, queue.head_end,
-        queue.head_is_whole, ranker.version, ranker.predictions_file, options.state,
-        options.successor_id, options.show_prediction, options.budget, options.gold_share,
+        queue.head_is_whole, COALESCE(ranker.version, 0), ranker.predictions_file,
+        options.state, options.successor_id, options.show_prediction, options.budget,
+        options.gold_share,
         options.second_for_bugs AND options.bugs_judged_on <> ranker.predictions_file,
         NOT EXISTS ({_ASSIGNEES}) OR EXISTS ({_ASSIGNEES} AND user_id = :user),
         {_BACKLOGS}
@@ -63,7 +64,7 @@ class _Desk(NamedTuple):
     audit_share: float
     head_end: int
     head_is_whole: bool
-    ranker_version: int | None
+    ranker_version: int  # 0 until it has been ranked
     predictions_file: str
     state: str | None  # None until the queue has settings
     successor_id: int | None
@@ -156,7 +157,7 @@ class _Request:
             return "paused" if desk.state == QueueSettings.State.PAUSED else "closed"
         if not desk.is_assigned:
             return "not_assigned"
-        if desk.ranker_version is None:
+        if not desk.ranker_version:
             return _why_unfinished(desk.queue_id)
         if desk.seconds_are_stale:
             raise TryAgain(partial(second_answers.follow_predictions, desk.queue_id))
@@ -247,7 +248,9 @@ class _Request:
             self.has_drawn_audits = True
             # They are drawn apart: if a claim's rollback could undo a draw, that would bias them.
             if due := sum(_chance.random() < desk.audit_share for _ in ranked):
-                raise TryAgain(partial(audits.draw_audits, desk.queue_id, due))
+                whole = (desk.queue_id, desk.ranker_version) if desk.head_is_whole else None
+                size = arrays.scored(desk)
+                raise TryAgain(partial(audits.draw_audits, due, desk.pool_id, size, whole))
         others = []
         for pick in picks:
             if pick.purpose == Purpose.AUDIT:

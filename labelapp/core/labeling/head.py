@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from labelapp.base import sql
 from labelapp.base.locks import lock_jobs
 from labelapp.base.transactions import repeatable
-from labelapp.core.labeling.models import Item
 from labelapp.core.labeling.selectors import locked_queue, still_to_ask
 from labelapp.core.pools.models import Entry
 from labelapp.core.ranking import arrays, reasons
@@ -70,9 +70,16 @@ def explain_items(queue_id: int, indices: Mapping[int, int]) -> None:
 
     `indices` has each one's entry index, by the item's id.
     """
-    for ranker in Ranker.objects.filter(pk__in=Queue.objects.filter(pk=queue_id).values("ranker")):
-        items = [Item(pk=pk, reason=reasons.of_entry(ranker, at)) for pk, at in indices.items()]
-        Item.objects.bulk_update(items, ["reason"])
+    current = """
+        SELECT ranker.* FROM ranking_ranker ranker
+        WHERE id = (SELECT ranker_id FROM ranking_queue WHERE id = %s)
+    """
+    for ranker in Ranker.objects.raw(current, [queue_id]):
+        rows = [(pk, reasons.of_entry(ranker, index)) for pk, index in indices.items()]
+        sql.run(
+            "UPDATE labeling_item SET reason = column2 FROM (VALUES :rows) v WHERE id = column1",
+            rows=rows,
+        )
 
 
 def _append(queue: Queue, order: Order, start: int) -> None:

@@ -22,6 +22,7 @@ from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 from django.db import connection, connections
 
+from labelapp.base.broker import app
 from labelapp.ops.serving.addresses import listen
 from labelapp.web.gateway.application import Application
 
@@ -83,6 +84,8 @@ def _load() -> Application:
     logging.captureWarnings(True)
     tempfile.tempdir = str(settings.FILE_UPLOAD_TEMP_DIR)  # /tmp may be memory; exports are large
     import_module(settings.ROOT_URLCONF)
+    # Or the first request that starts a job would wait half a second for this import.
+    app.connection_for_write().get_transport_cls()
     connections.close_all()  # Two processes must not share one.
     gc.freeze()  # A full collection would walk all that code, and hold up every request meanwhile.
     return application

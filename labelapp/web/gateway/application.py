@@ -26,7 +26,10 @@ _BLOCK_BYTES = 2**18
 class Application:
     def __init__(self, django: WSGIHandler) -> None:
         self._django = django
-        self._threads = ThreadPoolExecutor(THREADS)
+        # The thread that was used last goes first, as its connection's caches are warm.
+        self._idle: asyncio.LifoQueue[ThreadPoolExecutor] = asyncio.LifoQueue()
+        for _ in range(THREADS):
+            self._idle.put_nowait(ThreadPoolExecutor(1))
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         environ, body = wsgi_environ(scope), Body(receive)
@@ -35,8 +38,11 @@ class Application:
         except Refused as refusal:
             await _refuse(refusal, body, send)
             return
-        loop = asyncio.get_running_loop()
-        start, response = await loop.run_in_executor(self._threads, self._respond, environ)
+        loop, thread = asyncio.get_running_loop(), await self._idle.get()
+        try:
+            start, response = await loop.run_in_executor(thread, self._respond, environ)
+        finally:
+            self._idle.put_nowait(thread)
         if isinstance(response, StreamingHttpResponse):
             await _download(start, response, receive, send)
         else:

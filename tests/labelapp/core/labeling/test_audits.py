@@ -15,8 +15,9 @@ def test_draws_are_uniform_over_the_unlabelled_rest(desk, monkeypatch, guesses, 
     monkeypatch.setattr(audits, "GUESSES", guesses)
     rest = set(desk.logits) - set(desk.label(8))
     desk.claim(2)
-    Queue.objects.update(head_is_whole=from_head)
-    audits.draw_audits(desk.id, 200)
+    if from_head:
+        monkeypatch.delattr(audits, "_searched")
+    audits.draw_audits(200, desk.pool, 12, (desk.id, 1) if from_head else None)
     counts = Counter(Audit.objects.values_list("entry__file_name", flat=True))
     assert set(counts) == rest
     assert chisquare(list(counts.values())).pvalue > 0.001
@@ -37,7 +38,7 @@ def test_a_skipped_audit_is_the_next_persons_first_image(site):
 def test_an_entry_drawn_twice_counts_as_one_audit(site):
     desk = site.add_queue(1, audit_share=1)
     (item,) = desk.claim(5)
-    audits.draw_audits(desk.id, 1)
+    audits.draw_audits(1, desk.pool, 1, None)
     desk.answer(item)
     assert Pool.objects.get().audits.count() == 2
     assert desk.metrics()["audits"] == 1
