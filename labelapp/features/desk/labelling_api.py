@@ -1,7 +1,8 @@
 from dataclasses import asdict
 from typing import Literal
 
-from ninja import Field, Router, Schema
+from ninja import Router
+from pydantic import BaseModel, ConfigDict, Field
 
 from labelapp.core.labeling import answering, claiming
 from labelapp.core.labeling.models import Outcome
@@ -10,6 +11,12 @@ from labelapp.web.requests import SignedInRequest
 from labelapp.web.schemas import WholeNumber
 
 router = Router(tags=["Labelling"])
+
+
+class Schema(BaseModel):
+    """Without ninja's resolvers, which these busy routes would pay for and not use."""
+
+    model_config = ConfigDict(from_attributes=True)
 
 
 class ClaimIn(Schema):
