@@ -1,4 +1,4 @@
-# A team's install on one machine. docs/deployment.md says how to make the .env that it needs.
+# A team's install on one machine. docs/running.md says how to make the .env that it needs.
 name: labelapp
 
 x-environment: &environment

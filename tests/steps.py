@@ -14,7 +14,7 @@ def run_next(lane):
     """False when the lane has no step."""
     if (step := next_step(lane)) is None:
         return False
-    with contextlib.suppress(worker.StepFailed, worker.TryAgain):
+    with contextlib.suppress(worker.StepFailed, worker.Postponed):
         if work := worker.take(step, ""):
             worker.run(work)
     return True

@@ -1,5 +1,6 @@
 """What the data is kept in: the data folder, unless the environment names a server."""
 
+import sqlite3
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,11 @@ _SESSION = {
 def database(data_dir: Path) -> dict[str, Any]:
     url = _env.str("DATABASE_URL", "")
     if not url:
+        if sqlite3.sqlite_version_info < (3, 35):  # for RETURNING
+            raise ImproperlyConfigured(
+                f"This Python has SQLite {sqlite3.sqlite_version}, and the app needs 3.35 or "
+                "later. Use a newer Python build, or PostgreSQL through DATABASE_URL."
+            )
         return {
             "ENGINE": "django.db.backends.sqlite3",
             "NAME": data_dir / "labelapp.sqlite3",

@@ -23,10 +23,10 @@ from prioritization.signals.stages import precision_of, run_stages
 
 def classifier_of(revision: Revision, *, precision: str = FULL, **spec_changes: int) -> Classifier:
     """The job records its device, with the `precision` that the caller will score in."""
-    return _open(revision.model, revision.spec | spec_changes, precision)
+    return open_model(revision.model, revision.spec | spec_changes, precision)
 
 
-def _open(model: ModelVersion, spec: dict[str, Any], precision: str = FULL) -> Classifier:
+def open_model(model: ModelVersion, spec: dict[str, Any], precision: str = FULL) -> Classifier:
     if model.carries_code:  # The setting or the uploader's role may have changed since.
         require_code_allowed(model.created_by, model.project_id, "a PyTorch program")
     classifier = _load(model.file, json.dumps(spec), model.carries_code)

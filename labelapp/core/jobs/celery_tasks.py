@@ -37,7 +37,7 @@ def _run_step(task: celery.Task, *, job_id: int, step_id: int) -> str:
         is_finished = worker.run(work)
         presence.note_device(name)
         return "done" if is_finished else "interrupted"
-    except worker.TryAgain as again:
+    except worker.Postponed as again:
         raise task.retry(exc=again.__cause__, countdown=again.pause.total_seconds()) from None
     finally:
         dispatch.send_next_steps(lane)

@@ -94,4 +94,4 @@ def _write(running: RunningStep) -> None:
         draft.write_text(json.dumps(asdict(running)))
         draft.replace(path)
     except OSError:  # On a full disk, the step may be the clean-up that makes room.
-        logger.exception("Step %s may run without its limits", running.step_id)
+        logger.exception("Step %s may run without its limits, and lose its lease", running.step_id)

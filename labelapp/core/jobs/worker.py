@@ -37,7 +37,7 @@ class StepFailed(Exception):
     """Its job has failed, or goes on without it."""
 
 
-class TryAgain(Exception):
+class Postponed(Exception):
     """The step met a fault that may pass, and is available again after the pause."""
 
     def __init__(self, pause: timedelta) -> None:
@@ -137,7 +137,7 @@ def take(step: Step, worker: str) -> Work | None:
 
 
 def run(work: Work) -> bool:
-    """Whether the step was finished. If it raises `StepFailed` or `TryAgain`, the rows say so."""
+    """Whether the step was finished. If it raises `StepFailed` or `Postponed`, the rows say so."""
     step = work.step
     with logs.tagged(job_id=step.job_id, step_id=step.pk, lane=step.lane):
         logger.info("Running %s, attempt %s", step.task, step.attempts)
@@ -185,7 +185,7 @@ def _retry_or_explain(work: Work, error: Exception) -> str:
         # Longer each time, so that the attempts outlast a restart of the storage.
         pause = FIRST_RETRY_AFTER * 4 ** (work.step.attempts - 1)
         work.postpone(pause)
-        raise TryAgain(pause) from error
+        raise Postponed(pause) from error
     cause = getattr(error, "strerror", None) or f"{type(error).__name__}: {error}"
     return f"The work stopped on an error ({cause}). The worker's log has the details."
 

@@ -50,7 +50,7 @@ _KEYED = sql.json_rows(
     """labeling_answer WHERE user_id = :user AND "key" IN (:keys) AND NOT ("key" = '')
     AND queue_id IN (SELECT id FROM ranking_queue WHERE pool_id = queue.pool_id)""",
 )
-_DESK = f"""
+_CONTEXT = f"""
     SELECT {ACCESS}, queue.project_id, {_ITEMS}, {_KEYED}
     FROM ranking_queue queue WHERE queue.id = :queue
 """
@@ -143,22 +143,22 @@ def answer_all(
 ) -> list[Feedback | Refusal]:
     """A result for each, in their order. One that is refused does not keep the others out."""
     if any(each.outcome == Outcome.UNDO for each in submissions):
-        _Desk(user, queue_id, [])  # Nobody from outside gets to lock the project.
+        _Batch(user, queue_id, [])  # Nobody from outside gets to lock the project.
         locked_queue(queue_id)  # An undo puts the image back into every queue that has it.
     lock_desk(user.pk, queue_id, [each.item_id for each in submissions])
-    results = _Desk(user, queue_id, submissions).store()
+    results = _Batch(user, queue_id, submissions).store()
     while rest := submissions[len(results) :]:
-        results += _Desk(user, queue_id, rest).store()
+        results += _Batch(user, queue_id, rest).store()
     return results
 
 
-class _Desk:
-    """What a person's submissions refer to, as it stands before them."""
+class _Batch:
+    """A person's submissions, and what they refer to as it stands before them."""
 
     def __init__(self, user: User, queue_id: int, submissions: Sequence[Submission]) -> None:
         self.user_id, self.queue_id, self.submissions = user.pk, queue_id, submissions
         item_ids, keys = [x.item_id for x in submissions], [x.key for x in submissions] or [""]
-        rows = sql.run(_DESK, user=user.pk, queue=queue_id, items=item_ids, keys=keys)
+        rows = sql.run(_CONTEXT, user=user.pk, queue=queue_id, items=item_ids, keys=keys)
         self.classes = admit(user, queue_id, rows)
         self.project_id, items, keyed = rows[0][3:]
         self.items = {row[0]: _Item(*row) for row in sql.rows_in(items)}

@@ -1,6 +1,7 @@
 """Hands out images under leases, at a cost that no pool or label count changes."""
 
 import random
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
@@ -42,7 +43,7 @@ _BACKLOGS = sql.json_rows(
     (SELECT 1 FROM labeling_secondrequest WHERE queue_id = own.queue_id LIMIT 1)""",
     "labeling_queuesettings own WHERE own.queue_id = :queue OR own.successor_id = :queue",
 )
-_DESK = f"""
+_QUEUE = f"""
     SELECT {ACCESS}, queue.id, queue.pool_id, queue.kind, queue.audit_share, queue.head_end,
         queue.head_is_whole, COALESCE(ranker.version, 0), ranker.predictions_file,
         options.state, options.successor_id, options.show_prediction, options.budget,
@@ -55,9 +56,33 @@ _DESK = f"""
     LEFT JOIN labeling_queuesettings options ON options.queue_id = queue.id
     WHERE queue.id = :queue
 """
+# Claims that run at the same moment can give their items the same positions.
+_ADD_ITEMS = f"""
+    INSERT INTO labeling_item (queue_id, user_id, ranker_version, served_at, entry_id, purpose,
+        reason, "position")
+    SELECT queue.id, :user, :version, :now, column1, column2, column3, queue.served + column4
+    FROM ranking_queue queue, (VALUES :rows) picks
+    WHERE queue.id = :queue
+        AND NOT EXISTS (
+            SELECT 1 FROM labeling_label WHERE image_id IN (:firsts) AND state <> 'withdrawn')
+        AND NOT EXISTS (SELECT 1 FROM labeling_lease WHERE expires_at > :now AND (
+            (slot = {Lease.FIRST_SLOT} AND image_id IN (:firsts))
+            OR (slot = {Lease.SECOND_SLOT} AND image_id IN (:seconds))))
+    ORDER BY column4 RETURNING entry_id, id
+"""
+_COUNT_ITEMS = """
+    UPDATE ranking_queue SET served = served + :count, opened_at_label = CASE
+        WHEN served > 0 THEN opened_at_label
+        ELSE (SELECT COALESCE(MAX(id), 0) FROM labeling_label) END
+    WHERE id = :queue
+"""
+
+# What to do, once the transaction has ended, before the claim starts again. Unlike `TryAgain` it
+# lets the transaction commit: a rollback would cost the connection its kept plans.
+_Chore = Callable[[], object]
 
 
-class _Desk(NamedTuple):
+class _QueueRow(NamedTuple):
     queue_id: int
     pool_id: int
     kind: str
@@ -97,7 +122,8 @@ class Claim:
 def claim(user: User, queue_id: int, count: int, *, include_skipped: bool = False) -> Claim:
     """The user's leases in this queue, renewed and topped up to `count`, in the order served."""
     request = _Request(user, queue_id, count, include_skipped)
-    served = request.serve()
+    while callable(served := request.serve()):
+        served()
     moved_to = request.desk.queue_id if request.desk.queue_id != queue_id else None
     if isinstance(served, str):
         return Claim(empty_because=served, moved_to=moved_to)
@@ -132,7 +158,7 @@ def _lease(picks: list[Pick], user_id: int, queue_id: int, now: datetime) -> Non
         rows=rows,
         now=now,
     )
-    if len(taken) < len(rows):  # Someone renewed or took a lease that had run out, just now.
+    if len(taken) < len(rows):  # Someone has just renewed a lease that had run out.
         raise TryAgain
 
 
@@ -143,11 +169,11 @@ class _Request:
     count: int
     include_skipped: bool
     has_drawn_audits: bool = False  # once for each claim, however often it starts again
-    desk: _Desk = field(init=False)
+    desk: _QueueRow = field(init=False)
     classes: dict[int, str] = field(init=False)
 
     @repeatable
-    def serve(self) -> list[Pick] | EmptyReason:
+    def serve(self) -> list[Pick] | EmptyReason | _Chore:
         lock_desk(self.user.pk, self.queue_id)
         self._open(self.queue_id)
         if self.desk.successor_id:
@@ -172,20 +198,24 @@ class _Request:
             pass
         return served or self._why_empty(now, skipper)
 
-    def _take(self, count: int, now: datetime, skipper: int) -> list[Pick] | None:
-        """None if another claim took one of the images just before this one locked it."""
+    def _take(self, count: int, now: datetime, skipper: int) -> list[Pick] | _Chore | None:
+        """None if someone took one of the images just before this one locked it."""
         desk, found = self.desk, self._find(count, now, skipper)
         if len(found) < count and not desk.head_is_whole:
-            raise TryAgain(partial(head.extend_head, desk.queue_id, desk.head_end))
+            return partial(head.extend_head, desk.queue_id, desk.head_end)
         if not found:
             return []
         held = [pick for pick in found if pick.item_id]
-        new = self._with_audits([pick for pick in found if not pick.item_id])
+        if draw := self._audits_to_draw(found):
+            return draw
+        new = _with_audits_among_the_ranked([pick for pick in found if not pick.item_id])
         if desk.gold_share:
             new = gold.mix_in(new, desk.gold_share, self._values(now, skipper), _chance)
         if new and not (new := self._add_items(new, now)):
             return None
         _lease(held + new, self.user.pk, desk.queue_id, now)
+        if new:  # Last, since the queue's other claims wait from here until the commit.
+            sql.run(_COUNT_ITEMS, count=len(new), queue=desk.queue_id)
         return held + new
 
     def card(self, pick: Pick) -> Card:
@@ -201,9 +231,9 @@ class _Request:
         return Card(pick.item_id, pick.file_name, url, choices, predicted)
 
     def _open(self, queue_id: int) -> None:
-        rows = sql.run(_DESK, user=self.user.pk, queue=queue_id)
+        rows = sql.run(_QUEUE, user=self.user.pk, queue=queue_id)
         self.classes = admit(self.user, queue_id, rows)
-        self.desk = _Desk(*rows[0][3:])
+        self.desk = _QueueRow(*rows[0][3:])
         if self.desk.state is None:
             raise TryAgain(partial(QueueSettings.objects.get_or_create, queue_id=queue_id))
 
@@ -240,63 +270,35 @@ class _Request:
                 break
         return list(found.values())
 
-    def _with_audits(self, picks: list[Pick]) -> list[Pick]:
-        """Audits take their share of the ranked picks' places, and stand among them at random."""
+    def _audits_to_draw(self, picks: list[Pick]) -> _Chore | None:
+        """They take their share of the new ranked picks' places.
+
+        They are drawn apart: if a claim's rollback could undo a draw, that would bias them.
+        """
         desk = self.desk
-        ranked = [pick for pick in picks if pick.purpose == Purpose.RANKED]
-        if desk.audit_share and not self.has_drawn_audits:
-            self.has_drawn_audits = True
-            # They are drawn apart: if a claim's rollback could undo a draw, that would bias them.
-            if due := sum(_chance.random() < desk.audit_share for _ in ranked):
-                whole = (desk.queue_id, desk.ranker_version) if desk.head_is_whole else None
-                size = arrays.scored(desk)
-                raise TryAgain(partial(audits.draw_audits, due, desk.pool_id, size, whole))
-        others = []
-        for pick in picks:
-            if pick.purpose == Purpose.AUDIT:
-                ranked.insert(_chance.randrange(len(ranked) + 1), pick)
-            elif pick.purpose != Purpose.RANKED:
-                others.append(pick)
-        return others + ranked
+        if self.has_drawn_audits:
+            return None
+        self.has_drawn_audits = True
+        ranked = [x for x in picks if x.purpose == Purpose.RANKED and not x.item_id]
+        if not (due := sum(_chance.random() < desk.audit_share for _ in ranked)):
+            return None
+        whole_head = (desk.queue_id, desk.ranker_version) if desk.head_is_whole else None
+        return partial(audits.draw_audits, due, desk.pool_id, arrays.scored(desk), whole_head)
 
     def _add_items(self, picks: list[Pick], now: datetime) -> list[Pick]:
-        """Adds none if any has been leased since the statement that found it began."""
-        desk = self.desk
-        places = sql.run(
-            """
-            UPDATE ranking_queue SET served = served + :count, opened_at_label = CASE
-                WHEN served > 0 THEN opened_at_label
-                ELSE (SELECT COALESCE(MAX(id), 0) FROM labeling_label) END
-            WHERE id = :queue AND NOT EXISTS (
-                SELECT 1 FROM labeling_lease WHERE expires_at > :now AND (
-                    (slot = :first AND image_id IN (:firsts))
-                    OR (slot = :second AND image_id IN (:seconds))))
-            RETURNING served - :count
-            """,
-            count=len(picks),
-            queue=desk.queue_id,
+        """Adds none if any has been leased or answered since the statement that found it began."""
+        stored = sql.run(
+            _ADD_ITEMS,
+            queue=self.desk.queue_id,
+            user=self.user.pk,
+            version=self.desk.ranker_version,
             now=now,
-            first=Lease.FIRST_SLOT,
-            second=Lease.SECOND_SLOT,
+            rows=[(x.entry_id, x.purpose, x.reason or "", place) for place, x in enumerate(picks)],
             firsts=[pick.image_id for pick in picks if pick.slot == Lease.FIRST_SLOT],
             seconds=[pick.image_id for pick in picks if pick.slot == Lease.SECOND_SLOT],
         )
-        if not places:
-            return []
-        common = (desk.queue_id, self.user.pk, desk.ranker_version, now)
-        stored = sql.run(
-            """
-            INSERT INTO labeling_item (queue_id, user_id, ranker_version, served_at, entry_id,
-                purpose, reason, "position")
-            VALUES :rows RETURNING entry_id, id
-            """,
-            rows=[
-                (*common, pick.entry_id, pick.purpose, pick.reason or "", position)
-                for position, pick in enumerate(picks, start=places[0][0])
-            ],
-        )
         ids = dict(stored)
-        return [pick._replace(item_id=ids[pick.entry_id]) for pick in picks]
+        return [pick._replace(item_id=ids[pick.entry_id]) for pick in picks] if ids else []
 
     def _why_empty(self, now: datetime, skipper: int) -> EmptyReason:
         if self._find(1, now, skipper=0):
@@ -308,6 +310,17 @@ class _Request:
             return "held"
         is_whole = arrays.scored(self.desk) == Queue.objects.get(pk=self.desk.queue_id).pool.size
         return "finished" if is_whole else _why_unfinished(self.desk.queue_id)
+
+
+def _with_audits_among_the_ranked(picks: list[Pick]) -> list[Pick]:
+    """At random places, so that their order does not give them away."""
+    ranked, others = [pick for pick in picks if pick.purpose == Purpose.RANKED], []
+    for pick in picks:
+        if pick.purpose == Purpose.AUDIT:
+            ranked.insert(_chance.randrange(len(ranked) + 1), pick)
+        elif pick.purpose != Purpose.RANKED:
+            others.append(pick)
+    return others + ranked
 
 
 def _why_unfinished(queue_id: int) -> EmptyReason:

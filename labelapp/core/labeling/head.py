@@ -18,14 +18,17 @@ _MOST_PER_QUERY = 900
 
 
 class Order(NamedTuple):
-    """What a head is filled from, in memory, so that no lock is held while files are read."""
+    """What a head is filled from, in memory, so that no lock is held while files are read.
+
+    A process reads it once for each ranker.
+    """
 
     indices: np.ndarray
     reason_of: Callable[[int], str]
 
 
 def order_of(ranker: Ranker) -> Order:
-    return Order(arrays.order_to_serve(ranker)[:], reasons.of_all(ranker))
+    return Order(arrays.whole(arrays.order_to_serve(ranker)), reasons.of_all(ranker))
 
 
 def replace_head(queue: Queue, order: Order) -> None:

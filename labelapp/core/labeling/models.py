@@ -73,7 +73,7 @@ class Item(models.Model):
     entry = models.ForeignKey(Entry, models.CASCADE, related_name="+")
     user = models.ForeignKey(User, models.PROTECT, related_name="+")
     purpose = models.CharField(max_length=10, choices=Purpose)
-    position = models.PositiveBigIntegerField()
+    position = models.PositiveBigIntegerField()  # in the order served; simultaneous ones may tie
     ranker_version = models.PositiveIntegerField()
     reason = models.TextField(blank=True)  # shown only after the answer
     served_at = models.DateTimeField(auto_now_add=True)
@@ -128,8 +128,8 @@ class Answer(models.Model):
 class Label(models.Model):
     """What an image's answers settle on.
 
-    The row appears with the image's first verdict and never goes, so ids give the order in which
-    images left the population that audits are drawn from.
+    The row appears with the image's first verdict and never goes, so its id tells whether the
+    image was among those that an audit was drawn from: see `draw_audits`.
     """
 
     class State(models.TextChoices):

@@ -59,7 +59,7 @@ def _new_peer_steps(queue: Queue) -> list[Step]:
 
 
 def retrain_on_commit(queue_id: int) -> None:
-    """For an answer, which must not wait for jobs. The timer makes up for a failure."""
+    """For an answer, whose locks come after `lock_jobs`. The timer makes up for a failure."""
 
     def retrain() -> None:
         for queue in Queue.objects.filter(pk=queue_id):

@@ -1,7 +1,7 @@
 """Where a claim's images come from, as SQL. A claim asks the sources in the order given here.
 
-Each gives the columns of `Pick`, and locks its images. It passes over an image that another claim
-or an answer has locked, so people never wait for each other to choose.
+Each gives the columns of `Pick`, and locks what it takes. It passes over an image that another
+claim or an answer has locked, so people never wait for each other to choose.
 """
 
 from typing import NamedTuple
@@ -58,12 +58,12 @@ def _source(table: str, where: str, order: str, *, purpose: str, reason: str = "
 
 # Also leases that have run out, while nobody else has taken their images.
 HELD = f"""SELECT * FROM (
-    SELECT {_ENTRY}, source.id, source.purpose, lease.slot, source.reason,
+    SELECT {_ENTRY}, source.id, source.purpose, lease.slot, NULLIF(source.reason, ''),
         (SELECT predictions_file FROM ranking_ranker
             WHERE id = (SELECT ranker_id FROM ranking_queue WHERE id = source.queue_id))
     FROM labeling_lease lease CROSS JOIN labeling_item source {_WITH_IMAGE}
         AND source.id = lease.item_id AND lease.user_id = :user AND lease.queue_id = :queue
-    ORDER BY lease.item_id LIMIT :limit
+    ORDER BY lease.item_id LIMIT :limit {sql.for_update("lease", skip_locked=True)}
 ) part"""
 
 _IS_OPEN = f'source.is_open AND entry."index" < :scored AND {_UNANSWERED}'

@@ -27,8 +27,8 @@ def _predictions(ranker: Predictions) -> dict[str, Column]:
 
 
 @functools.lru_cache(maxsize=16)
-def _whole(column: Column) -> np.ndarray:
-    """Only for columns of four bytes an entry."""
+def whole(column: Column) -> np.ndarray:
+    """Kept in memory, so only for columns of a few bytes an entry."""
     return column[:]
 
 
@@ -39,11 +39,11 @@ def scored(ranker: Predictions) -> int:
 
 def predicted_classes(ranker: Predictions) -> np.ndarray:
     """The id of the predicted class, by entry index."""
-    return _whole(_predictions(ranker)["class_id"])
+    return whole(_predictions(ranker)["class_id"])
 
 
 def confidences(ranker: Ranker) -> np.ndarray:
-    return _whole(_predictions(ranker)["confidence"])
+    return whole(_predictions(ranker)["confidence"])
 
 
 def likeliest_classes(ranker: Ranker) -> Column:
@@ -59,7 +59,7 @@ def classes_to_offer(ranker: Predictions) -> Column:
 
 def baseline_classes(ranker: Ranker) -> np.ndarray:
     """Of a disagreement queue: the id of the class that the old version predicts."""
-    return _whole(_predictions(ranker)["baseline_class_id"])
+    return whole(_predictions(ranker)["baseline_class_id"])
 
 
 def predictions_from(revision: Revision, signals: Signals) -> Signals:

@@ -1,7 +1,7 @@
 """A ranker's reasons, as records of one width, so that one entry's can be read alone."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -38,7 +38,12 @@ def of_all(ranker: Ranker) -> Callable[[int], str]:
     """By entry index, with no more reading of files."""
     if not ranker.reasons_file:
         return lambda index: _of_method(ranker)
-    return partial(_text, files.read(ranker.reasons_file))
+    return partial(_text, _records(ranker.reasons_file))
+
+
+@lru_cache(maxsize=4)
+def _records(file: str) -> bytes:
+    return files.read(file)
 
 
 def _text(records: bytes, index: int) -> str:

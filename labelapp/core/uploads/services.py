@@ -6,14 +6,15 @@ import shutil
 import time
 import uuid
 from datetime import timedelta
+from typing import Any
 
 from django.conf import settings
-from django.db import transaction
 from django.db.models import QuerySet
 from django.http import Http404
 from django.utils import timezone
 
 from labelapp.base.errors import Conflict, clean_name
+from labelapp.base.transactions import do_outside, repeatable
 from labelapp.core.accounts.models import User
 from labelapp.core.uploads.models import Upload, partial_folder
 from prioritization.errors import InputError
@@ -46,30 +47,35 @@ def start_upload(user: User, name: str, size: int, *, sha256: str = "", key: str
             f"{settings.MAX_UPLOAD_BYTES:,} bytes."
         )
     clear_abandoned()
-    details = {"name": name, "size": size, "sha256": sha256.lower(), "key": key}
-    with transaction.atomic():
-        User.objects.select_for_update(no_key=True).get(pk=user.pk)
-        if upload := own_uploads(user).filter(**details).first():
-            row = Upload.objects.filter(pk=upload.pk)  # which a clean-up may have just deleted
-            if row.update(touched_at=timezone.now()) and upload.path.exists():
-                return upload
-            upload.delete()
-        _check_room(user, size)
-        upload = Upload.objects.create(owner=user, **details)
-        upload.path.touch()
-    return upload
+    return _resume_or_create(user, name=name, size=size, sha256=sha256.lower(), key=key)
 
 
-def _check_room(user: User, size: int) -> None:
+@repeatable
+def _resume_or_create(user: User, **details: Any) -> Upload:
+    User.objects.select_for_update(no_key=True).get(pk=user.pk)
+    if upload := own_uploads(user).filter(**details).first():
+        row = Upload.objects.filter(pk=upload.pk)  # which a clean-up may have just deleted
+        if row.update(touched_at=timezone.now()) and do_outside(upload.pk, upload.path.exists):
+            return upload
+        upload.delete()
     sizes = list(own_uploads(user).values_list("size", flat=True))
-    if len(sizes) >= MAX_OPEN_UPLOADS or sum(sizes) + size > 2 * settings.MAX_UPLOAD_BYTES:
+    needed = sum(sizes) + details["size"]
+    if len(sizes) >= MAX_OPEN_UPLOADS or needed > 2 * settings.MAX_UPLOAD_BYTES:
         raise Conflict(
             f"You have {len(sizes)} unfinished upload(s) of {sum(sizes):,} bytes, which leaves no "
             "room for this one. Finish or discard some."
         )
+    upload = do_outside("new", lambda: _with_a_file(Upload(owner=user, **details)))
+    upload.save(force_insert=True)
+    return upload
+
+
+def _with_a_file(upload: Upload) -> Upload:
     partial_folder().mkdir(exist_ok=True)
-    if size > shutil.disk_usage(partial_folder()).free:
+    if upload.size > shutil.disk_usage(partial_folder()).free:
         raise OSError(errno.ENOSPC, "No room for the upload")
+    upload.path.touch()
+    return upload
 
 
 def discard(upload: Upload) -> None:

@@ -43,7 +43,8 @@ def derive(work: Work, *, spec: dict[str, Any]) -> None:
         derivation.parent_deflated_bytes = deflated_size(source)
         with made.path.open("rb") as file:
             stored.append(files.save_upload(File(file, made.path.name)))
+        size = made.path.stat().st_size
         with work.atomic():
             derivation.save()
             rows = ModelVersion.objects.filter(pk=model.pk)
-            rows.update(file=stored[0], file_bytes=made.path.stat().st_size)
+            rows.update(file=stored[0], file_bytes=size)

@@ -150,7 +150,7 @@ def queue_figures(queue: Queue) -> Figures:
         has_predictions=predicted is not None,
         # An entry that waits on a desk may be drawn again, and counts once.
         audits=int(np.isin(answered.index[answered.is_labelled], drawn[:, 0]).sum()),
-        picks=picks[np.argsort(answered.position[picks], kind="stable")],
+        picks=picks[np.lexsort((answered.index[picks], answered.position[picks]))],
         passed_over=np.flatnonzero(answered.is_labelled & came_later & ~is_pick & ~at_random),
         bug_total=bug_total,
         accuracy=accuracy,

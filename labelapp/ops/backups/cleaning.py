@@ -56,7 +56,7 @@ def _refuse_anothers_storage(found: checking.Findings) -> None:
 
 
 def _remove_temporary_files() -> None:
-    """This machine's: notes of killed workers, and their copies of uploads."""
+    """This machine's: what killed workers left, and their copies of uploads."""
     cutoff = checking.in_use_since().timestamp()
     for path in settings.FILE_UPLOAD_TEMP_DIR.iterdir():
         with contextlib.suppress(FileNotFoundError):

@@ -69,7 +69,10 @@ def draw(queue: Queue) -> Ranker | None:
         stages=stages[1],
         fingerprint=fingerprint,
         last_answer=last_answer_id(),
-        report={"summary": f"{len(shuffled):,} disagreements, in random order."},
+        report={
+            "summary": f"{len(shuffled):,} disagreements, in random order.",
+            "ranked_by": "random",
+        },
         predictions_file=columns.save(f"queues/{queue.pk}", predictions),
         order_file=columns.save(f"queues/{queue.pk}", order),
     )

@@ -8,7 +8,7 @@ from typing import Any
 from django.core.files.base import File
 
 from labelapp.base import files
-from labelapp.core.classifiers.loading import _open
+from labelapp.core.classifiers.loading import open_model
 from labelapp.core.classifiers.models import ModelVersion, Revision
 from labelapp.core.classifiers.outputs import classes_of_outputs, missing_class_warnings
 from labelapp.core.jobs.models import Job
@@ -37,7 +37,7 @@ def _inherit(first: Revision, parent: Revision) -> None:
     """Complete it with as much of the parent's spec as works. What the model states comes first."""
     typed = own = first.given
     with contextlib.suppress(InputError):  # It may load only with the parent's architecture.
-        own = _open(first.model, typed).spec.stated()
+        own = open_model(first.model, typed).spec.stated()
     candidates = specs_to_try(parent, own)
     for inherited in (*candidates, {}):
         first.given = inherited | typed
@@ -70,7 +70,7 @@ def check_revision(
 
 
 def _complete(revision: Revision) -> None:
-    classifier = _open(revision.model, revision.given)
+    classifier = open_model(revision.model, revision.given)
     revision.spec, revision.description = classifier.spec.to_dict(), classifier.describe()
     if len(revision.class_ids or ()) != classifier.class_count:
         revision.class_ids = classes_of_outputs(

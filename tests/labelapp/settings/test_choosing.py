@@ -37,3 +37,9 @@ def test_a_bucket_needs_its_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "boto3", None)
     with pytest.raises(ImproperlyConfigured, match="LABELAPP_S3_BUCKET needs the s3 extra"):
         backends.storage()
+
+
+def test_an_sqlite_that_is_too_old_for_the_desk_is_refused_at_the_start(monkeypatch, tmp_path):
+    monkeypatch.setattr("sqlite3.sqlite_version_info", (3, 34, 1))
+    with pytest.raises(ImproperlyConfigured, match=r"needs 3\.35 or later"):
+        backends.database(tmp_path)

@@ -215,7 +215,7 @@ def predict_otherwise(world, monkeypatch):
         return real | classes | {"confidence": real["confidence"] / 2}
 
     monkeypatch.setattr(arrays, "_predictions", altered)
-    monkeypatch.setattr(arrays, "_whole", lambda values: values)
+    monkeypatch.setattr(arrays, "whole", lambda values: values)
     for check in Check.objects.all():
         for sample in check.samples:
             sample["predicted"] = {k: following.get(x) for k, x in sample["predicted"].items()}
