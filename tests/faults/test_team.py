@@ -94,6 +94,7 @@ class TestTeam(CommonFaults):
                     gate.open()
                     annotator.wait_for_answers(2)
                     late = Run(install).start_scoring()
+                    install.admin.post(f"{undisturbed.path}/retrain")  # in a lane that is idle
                     wait_for(lambda: "Could not send a step" in install.log[logged:])
             for each in (run, late):
                 assert each.finish().scores() == undisturbed.scored
@@ -145,6 +146,7 @@ class TestTeam(CommonFaults):
         assert second_attempts(run) == {"rerank"}
 
     def test_flower_lists_a_jobs_tasks_and_workers_answer_a_ping(self, install):
+        install.start("inference")  # which an earlier test may have killed
         port = free_port()
 
         def ask_flower(path):
@@ -165,8 +167,8 @@ class TestTeam(CommonFaults):
             run = Run(install).start_scoring().finish()
             names = ("scoring.plan_scoring", "scoring.score_chunk", "scoring.rerank")
             wait_for(lambda: states_of(run) == {(name, "SUCCESS") for name in names})
-        ping = ("inspect", "ping", "--timeout=60", "--destination=inference@tests,ranking@tests")
-        assert install.celery(*ping).count("pong") == 2
+        ping = ("inspect", "ping", "--timeout=10", "--destination=inference@tests,ranking@tests")
+        wait_for(lambda: install.celery(*ping).count("pong") == 2, what="both workers")
 
     def test_the_timer_retrains(self, install):
         run = Run(install).start_scoring().finish().label()

@@ -34,7 +34,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
         """For statements that take longer to plan than to run. A direct connection keeps plans."""
         self.close_if_health_check_failed()
         self.ensure_connection()
-        wrap = self.make_debug_cursor if self.queries_logged else self.make_cursor
+        wrap: Any = self.make_debug_cursor if self.queries_logged else self.make_cursor
         with self.wrap_database_errors:
             return wrap(psycopg.Cursor(self.connection))
 

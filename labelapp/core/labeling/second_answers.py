@@ -52,7 +52,8 @@ def _ask(options: QueueSettings, labels: QuerySet[Label]) -> None:
     others = verdicts.filter(image=OuterRef("image")).exclude(pk=OuterRef("pk"))
     alone = verdicts.filter(~Exists(others), image__in=labels.values("image"))
     requests = []
-    for answer in alone.exclude(purpose=Purpose.REVIEW).select_related("image__label__item__entry"):
+    oldest_first = alone.exclude(purpose=Purpose.REVIEW).order_by("id")
+    for answer in oldest_first.select_related("image__label__item__entry"):
         label = answer.image.label
         assert label.item
         entry = label.item.entry

@@ -76,3 +76,10 @@ def test_the_claimed_bugs_follow_a_corrected_spec(desk, ann, bob):
     assert bugs - before
     assert before - bugs
     assert set(names(bob.claim(12))) == bugs
+
+
+def test_a_batchs_second_answers_are_asked_for_in_its_order(desk, ann, bob):
+    configure(desk, second_share=1)
+    items = ann.claim(8)
+    ann.post("/labels/batch", answers=[{"item": each["id"], "label": "cat"} for each in items])
+    assert names(bob.claim(8)) == names(items)

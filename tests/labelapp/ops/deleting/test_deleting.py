@@ -111,7 +111,7 @@ def test_a_note_keeps_its_image_even_through_a_failed_upload_and_a_graph_does_no
     Graph.objects.create(revision=Revision.objects.get(), image=Image.objects.filter(notes=None)[0])
     delete(site, "pool", desk.pool)
     assert Image.objects.get().notes.get().text == "Blurred"
-    fail_calls(monkeypatch, growth, "complete", InputError("Too late."), numbers={1})
+    fail_calls(monkeypatch, growth, "finish_segment", InputError("Too late."), numbers={1})
     again = archive({"again.png": image_bytes(Image.objects.get())})
     site.admin.finish(site.send_pool(again), "failed")
     assert Image.objects.get().notes.get().text == "Blurred"
