@@ -34,10 +34,10 @@ def digest(*parts: Any) -> str:
     return state.hexdigest()[:24]
 
 
-def cached(name: str, key: Any, compute: Callable[[], Arrays], *, afresh: bool = False) -> Arrays:
+def cached(name: str, key: Any, compute: Callable[[], Arrays], *, again: bool = False) -> Arrays:
     """A second process that wants the same value waits for the first."""
     path = FOLDER / f"{name}-{digest(key)}.npz"
-    if afresh:
+    if again:
         path.unlink(missing_ok=True)
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -32,7 +32,7 @@ _CONTENDERS, _WIDTHS = 20, {"embedding": 384, "hidden_sketch": 128}
 def costs(plan: Plan, images: Path) -> Tables:
     def measured(measure: Callable[..., Arrays], *arguments: int) -> Arrays:
         key = (fingerprint(f"{__name__}:{measure.__name__}"), machine(), arguments)
-        return cached("times/auto", key, partial(measure, *arguments), afresh=plan.retime)
+        return cached("times/auto", key, partial(measure, *arguments), again=plan.retime)
 
     times = measured(_signals)
     parts = {"The first pass and the probe": times["stages"], "The encoder": times["encoder"]}

@@ -58,7 +58,7 @@ def _timing(plan: Plan, method: str, subject: str) -> Arrays:
     code = (own, method_source(method), [stage_source(stage) for stage in stages])
     key = (code, machine(), model_digest(subject), plan.half, "mutants" in stages and plan.mutants)
     compute = partial(_prioritising, plan, method, subject)
-    return cached(f"times/{subject}-{method}", key, compute, afresh=plan.retime)
+    return cached(f"times/{subject}-{method}", key, compute, again=plan.retime)
 
 
 def machine() -> tuple[int | None, str | None]:

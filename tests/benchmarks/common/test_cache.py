@@ -18,7 +18,7 @@ def test_a_value_is_computed_once_for_each_key():
     assert value([np.zeros(2), {"a": 1}], 2) == 1
     assert value([np.ones(2), {"a": 1}], 3) == 3
     assert value([np.zeros(2), {"a": 2}], 4) == 4
-    assert value([np.zeros(2), {"a": 1}], 5, afresh=True) == 5
+    assert value([np.zeros(2), {"a": 1}], 5, again=True) == 5
 
 
 def test_a_run_stopped_while_writing_leaves_nothing_to_misread(monkeypatch):
