@@ -42,8 +42,15 @@ _WITH_IMAGE = """CROSS JOIN pools_entry entry CROSS JOIN pools_image image
     AND image.id NOT IN (:found)"""
 
 
-def _source(table: str, where: str, order: str, *, purpose: str, reason: str = "NULL") -> str:
-    slot = Lease.SECOND_SLOT if purpose == "'second'" else Lease.FIRST_SLOT
+def _source(
+    table: str,
+    where: str,
+    order: str,
+    *,
+    purpose: str,
+    reason: str = "NULL",
+    slot: int = Lease.FIRST_SLOT,
+) -> str:
     unleased = _none(
         f"labeling_lease WHERE ((slot = {slot} AND expires_at > :now) OR (user_id = :user "
         "AND (expires_at > :now OR queue_id = :queue)))"
@@ -80,6 +87,7 @@ SECOND = " UNION ALL ".join(
         f"source.queue_id = {{queue:d}} AND first_user_id {side} :user AND {_NEVER_JUDGED}",
         "first_user_id, source.id",
         purpose="'second'",
+        slot=Lease.SECOND_SLOT,
     )
     for side in "><"
 )
