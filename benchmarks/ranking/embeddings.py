@@ -9,7 +9,14 @@ import numpy as np
 
 from benchmarks.common.cache import FOLDER, digest
 from benchmarks.ranking.child import with_torch
-from prioritization.signals.encoder_options import DEFAULT_ENCODER, LARGE_SIDE, SMALL_SIDE
+from prioritization.signals.encoder_options import (
+    DEFAULT_CPU_IMAGES,
+    DEFAULT_ENCODER,
+    LARGE_SIDE,
+    SMALL_SIDE,
+    most_useful_first,
+)
+from prioritization.signals.store import Signals
 
 if TYPE_CHECKING:
     from prioritization.signals.encoder import Encoder
@@ -19,6 +26,15 @@ _PIECE = 250
 
 _known: dict[str, np.ndarray] = {}
 _read: set[Path] = set()
+
+
+def with_embeddings(signals: Signals, images: np.ndarray) -> Signals:
+    """As many as a CPU makes by default."""
+    chosen = most_useful_first(signals["confidence"])[:DEFAULT_CPU_IMAGES]
+    vectors = embeddings(images[chosen])
+    embedding = np.zeros((len(images), vectors.shape[1]), vectors.dtype)
+    embedding[chosen] = vectors
+    return signals | {"embedding": embedding}
 
 
 def embeddings(images: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks.common.cache import Arrays, cached, digest
 from benchmarks.common.fingerprints import fingerprint
 from benchmarks.ranking.catalogue import SUBJECTS
-from benchmarks.ranking.embeddings import embeddings
+from benchmarks.ranking.embeddings import with_embeddings
 from benchmarks.ranking.plan import Plan
 from benchmarks.ranking.scoring import bank_signals
 from benchmarks.ranking.subjects import bank, cell_rows, reference_rows
@@ -20,7 +20,6 @@ from prioritization.ranking.auto.context import with_context
 from prioritization.ranking.baselines import TreeSettings, rank_baseline
 from prioritization.ranking.methods import METHODS
 from prioritization.ranking.result import Reference
-from prioritization.signals.encoder_options import DEFAULT_CPU_IMAGES, most_useful_first
 from prioritization.signals.store import Signals, select
 
 CUTS = {"100": 100, "500": 500, "1000": 1000, "all": None}
@@ -150,14 +149,9 @@ def _known_rows(
 
 
 def _pool(plan: Plan, method: str, subject: str, half: str, rows: np.ndarray) -> Reference:
-    """For `auto`, with as many embeddings as a CPU makes by default."""
     signals, whole = select(_signals(plan, method, subject, half), rows), bank(subject, half)
     if method == "auto":
-        chosen = most_useful_first(signals["confidence"])[:DEFAULT_CPU_IMAGES]
-        vectors = embeddings(whole.images[rows[chosen]])
-        signals["embedding"] = np.zeros((len(rows), vectors.shape[1]), vectors.dtype)
-        signals["embedding"][chosen] = vectors
-        signals = with_context(signals)
+        signals = with_context(with_embeddings(signals, whole.images[rows]))
     return signals, whole.labels[rows]
 
 

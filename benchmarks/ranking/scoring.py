@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
+import numpy as np
+
 from benchmarks.common.cache import cached
 from benchmarks.common.fingerprints import fingerprint
 from benchmarks.ranking.catalogue import classifier, model_digest
@@ -35,8 +37,19 @@ def bank_signals(
 def _bank_signals(subject: str, half: str, stages: tuple[str, ...], mutants: Mutants) -> Signals:
     if not stages:
         return {}
-    earlier, stage = _bank_signals(subject, half, stages[:-1], mutants), stages[-1]
-    images, pieces = bank(subject, half).images, []
+    earlier = _bank_signals(subject, half, stages[:-1], mutants)
+    return with_stage(earlier, stages[-1], subject, half, bank(subject, half).images, mutants)
+
+
+def with_stage(
+    earlier: Signals,
+    stage: str,
+    subject: str,
+    half: str,
+    images: np.ndarray,
+    mutants: Mutants = FEW_MUTANTS,
+) -> Signals:
+    pieces = []
     for start in range(0, len(images), _PIECE):
         rows = slice(start, start + _PIECE)
         given = select(earlier, rows)
