@@ -67,7 +67,7 @@ def test_an_annotators_day(page, server, tmp_path, snap):
     assert press(page, "2") == undone
     for key in "sc1":
         press(page, key)
-    expect(page.locator("#waiting-text")).to_contain_text("Only images that you skipped")
+    expect(page.locator("#waiting-text")).to_contain_text("those that you skipped")
     snap(page, "desk-empty")
     page.get_by_role("button", name="Show the images that I skipped").click()
     press(page, "1")

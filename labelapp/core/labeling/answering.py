@@ -36,7 +36,10 @@ _ITEM = """
     (SELECT picker.kind = 'comparison' OR predictions_file = ranker.predictions_file
         FROM labeling_tally WHERE queue_id = picker.id),
     (SELECT second_share > 0 OR second_for_bugs FROM labeling_queuesettings
-        WHERE queue_id = picker.id)
+        WHERE queue_id = picker.id),
+    (SELECT gold_share > 0 FROM labeling_queuesettings WHERE queue_id = picker.id) OR (SELECT 1
+        FROM labeling_item WHERE queue_id = picker.id AND purpose IN ('second', 'gold') LIMIT 1
+    ) IS NOT NULL
 """
 _WITH_QUEUE = """
     CROSS JOIN pools_entry entry CROSS JOIN ranking_queue picker CROSS JOIN ranking_ranker ranker
@@ -95,6 +98,12 @@ class _Item(NamedTuple):
     retrain_after: int | None
     has_tally: bool | None
     asks_for_seconds: bool | None
+    has_other_checks: bool | None  # gold, or checks served before they were turned off
+
+    @property
+    def numbers_bugs(self) -> bool:
+        """A second or gold answer finds no new bug, so the count would give it away."""
+        return not (self.asks_for_seconds or self.has_other_checks)
 
 
 @dataclass
@@ -284,12 +293,13 @@ def _count(answers: list[_Answer], bugs_by_image: dict[int, Counter[int]]) -> No
             moves[old.queue_id]["spent"] -= 1
         for queue_id, change in bugs_by_image[each.item.image_id].items():
             moves[queue_id]["bugs"] += change
-        bugs_so_far.append(own["bugs"] if each.is_wrong else None)
+        is_new_bug = bugs_by_image[each.item.image_id][each.item.queue_id] > 0 and each.is_wrong
+        bugs_so_far.append(own["bugs"] if is_new_bug and each.item.numbers_bugs else None)
     counts = {queue: settling.move_tally(queue, **moves[queue]) for queue in sorted(moves)}
     for each, so_far in zip(answers, bugs_so_far, strict=True):
         if so_far is not None:
             queue_id = each.item.queue_id
-            each.bug_number = (counts[queue_id].bugs - moves[queue_id]["bugs"] + so_far) or None
+            each.bug_number = counts[queue_id].bugs - moves[queue_id]["bugs"] + so_far
     gaps = {each.item.queue_id: each.item.retrain_after for each in answers if each.settles}
     for queue_id, gap in gaps.items():
         every, since = min(gap or 0, settings.RETRAIN_EVERY_LABELS), counts[queue_id].since_retrain

@@ -24,7 +24,16 @@ from labelapp.core.ranking import arrays
 from labelapp.core.ranking.models import Queue
 
 EmptyReason = Literal[
-    "scoring", "failed", "held", "skipped", "finished", "paused", "closed", "budget", "not_assigned"
+    "scoring",
+    "failed",
+    "held",
+    "held_by_you",
+    "skipped",
+    "finished",
+    "paused",
+    "closed",
+    "budget",
+    "not_assigned",
 ]
 
 _chance = random.SystemRandom()
@@ -306,8 +315,9 @@ class _Request:
                 raise TryAgain
             return "skipped"
         queues = [each[0] for each in sql.rows_in(self.desk.backlogs)]
-        if sql.run(sources.ANY_LEFT, queues=queues, **self._values(now, 0))[0][0]:
-            return "held"
+        [(any_left, any_own)] = sql.run(sources.ANY_LEFT, queues=queues, **self._values(now, 0))
+        if any_left:
+            return "held_by_you" if any_own else "held"
         is_whole = arrays.scored(self.desk) == Queue.objects.get(pk=self.desk.queue_id).pool.size
         return "finished" if is_whole else _why_unfinished(self.desk.queue_id)
 

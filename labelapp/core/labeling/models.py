@@ -78,6 +78,15 @@ class Item(models.Model):
     reason = models.TextField(blank=True)  # shown only after the answer
     served_at = models.DateTimeField(auto_now_add=True)
 
+    class Meta:
+        indexes = [
+            models.Index(
+                fields=["queue", "purpose"],
+                condition=Q(purpose__in=["second", "gold"]),
+                name="checks_served",
+            )
+        ]
+
 
 class Lease(models.Model):
     FIRST_SLOT, SECOND_SLOT, GOLD_SLOTS_FROM = 0, 1, 2

@@ -115,9 +115,12 @@ GOLD = f"""
         AND NOT {_none("labeling_label WHERE state IN ('class', 'none_of_these')")}
 """
 
-# Whether there is work for this person, once other people let go of it.
-ANY_LEFT = f"""
-    SELECT EXISTS (SELECT 1 FROM ranking_candidate entry WHERE queue_id = :queue AND {_UNANSWERED})
-        OR EXISTS (SELECT 1 FROM labeling_secondrequest entry WHERE queue_id IN (:queues)
-            AND (first_user_id < :user OR first_user_id > :user) AND {_NEVER_JUDGED})
+_LEFT = f"""
+    EXISTS (SELECT 1 FROM ranking_candidate entry
+        WHERE queue_id = :queue AND {_UNANSWERED} AND {{also}})
+    OR EXISTS (SELECT 1 FROM labeling_secondrequest entry WHERE queue_id IN (:queues)
+        AND (first_user_id < :user OR first_user_id > :user) AND {_NEVER_JUDGED} AND {{also}})
 """
+_IS_OWN = f"NOT {_none('labeling_lease WHERE user_id = :user AND expires_at > :now')}"
+# Whether there is work for this person once it is let go of, and whether they hold any of it.
+ANY_LEFT = f"SELECT {_LEFT.format(also='TRUE')}, {_LEFT.format(also=_IS_OWN)}"

@@ -8,7 +8,8 @@ from django.utils import timezone
 
 from labelapp.core.labeling import tallies
 from labelapp.core.labeling.head import return_to_heads
-from labelapp.core.labeling.models import Item, Label, Lease, Purpose, QueueSettings, SecondRequest
+from labelapp.core.labeling.leases import end_barred
+from labelapp.core.labeling.models import Item, Label, Lease, Purpose, SecondRequest
 from labelapp.core.labeling.succession import serving_settings
 
 
@@ -19,7 +20,7 @@ def is_taken_by_another(item_id: int) -> bool:
 
 
 def hand_back(item_id: int) -> None:
-    """Lease the item again, if its image is still wanted and the budget has room."""
+    """Lease the item again, if its image is still wanted and the person could be served it."""
     item = Item.objects.select_related("entry", "queue").get(pk=item_id)
     image_id = item.entry.image_id
     labels = Label.objects.filter(image_id=image_id)
@@ -31,8 +32,6 @@ def hand_back(item_id: int) -> None:
         is_wanted = is_unanswered or item.purpose == Purpose.GOLD
     options, leases = serving_settings(item.queue), _live_leases()
     queue = options.queue
-    if options.state == QueueSettings.State.CLOSED:
-        return  # it has left its images to the other queues
     budget = options.budget
     if budget is not None and tallies.spent(queue) + leases.filter(queue=queue).count() >= budget:
         return
@@ -41,6 +40,7 @@ def hand_back(item_id: int) -> None:
         until = timezone.now() + settings.LEASE
         holder = {"item": item, "queue": queue, "user_id": item.user_id, "expires_at": until}
         Lease.objects.update_or_create(**place, defaults=holder)
+        end_barred(Lease.objects.filter(item=item))
 
 
 def _live_leases() -> QuerySet[Lease]:

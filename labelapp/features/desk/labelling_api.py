@@ -61,7 +61,8 @@ class FeedbackOut(Schema):
     reason: str | None = None
     bug_number: int | None = Field(
         default=None,
-        description="If `wrong`: the model's known bugs in the pool, after this answer.",
+        description="If this answer found a new bug: the model's known bugs in the pool. Always "
+        "null in a queue with second answers or gold, where it would give those away.",
     )
 
 

@@ -9,6 +9,7 @@ from labelapp.base.errors import Conflict
 from labelapp.base.locks import lock_accounts
 from labelapp.core.accounts.models import PasswordReset, User
 from labelapp.core.activity.log import record
+from labelapp.core.labeling.leases import end_barred
 from labelapp.core.labeling.models import Lease
 from labelapp.core.projects.access import projects_of, require_site_admin
 from labelapp.core.projects.models import Invitation, Role
@@ -68,7 +69,7 @@ def deactivate(actor: User, person: User) -> None:
     person.tokens.all().delete()
     PasswordReset.objects.filter(user=person).delete()
     Invitation.objects.filter(created_by=person).delete()
-    Lease.objects.filter(user=person).delete()
+    end_barred(Lease.objects.filter(user=person))
     record_about(person, actor, "Deactivated an account")
 
 
@@ -88,6 +89,7 @@ def set_site_admin(actor: User, person: User, is_site_admin: bool) -> None:
         still_run = person.memberships.filter(role=Role.ADMIN).values("project")
         Invitation.objects.filter(created_by=person).exclude(project__in=still_run).delete()
     User.objects.filter(pk=person.pk).update(is_superuser=is_site_admin)
+    end_barred(Lease.objects.filter(user=person))
     record(actor, "Made a site admin" if is_site_admin else "Removed a site admin", person.username)
 
 

@@ -4,6 +4,7 @@ from labelapp.base.errors import Conflict
 from labelapp.base.locks import lock_project
 from labelapp.core.accounts.models import User
 from labelapp.core.activity.log import record
+from labelapp.core.labeling.leases import end_barred
 from labelapp.core.labeling.models import Lease
 from labelapp.core.projects.models import Membership, Project, Role
 
@@ -19,7 +20,7 @@ def set_role(project: Project, user: User, role: Role | None, *, by: User | None
         project.invitations.filter(created_by=user).delete()  # or they could let themselves back in
     if role is None:
         project.memberships.filter(user=user).delete()
-        Lease.objects.filter(user=user, image__project=project).delete()
+        end_barred(Lease.objects.filter(user=user, queue__project=project))
         record(by, "Removed a member", user.username, project)
     else:
         Membership.objects.update_or_create(project=project, user=user, defaults={"role": role})

@@ -9,6 +9,7 @@ from labelapp.base.locks import lock_project
 from labelapp.base.transactions import repeatable
 from labelapp.core.accounts.models import User
 from labelapp.core.labeling import gold, second_answers
+from labelapp.core.labeling.leases import end_barred
 from labelapp.core.labeling.models import Lease, QueueSettings
 from labelapp.core.labeling.selectors import settings_of
 from labelapp.core.labeling.succession import with_predecessors
@@ -62,8 +63,7 @@ def configure(user: User, queue: Queue, changes: Mapping[str, Any]) -> None:
             second_answers.refill(each)
     if changed.keys() & _GOLD:
         gold.refill(options)
-    if changed.get("state") == QueueSettings.State.CLOSED:
-        Lease.objects.filter(queue=queue).delete()
+    end_barred(Lease.objects.filter(queue=queue))
 
 
 def assignable(queue: Queue) -> QuerySet[User]:

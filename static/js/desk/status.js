@@ -4,12 +4,13 @@ import { NEEDS_AN_ADMIN } from "./outbox.js";
 import { wordsFor } from "./visit.js";
 
 const WHY_EMPTY = {
-  scoring: "The images are being scored. The first one appears here by itself.",
-  failed: "Scoring failed, so there is nothing to label.",
-  held: "Other people hold the images that are left. Any that they leave will appear here.",
-  skipped: "Only images that you skipped are left.",
+  scoring: "Images are being scored. They appear here by themselves.",
+  failed: "Scoring stopped before it was done, and no image is ready to label. A lead can try again.",
+  held: "Other people hold the work that is left. Any that they leave will appear here.",
+  held_by_you: "You hold images of this queue in another queue. Answer them there, or close that page and they will come here in some minutes.",
+  skipped: "The only free images are those that you skipped.",
   finished: "Finished: no image in this queue needs your answer.",
-  paused: "A lead has paused this queue. It goes on here by itself when they resume it.",
+  paused: "This queue is paused. It goes on here by itself when a lead opens it.",
   closed: "A lead has closed this queue, so there is nothing more to label.",
   budget: "This queue's label budget is used up. A lead can raise it.",
   not_assigned: "You are not assigned to this queue. A lead can add you.",
@@ -44,7 +45,7 @@ export function showFeedback(item, headline, detail, { tone = "", reason = "" } 
   byId("feedback").replaceChildren(thumbnail(item), element("span", {}, element("strong", {}, headline), detail, why));
 }
 
-/** What the answers of one step found, once the server has replied to them all. */
+/** What the answers of one step found, once the server has replied to them all. It must be as true of a second or gold answer. */
 export function showVerdict(step, tellsBugs) {
   const [{ item, outcome, label, feedback }] = step;
   const { predicted, wrong, reason, bug_number: number } = feedback;
@@ -54,10 +55,10 @@ export function showVerdict(step, tellsBugs) {
     const headline = `${step.length} images: ${tellsBugs ? plural(bugs.length, "bug") : "saved"}`;
     return showFeedback((bugs[0] ?? step[0]).item, headline, `You said ${label ?? wordsFor(step[0]).toLowerCase()}.`, { tone: bugs.length ? "error" : "" });
   }
-  if (outcome === "cannot_tell") showFeedback(item, "Cannot tell", "It is counted, and left out of the figures.", { reason });
+  if (outcome === "cannot_tell") showFeedback(item, "Cannot tell", "That counts neither for the model nor against it.", { reason });
   else if (wrong === null) showFeedback(item, "Saved", `You said ${label ?? "none of these"}.`);
-  else if (wrong) showFeedback(item, `Model said ${predicted}: bug${number ? ` ${number}` : ""}`, `You said ${label ?? "none of these"}.`, { tone: "error", reason });
-  else showFeedback(item, `Model said ${predicted} too`, "No bug here.", { tone: "success", reason });
+  else if (wrong) showFeedback(item, `Model said ${predicted}: ${number ? `bug ${number}` : "you disagree"}`, `You said ${label ?? "none of these"}.`, { tone: "error", reason });
+  else showFeedback(item, `Model said ${predicted} too`, "You agree with it.", { tone: "success", reason });
 }
 
 export function showTrouble(text) {

@@ -5,6 +5,7 @@ from django.test.utils import CaptureQueriesContext
 from scipy.special import softmax
 
 from labelapp.core.labeling.models import Item, Lease
+from tests.labelapp.features.quality.leading import why_empty
 from tests.labelapp.helpers import expire_leases, names
 from tests.models import random_images
 
@@ -38,6 +39,15 @@ def test_a_lease_holds_across_queues_and_pools(site, ann):
     ann.claim(12)
     same_images = site.add_queue(model=ann.model)
     assert same_images.post("/claim", count=5) == {"items": [], "empty_because": "held"}
+
+
+def test_people_who_hold_the_rest_in_another_queue_are_told_that_it_is_them(site, ann, bob):
+    other = site.add_queue(model=ann.model, pool=ann.pool)
+    (hers,) = ann.claim()
+    bob.claim(11)
+    assert why_empty(other.of(ann.caller)) == "held_by_you"
+    ann.answer(hers)
+    assert why_empty(other.of(ann.caller)) == "held"
 
 
 def test_audits_respect_leases(site):

@@ -1,8 +1,9 @@
+import pytest
 from django.db import connection
 
-from labelapp.core.labeling.models import Answer
+from labelapp.core.labeling.models import Answer, Item, QueueSettings
 from tests.labelapp.features.quality.leading import configure, review
-from tests.labelapp.helpers import Site, other_class
+from tests.labelapp.helpers import Site, expire_leases, other_class
 from tests.models import random_images, write_onnx_classifier
 
 
@@ -26,6 +27,41 @@ def test_a_bugs_number_is_the_dashboards_count_whatever_else_happened(site):
         assert replies[-1]["bug_number"] == desk.metrics()["bugs"] > 0
     assert desk.answer(items[1], "cat", key=items[1]["file_name"]) == replies[1]
     assert desk.answer(items[1], desk.predicted[items[1]["file_name"]])["bug_number"] is None
+
+
+def test_only_an_answer_that_adds_a_bug_is_numbered(ann, bob):
+    (hers,) = ann.claim()
+    expire_leases()
+    (his,) = bob.claim()
+    wrong = other_class(ann.predicted[hers["file_name"]])
+    replies = [
+        bob.answer(his, outcome="none_of_these"),
+        bob.answer(his, wrong),  # a correction
+        ann.answer(hers, wrong),  # late
+        ann.answer(hers, outcome="none_of_these"),  # a dispute
+    ]
+    assert [(x["wrong"], x["bug_number"]) for x in replies] == [(True, 1), *[(True, None)] * 3]
+
+
+@pytest.mark.parametrize("is_turned_off", [False, True])
+@pytest.mark.parametrize(
+    ("purpose", "setting"), [("second", "second_share"), ("gold", "gold_share")]
+)
+def test_no_reply_tells_a_check_from_a_pick(site, desk, ann, bob, purpose, setting, is_turned_off):
+    configure(desk, **{setting: 0.5})
+    QueueSettings.objects.update(**{setting: 1})
+    (first,) = ann.claim()
+    replies = [ann.answer(first, outcome="none_of_these")]
+    if purpose == "gold":
+        review(desk, first["file_name"], outcome="none_of_these")
+    items = bob.claim(3)
+    served = Item.objects.filter(user=bob.caller.user).values_list("purpose", flat=True)
+    assert set(served) == {purpose, "ranked"}
+    if is_turned_off:
+        configure(desk, **{setting: 0})
+    replies += [bob.answer(item, outcome="none_of_these") for item in reversed(items)]
+    told = {(x["wrong"], x["reason"], x["bug_number"]) for x in replies}
+    assert told == {(True, "this queue favours the least confident predictions", None)}
 
 
 def test_choices_are_the_likeliest_in_the_projects_order(site, tmp_path):
