@@ -143,9 +143,9 @@ class Client:
     def __init__(self, url, token):
         self.url, self.token = url, token
 
-    def request(self, path, data=None, content_type="application/json"):
+    def request(self, path, data=None, content_type="application/json", method=None):
         headers = {"Authorization": f"Bearer {self.token}", "Content-Type": content_type}
-        request = urllib.request.Request(f"{self.url}/api/v1{path}", data, headers)
+        request = urllib.request.Request(f"{self.url}/api/v1{path}", data, headers, method=method)
         try:
             with urllib.request.urlopen(request, timeout=90) as response:
                 body = response.read()

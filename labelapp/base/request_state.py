@@ -16,7 +16,7 @@ class RequestState:
     by_token: bool = False
     project_id: int | None = None
     rows: list[Model] = field(default_factory=list)
-    jobs_started: list[str] = field(default_factory=list)  # their titles
+    made: list[Model] = field(default_factory=list)  # new models, pools and queues
     action: str | None = None  # the audit log's words, if the route declares them
     needs_logging: bool = True
 

@@ -12,13 +12,18 @@ from typing import Any, TypeVar, cast
 
 from django.db import DatabaseError
 from django.db.models import Model
+from django.db.models.signals import post_save
+from django.dispatch import receiver
 from django.http import HttpRequest, HttpResponse
 
 from labelapp.base import request_state
 from labelapp.base.request_state import RequestState, nothing_to_record
 from labelapp.core.accounts.models import User
 from labelapp.core.activity.log import record
+from labelapp.core.classifiers.models import ModelVersion
+from labelapp.core.pools.models import Pool
 from labelapp.core.projects.models import Project
+from labelapp.core.ranking.models import Queue
 
 logger = logging.getLogger(__name__)
 
@@ -73,10 +78,18 @@ def _log(request: HttpRequest, state: RequestState) -> None:
         record(request.user, action, _target(state), project)
 
 
+@receiver(post_save, sender=ModelVersion)
+@receiver(post_save, sender=Pool)
+@receiver(post_save, sender=Queue)
+def _note_made(instance: Model, created: bool, **_: Any) -> None:
+    if created:
+        request_state.current().made.append(instance)
+
+
 def _target(state: RequestState) -> str:
-    """What a request makes has no row to fetch, but its job's title names it."""
-    rows = [_describe(row) for row in state.rows[:4] if not isinstance(row, Project)]
-    return ", ".join(rows or [f"job “{title}”" for title in state.jobs_started[:1]])
+    """What the request made, if anything: the rows that it fetched were then only its inputs."""
+    rows = [row for row in state.made or state.rows[:4] if not isinstance(row, Project)]
+    return ", ".join(dict.fromkeys(map(_describe, rows)))  # A repeated transaction makes it twice.
 
 
 def _describe(row: Model) -> str:

@@ -4,6 +4,7 @@ from django.db import transaction
 
 from labelapp.base.errors import Conflict
 from labelapp.base.locks import lock_project
+from labelapp.base.request_state import nothing_to_record
 from labelapp.core.accounts.models import User
 from labelapp.core.activity.log import record
 from labelapp.core.jobs import services
@@ -47,13 +48,15 @@ def rescore_queue(user: User, queue: Queue) -> Job:
     """Computes what the queue lacks, the optional steps that failed included."""
     lock_project(queue.project_id)
     queue.refresh_from_db()
-    if not queue.job.is_active:
-        if queue.model.revision is None or not all(pool.size for pool in queue.scored_pools):
-            refuse_failed_inputs(list(queue.job.waits_for.all()))
-        # Their warnings are about steps that are now tried again.
-        Queue.objects.filter(pk=queue.pk).exclude(retrain_job__state__in=Job.ACTIVE).update(
-            retrain_job=None
-        )
-        [queue.job] = rescore([queue])
+    if queue.job.is_active:
+        nothing_to_record()
+        return queue.job
+    if queue.model.revision is None or not all(pool.size for pool in queue.scored_pools):
+        refuse_failed_inputs(list(queue.job.waits_for.all()))
+    # Their warnings are about steps that are now tried again.
+    Queue.objects.filter(pk=queue.pk).exclude(retrain_job__state__in=Job.ACTIVE).update(
+        retrain_job=None
+    )
+    [queue.job] = rescore([queue])
     record(user, "Scored a queue again", queue.name, queue.project)
     return queue.job

@@ -23,7 +23,7 @@ function duration(seconds) {
 }
 
 function costText({ encoder, images, seconds, measured }) {
-  if (!images) return "No extra time: no image is waiting to be embedded.";
+  if (!images) return "No extra time for the images imported so far: none is waiting to be embedded.";
   const basis = measured ? "at the rate measured here" : "going by the default encoder on a typical CPU";
   return `${encoder} has ${images.toLocaleString("en")} image${images === 1 ? "" : "s"} to embed: ${duration(seconds)}, ${basis}.`;
 }

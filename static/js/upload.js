@@ -26,7 +26,8 @@ function refuse(text) {
 function causeOf(request) {
   if (request.response?.detail) return request.response.detail;
   if (request.status === 413) return "The file is larger than this server accepts.";
-  if (request.status === 200 || request.status === 403) return "Your sign-in has ended. Reload the page.";
+  if (request.status === 200) return "Your sign-in has ended. Reload the page.";
+  if ([403, 404].includes(request.status)) return "Your sign-in has ended, or you may no longer upload here. Reload the page.";
   return `The server could not take the file (error ${request.status}). Its log has the cause.`;
 }
 

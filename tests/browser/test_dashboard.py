@@ -67,4 +67,8 @@ def test_a_lead_signs_off_passes_the_report_on_and_compares_methods(
     page.get_by_role("button", name="Start the replay").click()
     expect(page.locator("#curves tbody tr")).to_have_count(7)
     expect(page.locator("#curves tbody tr").first).to_contain_text(re.compile(r"Auto.*0\.\d{3}"))
+    api.finish(api.post(f"/queues/{queue}/replay", methods=["random"]))
+    page.reload()
+    page.locator("#replays a").click()
+    expect(page.locator("#curves tbody tr")).to_have_count(7)
     check_look(page, snap, "replay")

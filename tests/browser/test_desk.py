@@ -104,9 +104,27 @@ def test_a_lead_can_show_the_prediction_and_pause_an_open_desk(page, server, tmp
     expect(page.locator("#banner")).to_contain_text(re.compile("Model says (cat|dog|fox)"))
     in_shell(server, change % {"state": "paused"})
     press(page, "1")
-    expect(page.locator("#waiting-text")).to_contain_text("paused this queue")
+    expect(page.locator("#waiting-text")).to_contain_text("This queue is paused")
     all_saved(page)
     assert exported_labels(server, queue) == ["cat"]
+
+
+def test_a_checked_queue_numbers_no_bug_and_an_empty_desk_says_why(page, server, tmp_path, snap):
+    api = server.admin
+    project, queue = small_queue(server, tmp_path, images=3, method="deepgini")
+    api.request(f"/queues/{queue}/settings", b'{"second_for_bugs": true}', method="PATCH")
+    alike = {key: api.get(f"/queues/{queue}")[key] for key in ("model", "pool", "method")}
+    other = api.finish(api.post("/queues", **alike))["id"]
+    api.post(f"/queues/{other}/claim", count=2)
+    sign_in(page, then=f"/queues/{queue}/label/")
+    press(page, "n")
+    expect(page.locator("#feedback strong")).to_have_text(re.compile(r"\w+: you disagree$"))
+    expect(page.locator("#waiting-text")).to_contain_text("you hold images")
+    snap(page, "desk-held-by-you")
+    api.post(f"/projects/{project}/archive")
+    page.reload()
+    expect(page.locator("#waiting-text")).to_have_text("No image can be fetched for now.")
+    api.post(f"/projects/{project}/restore")
 
 
 def test_the_grid_settles_many_at_once_and_undoes_them_together(page, server, tmp_path, snap):

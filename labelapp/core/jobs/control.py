@@ -3,6 +3,7 @@
 from django.db import transaction
 
 from labelapp.base.errors import Conflict
+from labelapp.base.request_state import nothing_to_record
 from labelapp.core.accounts.models import User
 from labelapp.core.activity.log import record
 from labelapp.core.jobs import services
@@ -14,6 +15,9 @@ def cancel_job(user: User, job: Job) -> None:
     job = services.locked_job(job.pk)
     if job.state in (Job.State.DONE, Job.State.FAILED):
         raise Conflict(f'"{job.title}" has ended already.')
+    if job.state == Job.State.CANCELLED or job.is_cleaning_up:
+        nothing_to_record()
+        return
     cancel(job.pk, f"Cancelled by {user.username}.")
     record(user, "Cancelled a job", job.title, job.project)
 

@@ -13,7 +13,6 @@ from django.db.models import F, Min
 from django.dispatch import Signal
 from django.utils import timezone
 
-from labelapp.base import request_state
 from labelapp.base.errors import Conflict
 from labelapp.base.locks import lock_jobs
 from labelapp.core.jobs import clock, dispatch
@@ -46,7 +45,6 @@ def start_job(
         first_task=steps[0].task if steps else "",
         first_arguments=steps[0].arguments if steps else {},
     )
-    request_state.current().jobs_started.append(title)
     _log_on_commit(job)
     job.waits_for.set(waits_for)
     add_steps(job, steps)

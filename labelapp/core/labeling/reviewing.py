@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from labelapp.base.locks import lock_project
 from labelapp.base.transactions import repeatable
 from labelapp.core.accounts.models import User
+from labelapp.core.activity.log import record
 from labelapp.core.labeling.models import VERDICTS, Answer, Label, Outcome, Purpose
 from labelapp.core.labeling.selectors import entries_with_labels, standing_verdicts
 from labelapp.core.labeling.settling import settle
@@ -40,6 +41,8 @@ def review(user: User, image: Image, outcome: Outcome, label: str = "") -> Label
             supersedes=earlier,
         )
         settle([image.pk])
+    name = image.entries.order_by("id").values_list("file_name", flat=True).first()
+    record(user, "Reviewed an image", f"image {name or image.pk}", image.project)
     return Label.objects.select_related("category").get(image=image)
 
 

@@ -34,4 +34,6 @@ def require_site_admin(user: User) -> None:
 
 def require(user: User, project_id: int, role: Role) -> None:
     if (role_of(user, project_id) or 0) < role:
-        raise PermissionDenied(f"This needs the {role.label.lower()} role in the project.")
+        raise PermissionDenied(
+            f"This needs the {role.label.lower()} role in the project. Its admins can give it."
+        )

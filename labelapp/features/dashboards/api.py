@@ -79,12 +79,18 @@ def start_replay(request: SignedInRequest, queue_id: int, body: ReplayIn) -> Job
 
 
 @router.get("/queues/{int:queue_id}/replay", response=ReplayOut)
-def get_replay(request: SignedInRequest, queue_id: int) -> replays.Comparison:
-    """The latest replay. Its curves appear one by one until its job is done."""
+def get_replay(
+    request: SignedInRequest, queue_id: int, job: int | None = None
+) -> replays.Comparison:
+    """The latest replay that finished, or the latest of all while none has. `job` asks for another.
+
+    A replay's curves appear one by one until its job is done.
+    """
     queue = _queue(request, queue_id)
-    if comparison := replays.latest_replay(queue, queue_figures(queue)):
+    if comparison := replays.latest_replay(queue, queue_figures(queue), job):
         return comparison
-    raise Http404(f"Queue {queue_id} has not been replayed.")
+    by_job = "" if job is None else f" by job {job}"
+    raise Http404(f"Queue {queue_id} has not been replayed{by_job}.")
 
 
 @router.get("/queues/{int:queue_id}/report.html", url_name="report")

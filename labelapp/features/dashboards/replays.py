@@ -47,17 +47,20 @@ class Comparison:
     retrain_every: int
     is_current: bool  # no label or prediction has changed since
     curves: list[Replayed]
+    history: list[Job]  # of all the queue's replays, the newest first
 
 
 def why_no_replay(queue: Queue, figures: Figures) -> str:
     if queue.ranker is None or scoring_notes(queue, figures):
-        return "The queue is still being scored. Replay once that has ended."
+        if queue.job.is_active:
+            return "The queue is still being scored. Replay once that has ended."
+        return "The queue's scoring stopped before it was done. Try it again on the project's page."
     if figures.undecided:
         return (
             f"A replay needs every label, and {figures.undecided:,} of the pool's "
             f"{figures.images:,} images have none or are disputed. Label them, or import labels."
         )
-    return "" if figures.bugs else "The model gets no image wrong, so there is nothing to find."
+    return "" if figures.bugs else "No image is a bug, so there is nothing to find."
 
 
 @repeatable
@@ -90,10 +93,13 @@ def start_replay(queue: Queue, methods: Sequence[str], budget: int) -> Job:
     return job
 
 
-def latest_replay(queue: Queue, figures: Figures) -> Comparison | None:
-    replay = queue.replays.select_related("job").order_by("id").last()
-    if replay is None:
+def latest_replay(queue: Queue, figures: Figures, job_id: int | None = None) -> Comparison | None:
+    """The latest that finished, or the latest of all while none has. `job_id` asks for another."""
+    newest_first = list(queue.replays.select_related("job").order_by("-id"))
+    wanted = [each for each in newest_first if job_id in (None, each.job_id)]
+    if not wanted:
         return None
+    replay = next((each for each in wanted if each.job.state == Job.State.DONE), wanted[0])
     curves = sorted(replay.curves.all(), key=lambda curve: replay.methods.index(curve.method))
     return Comparison(
         job=replay.job,
@@ -103,6 +109,7 @@ def latest_replay(queue: Queue, figures: Figures) -> Comparison | None:
         retrain_every=replay.retrain_every,
         is_current=replay.labels_digest == figures.labels_digest,
         curves=[_replayed(curve, replay.bugs) for curve in curves],
+        history=[each.job for each in newest_first],
     )
 
 

@@ -87,6 +87,12 @@ class CurveOut(Schema):
     found: list[int] = Field(description="Bugs found once each of `spent` labels were given.")
 
 
+class ReplayJobOut(Schema):
+    job: int = Field(alias="pk")
+    started_at: datetime = Field(alias="created_at")
+    state: str
+
+
 class ReplayOut(Schema):
     job: int = Field(alias="job.pk")
     started_at: datetime
@@ -95,6 +101,7 @@ class ReplayOut(Schema):
     retrain_every: int
     is_current: bool = Field(description="False once a label or a prediction has changed.")
     curves: list[CurveOut]
+    history: list[ReplayJobOut] = Field(description="All the queue's replays, the newest first.")
 
 
 class JobOut(Schema):

@@ -1,7 +1,7 @@
 from typing import Any
 
 from django.contrib import messages
-from django.http import HttpResponse
+from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
@@ -18,6 +18,7 @@ from labelapp.web.forms import form_page, posted
 from labelapp.web.pages import refusal_shown
 from labelapp.web.requests import SignedInRequest
 from labelapp.workflows.queues.notices import queue_notices
+from prioritization.classnames import whole_number
 from prioritization.errors import InputError
 from prioritization.ranking.methods import METHODS
 
@@ -63,7 +64,10 @@ def cancel_sample(request: SignedInRequest, pk: int) -> HttpResponse:
 def replay(request: SignedInRequest, pk: int) -> HttpResponse:
     queue = fetch(request.user, Queue, pk, Role.LEAD)
     figures = queue_figures(queue)
-    comparison = replays.latest_replay(queue, figures)
+    job = whole_number(request.GET.get("job", ""))
+    comparison = replays.latest_replay(queue, figures, job)
+    if job is not None and comparison is None:
+        raise Http404(f"Queue {pk} has not been replayed by job {job}.")
 
     def start(values: dict[str, Any]) -> str:
         replays.start_replay(queue, values["methods"], values["budget"])

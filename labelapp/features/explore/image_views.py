@@ -96,7 +96,6 @@ def graph(request: SignedInRequest, pk: int, index: int) -> HttpResponse:
 
 
 @require_POST
-@logged_as("Reviewed an image")
 def correct_label(request: SignedInRequest, pk: int, index: int) -> HttpResponse:
     queue, entry = _fetch_entry(request, pk, index)
     verdict = request.POST.get("verdict", "")  # a class's id, or an outcome that has no class

@@ -144,7 +144,6 @@ def list_offers(request: SignedInRequest, pool_id: int) -> QuerySet[Offer]:
 
 
 @router.post("/offers/{int:offer_id}/accept", response=Started)
-@logged_as("Decided on an upload's labels")
 def accept_offer(request: SignedInRequest, offer_id: int) -> Started:
     """Import them as a label file would be. A repeated call names the same job."""
     offer = fetch(request.user, Offer, offer_id, Role.LEAD)
@@ -152,10 +151,9 @@ def accept_offer(request: SignedInRequest, offer_id: int) -> Started:
 
 
 @router.delete("/offers/{int:offer_id}", response={204: None})
-@logged_as("Decided on an upload's labels")
 def decline_offer(request: SignedInRequest, offer_id: int) -> None:
     """Forget labels that have not been accepted."""
-    offers.decline_offer(fetch(request.user, Offer, offer_id, Role.LEAD))
+    offers.decline_offer(request.user, fetch(request.user, Offer, offer_id, Role.LEAD))
 
 
 @router.get("/images/{int:image_id}", url_name="image")

@@ -19,7 +19,7 @@ from labelapp.web.audit_log import logged_as
 from labelapp.web.forms import form_page, posted
 from labelapp.web.pages import refusal_shown
 from labelapp.web.requests import SignedInRequest
-from labelapp.workflows.importing.labels import label_jobs, upload_labels
+from labelapp.workflows.importing.labels import label_jobs, notes_and_unused_rows, upload_labels
 from labelapp.workflows.importing.offers import accept_offer, decline_offer
 
 SAMPLES_SHOWN = 16
@@ -66,12 +66,11 @@ def new_labels(request: SignedInRequest, pk: int) -> HttpResponse:
 
 
 @require_POST
-@logged_as("Decided on an upload's labels")
 def decide_offer(request: SignedInRequest, pk: int) -> HttpResponse:
     offer = fetch(request.user, Offer, pk, Role.LEAD)
     with refusal_shown(request):
         if "decline" in request.POST:
-            decline_offer(offer)
+            decline_offer(request.user, offer)
         else:
             accept_offer(request.user, offer)
     return redirect("pool", offer.segment.pool_id)
@@ -82,15 +81,16 @@ def pool_page(request: SignedInRequest, pk: int) -> HttpResponse:
     segments = list(selectors.segments_of(pool))
     rejections = selectors.rejections_of(pool).select_related("segment")
     offers = [offer for offer in selectors.offers_of(pool) if not offer.is_accepted]
+    label_job = label_jobs(pool.project_id).filter(arguments__pool_id=pk).order_by("id").last()
+    notes, unused_rows = notes_and_unused_rows(label_job) if label_job else ([], [])
     context = {
         "project": pool.project,
         "pool": pool,
         "job": segments[0].job,
         "segments": segments,
-        "label_job": label_jobs(pool.project_id)
-        .filter(arguments__pool_id=pk)
-        .order_by("id")
-        .last(),
+        "label_job": label_job,
+        "label_notes": notes,
+        "unused_rows": unused_rows,
         "is_lead": (role_of(request.user, pool.project_id) or 0) >= Role.LEAD,
         "may_add": may_add(request.user, pool),
         "labelled": labelled_entries(pool).count(),

@@ -120,7 +120,6 @@ def list_disputes(request: SignedInRequest, queue_id: int) -> dict[str, Any]:
 
 
 @router.post("/images/{int:image_id}/review", response=LabelOut)
-@logged_as("Reviewed an image")
 def review_image(request: SignedInRequest, image_id: int, body: ReviewIn) -> LabelOut:
     """For leads: set any image's label, with a class name as `label` or with another `outcome`.
 

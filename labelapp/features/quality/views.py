@@ -42,7 +42,6 @@ def queue_settings(request: SignedInRequest, pk: int) -> HttpResponse:
     return form_page(request, form, save, "quality/settings.html", **context)
 
 
-@logged_as("Reviewed an image")
 def review(request: SignedInRequest, pk: int) -> HttpResponse:
     queue = fetch(request.user, Queue, pk, Role.LEAD)
 

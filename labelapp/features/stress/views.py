@@ -73,7 +73,7 @@ def new_stress_pool(request: SignedInRequest, pk: int) -> HttpResponse:
         "stress/new_pool.html",
         project=source.project,
         source=source,
-        labelled=labelled_entries(source).count(),
+        labelled=labelled_entries(source).filter(image__label__category__isnull=False).count(),
         title=f"Make a stress pool from {source.name}",
         action="Make the pool",
     )

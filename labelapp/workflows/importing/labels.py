@@ -31,6 +31,10 @@ from prioritization.labels import NO_CLASS
 IMAGES_PER_TRANSACTION = 500
 PROBLEMS_SHOWN = 1000
 _LABEL_IMPORTS = (Task.IMPORT_LABEL_FILE, Task.IMPORT_OFFER)
+# How the warnings about labels that were stored begin. The others are about unusable rows.
+_KEPT = "Labels stored before the failure"
+_OVERRULED = "Images that keep a reviewer's label, not this file's"
+_DISPUTED = "Images on which this file and another answer disagree"
 
 
 def label_jobs(project_id: int) -> QuerySet[Job]:
@@ -92,7 +96,13 @@ def discard_label_file(job: Job) -> None:
 def warn_of_kept_labels(job: Job) -> None:
     """Bad input stores no label. A fault of the machine can strike midway, and answers stay."""
     if kept := Answer.objects.filter(import_job=job).values("image").distinct().count():
-        _warn(job, f"Labels stored before the failure: {kept:,}. Send the file again for the rest.")
+        _warn(job, f"{_KEPT}: {kept:,}. Send the file again for the rest.")
+
+
+def notes_and_unused_rows(job: Job) -> tuple[list[str], list[str]]:
+    """A label import's warnings, in these two kinds."""
+    notes = [each for each in job.warnings if each.startswith((_KEPT, _OVERRULED, _DISPUTED))]
+    return notes, [each for each in job.warnings if each not in notes]
 
 
 def _warn(job: Job, text: str) -> None:
@@ -119,14 +129,11 @@ def store_imported_labels(
     while batch := dict(islice(wanted, IMAGES_PER_TRANSACTION)):
         overruled += _store_batch(work, batch, user_id, corrects_imports)
     if overruled:
-        _warn(work.job, f"Images that keep a reviewer's label, not this file's: {overruled:,}.")
+        _warn(work.job, f"{_OVERRULED}: {overruled:,}.")
     disputed = Label.objects.filter(state=Label.State.DISPUTED, image__answers__import_job=work.job)
     if count := disputed.distinct().count():
-        _warn(
-            work.job,
-            f"Images on which this file and another answer disagree: {count:,}. "
-            "They are disputed, and in no figure.",
-        )
+        advice = "They became disputes, which a lead settles on a queue's Review tab."
+        _warn(work.job, f"{_DISPUTED}: {count:,}. {advice}")
     retrain_stale_queues(pool.project_id)
 
 
@@ -139,7 +146,8 @@ def _store_batch(
         lock_project(work.job.project_id)
         Answer.objects.bulk_create(_new_answers(work.job, user_id, batch, corrects_imports))
         settle(list(batch))
-        return sum(each not in batch[image] for image, each in _settled(batch).items())
+        other = sum(each not in batch[image] for image, each in _settled(batch).items())
+        return other + Label.objects.filter(image__in=batch, state=Label.State.CANNOT_TELL).count()
 
 
 def _settled(images: Collection[int]) -> dict[int, int | None]:

@@ -10,6 +10,7 @@ from django.db import transaction
 from labelapp.base.errors import Conflict
 from labelapp.base.locks import lock_project
 from labelapp.core.accounts.models import User
+from labelapp.core.activity.log import record
 from labelapp.core.jobs.models import Job, Task
 from labelapp.core.jobs.worker import Work
 from labelapp.core.pools.models import Offer, Pool, Segment
@@ -80,16 +81,22 @@ def accept_offer(user: User, offer: Offer) -> Job:
     if offer.job is None or not offer.is_accepted:
         offer.job = start_label_job(user, offer.segment.pool, Task.IMPORT_OFFER, offer_id=offer.pk)
         offer.save(update_fields=["job"])
+    record(user, "Accepted an upload's labels", _in_words(offer), offer.project)
     return offer.job
 
 
 @transaction.atomic
-def decline_offer(offer: Offer) -> None:
+def decline_offer(user: User, offer: Offer) -> None:
     lock_project(offer.project_id)
     offer.refresh_from_db(fields=["job"])
     if offer.is_accepted:
         raise Conflict("These labels have been accepted. Import a label file to correct them.")
+    record(user, "Discarded an upload's labels", _in_words(offer), offer.project)
     offer.delete()
+
+
+def _in_words(offer: Offer) -> str:
+    return f"upload {offer.segment.name}, pool {offer.segment.pool.name}"
 
 
 def import_offer(work: Work, *, offer_id: int, pool_id: int, user_id: int) -> None:

@@ -151,7 +151,7 @@ export class Desk extends EventTarget {
     if (this.isGrid) this.grid.show(this.tray.items, standing);
     const item = this.current;
     this.viewer.show(this.isGrid ? null : item);
-    status.showWaiting(item, Boolean(this.isGrid ? item : item?.isLoaded), this.tray.emptyBecause);
+    status.showWaiting(item, Boolean(this.isGrid ? item : item?.isLoaded), this.tray.emptyBecause ?? (this.#isDelayed ? "delayed" : null));
     status.showBanner(this.isGrid ? null : item, this.correction);
     status.showTally(standing, this.outbox.pending.length, this.tellsBugs);
     byId("undo").disabled = !canUndo;
@@ -184,6 +184,7 @@ export class Desk extends EventTarget {
   delayed(error) {
     this.#isDelayed = true;
     status.showDelay(error, this.outbox.isStored, () => (this.isLeaving = true));
+    this.changed();
   }
 
   adopted(message) {

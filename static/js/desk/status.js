@@ -7,13 +7,14 @@ const WHY_EMPTY = {
   scoring: "Images are being scored. They appear here by themselves.",
   failed: "Scoring stopped before it was done, and no image is ready to label. A lead can try again.",
   held: "Other people hold the work that is left. Any that they leave will appear here.",
-  held_by_you: "You hold images of this queue in another queue. Answer them there, or close that page and they will come here in some minutes.",
+  held_by_you: "In another queue, you hold images that are left here. Answer them there, or close that page and wait for your hold to run out.",
   skipped: "The only free images are those that you skipped.",
   finished: "Finished: no image in this queue needs your answer.",
   paused: "This queue is paused. It goes on here by itself when a lead opens it.",
   closed: "A lead has closed this queue, so there is nothing more to label.",
   budget: "This queue's label budget is used up. A lead can raise it.",
   not_assigned: "You are not assigned to this queue. A lead can add you.",
+  delayed: "No image can be fetched for now.", // the desk's own, beside the cause
 };
 
 /** `item` is the image that is due, and `isShown` whether anything is on the stage. */

@@ -5,6 +5,7 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import transaction
 
 from labelapp.core.accounts.models import User
+from labelapp.core.activity.log import record
 from labelapp.core.projects.models import Project, Role
 from labelapp.features.people.roles import set_role
 from labelapp.features.people.tokens import create_token
@@ -56,5 +57,7 @@ def _grant(user: User, role: Role | None, project_id: int | None) -> None:
         set_role(project, user, role)
     elif role == Role.ADMIN:
         User.objects.filter(pk=user.pk).update(is_superuser=True)
+        if not user.is_superuser:
+            record(None, "Made a site admin", user.username)
     elif role is not None:
         raise InputError(f"The {role.label.lower()} role belongs to a project. Add --project ID.")

@@ -7,7 +7,9 @@ from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.http import Http404
 
 from labelapp.core.accounts.models import User
+from labelapp.core.activity.log import record
 from labelapp.core.jobs.models import Job
+from labelapp.core.jobs.presence import lane_warnings
 from labelapp.core.pools.models import Pool
 from labelapp.core.pools.services import add_images, upload_pool
 from labelapp.core.projects.models import Project
@@ -35,7 +37,9 @@ class Command(BaseCommand):
             pool, job = _start(**options)
         except (InputError, Http404, PermissionDenied) as error:
             raise CommandError(str(error)) from error
-        self.stdout.write(f"Pool {pool.pk}, job {job.pk}. The running server's workers import it.")
+        self.stdout.write(f"Pool {pool.pk}, job {job.pk}. The server's workers import it.")
+        for warning in lane_warnings(needed_by=job):
+            self.stderr.write(warning)
         if wait:
             self._wait(pool, job)
 
@@ -69,10 +73,13 @@ def _start(
     if account is None:
         raise InputError(f"There is no active account {user!r}.")
     if project is not None:
-        parent = fetch(account, Project, project)
-        return upload_pool(account, parent, path, name=name, with_labels=not without_labels)
-    if name:
+        parent, action = fetch(account, Project, project), "Uploaded a pool"
+        target, job = upload_pool(account, parent, path, name=name, with_labels=not without_labels)
+    elif name:
         raise InputError("Only a new pool takes a --name.")
-    assert pool is not None
-    grown = fetch(account, Pool, pool)
-    return grown, add_images(account, grown, path, with_labels=not without_labels).job
+    else:
+        assert pool is not None
+        target, action = fetch(account, Pool, pool), "Added images"
+        job = add_images(account, target, path, with_labels=not without_labels).job
+    record(account, action, f"pool {target.name}, on the command line", target.project)
+    return target, job

@@ -1,14 +1,22 @@
 import pytest
+from django.core.management import call_command
 from django.test import Client
+from django.urls import reverse
 
 from labelapp.core.activity.models import Event
 from labelapp.core.projects.models import Role
-from tests.labelapp.helpers import CLASSES, Caller
+from tests.labelapp.features.quality.leading import image_of, review
+from tests.labelapp.helpers import CLASSES, Caller, archive
+from tests.labelapp.workflows.importing.uploading import named
 from tests.live import PASSWORD
 
 
 def logged(caller, path):
     return [(each["actor"], each["action"]) for each in reversed(caller.get(path)["items"])]
+
+
+def last_event():
+    return Event.objects.values_list("action", "target").latest("id")
 
 
 def test_changes_and_exports_are_logged_but_not_labelling_reading_or_refusals(site, desk, ann):
@@ -32,6 +40,60 @@ def test_changes_and_exports_are_logged_but_not_labelling_reading_or_refusals(si
     assert (export["target"], export["by_token"]) == ("queue model.onnx on pool.zip", True)
     assert not retrain["by_token"]
     assert "pool.zip" in site.admin.get(f"{path}?action=Uploaded a pool")["items"][0]["target"]
+
+
+def test_what_a_call_makes_is_logged_by_its_own_name_and_not_by_its_inputs(site, desk):
+    new = site.add_model(name="second", parent=desk.model)["id"]
+    assert last_event() == ("Uploaded a model", "model second")
+    site.admin.post(f"/models/{desk.model}/derive", int8=True, name="small")
+    assert last_event() == ("Made a smaller version", "model small")
+    ids = {"model": desk.model, "pool": desk.pool}
+    site.admin.post("/stress-pools", **ids, scenario="rotate", name="turned")
+    assert last_event() == ("Made a stress pool", "pool turned")
+    site.admin.post("/queues", **ids)
+    assert last_event() == ("Started a queue", "queue model.onnx on pool.zip")
+    site.admin.browser.post(f"/queues/{desk.id}/versions/", {"model": new})
+    assert last_event() == (
+        "Tried a queue with another model",
+        "queue second against model.onnx on pool.zip, queue second on pool.zip",
+    )
+
+
+def test_a_review_is_logged_by_its_image_through_every_route(site, desk):
+    review(desk, "0000.png", label="cat")
+    form = {"image": image_of(desk, "0001.png"), "label": "cat"}
+    site.admin.browser.post(f"/queues/{desk.id}/review/", form)
+    site.admin.browser.post(reverse("image-label", args=[desk.id, 2]), {"verdict": "cannot_tell"})
+    reviews = Event.objects.filter(action="Reviewed an image").order_by("id")
+    assert [each.target for each in reviews] == [f"image 000{n}.png" for n in range(3)]
+
+
+@pytest.mark.parametrize(("form", "verb"), [({}, "Accepted"), ({"decline": ""}, "Discarded")])
+def test_a_decision_on_offered_labels_says_which_it_was(site, form, verb):
+    pool = site.add_pool(archive(named("cat/1.png", "dog/1.png")), name="Pets")["id"]
+    (offer,) = site.admin.get(f"/pools/{pool}/offers")
+    site.admin.browser.post(f"/offers/{offer['id']}/", form)
+    assert last_event() == (f"{verb} an upload's labels", "upload pool.zip, pool Pets")
+
+
+def test_a_call_that_finds_its_work_done_is_not_logged_as_doing_it(site):
+    desk = site.send_queue()
+    desk.post("/rescore")
+    for _ in range(2):
+        site.admin.post(f"/jobs/{desk.started['job']}/cancel")
+    assert logged(site.admin, "/activity")[-2:] == [
+        ("admin", "Started a queue"),
+        ("admin", "Cancelled a job"),
+    ]
+
+
+def test_changes_on_the_command_line_are_logged_too(site, tmp_path, capsys):
+    call_command("create_token", "ci", role="admin")
+    assert Event.objects.filter(action="Made a site admin").get().target == "ci"
+    (path := tmp_path / "more.zip").write_bytes(archive(named("a.png")))
+    call_command("import_images", path, user="ci", project=site.project)
+    assert last_event() == ("Uploaded a pool", "pool more.zip, on the command line")
+    assert "No inference worker is running" in capsys.readouterr().err
 
 
 def test_calls_that_share_a_path_are_told_apart(site, desk):

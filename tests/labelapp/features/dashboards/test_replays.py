@@ -1,9 +1,12 @@
+import re
+
 import pytest
 
 from labelapp.core.labeling.models import Answer
 from labelapp.core.ranking.models import Shard
 from labelapp.features.dashboards.models import Curve
 from prioritization.ranking.methods import METHODS
+from tests.labelapp.features.classifiers.calls import page
 from tests.labelapp.features.dashboards.pages import report
 from tests.labelapp.features.dashboards.test_figures import rauc
 from tests.labelapp.helpers import other_class
@@ -61,6 +64,39 @@ def test_a_label_that_changes_under_a_replay_fails_it(site, desk):
     desk.answer(items[0], outcome="none_of_these")
     assert "changed" in site.admin.finish(started, "failed")["error"]
     assert desk.get("/replay")["curves"] == []
+
+
+def test_the_last_finished_replay_stays_until_another_finishes(site, desk):
+    def curves_shown(query=""):
+        text = page(desk.caller, f"/queues/{desk.id}/replay/{query}")
+        return [each["method"] for each in desk.get(f"/replay{query}")["curves"]], titles_in(text)
+
+    def titles_in(text):
+        return re.findall(r"<tr><td>(\w+)<div", text)
+
+    site.import_labels(desk.pool, desk.truth)
+    first = site.admin.finish(desk.post("/replay", methods=["deepgini"]))["job"]
+    second = desk.post("/replay", methods=["random"])["job"]
+    for said in ("has not ended yet", "did not finish"):
+        assert curves_shown() == (["deepgini"], ["DeepGini"])
+        assert titles_in(report(desk)) == ["DeepGini"]
+        assert said in page(desk.caller, f"/queues/{desk.id}/replay/")
+        assert curves_shown(f"?job={second}") == ([], [])
+        site.admin.post(f"/jobs/{second}/cancel")
+    third = site.admin.finish(desk.post("/replay", methods=["random"]))["job"]
+    assert curves_shown() == (["random"], ["Random"])
+    assert f'href="?job={first}"' in page(desk.caller, f"/queues/{desk.id}/replay/")
+    assert curves_shown(f"?job={first}") == (["deepgini"], ["DeepGini"])
+    history = [(each["job"], each["state"]) for each in desk.get("/replay")["history"]]
+    assert history == [(third, "done"), (second, "cancelled"), (first, "done")]
+    desk.get(f"/replay?job={desk.started['job']}", expect=404)
+
+
+def test_scoring_that_was_cancelled_is_not_said_to_go_on(site):
+    desk = site.send_queue()
+    assert "still being scored" in desk.post("/replay", expect=409)["detail"]
+    site.admin.post(f"/jobs/{desk.started['job']}/cancel")
+    assert "scoring stopped" in desk.post("/replay", expect=409)["detail"]
 
 
 def test_bad_replays_are_refused_with_their_cause(site, desk):

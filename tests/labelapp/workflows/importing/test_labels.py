@@ -3,6 +3,8 @@ import pytest
 from labelapp.core.labeling.models import Answer, Purpose
 from labelapp.core.labeling.settling import settle
 from labelapp.workflows.importing import labels
+from tests.labelapp.features.classifiers.calls import page
+from tests.labelapp.features.quality.leading import review
 from tests.labelapp.helpers import (
     Crash,
     archive,
@@ -60,6 +62,24 @@ def test_a_file_that_contradicts_a_person_makes_a_dispute_and_says_so(site, desk
     assert (desk.metrics()["labelled"], desk.metrics()["disputed"]) == (0, 1)
     site.import_labels(desk.pool, {item["file_name"]: "cat"})
     assert desk.exported_labels() == {item["file_name"]: "cat"}
+
+
+def test_the_pools_page_calls_only_unusable_rows_unused(site, desk):
+    (item,) = desk.claim()
+    desk.answer(item, "cat")
+    site.import_labels(desk.pool, {item["file_name"]: "dog", "no.png": "cat"})
+    stored, unused = page(site.admin, f"/pools/{desk.pool}/").split("were not used")
+    assert ("became disputes" in stored, "dispute" in unused) == (True, False)
+    assert "Row 3" in unused
+    site.import_labels(desk.pool, {item["file_name"]: "bird"})
+    text = page(site.admin, f"/pools/{desk.pool}/")
+    assert ("became disputes" in text, "not used" in text) == (True, False)
+
+
+def test_a_reviewers_cannot_tell_is_reported_as_overruling_the_file(site, desk):
+    review(desk, "0000.png", outcome="cannot_tell")
+    job = site.import_labels(desk.pool, {"0000.png": "dog"})
+    assert job["warnings"] == ["Images that keep a reviewer's label, not this file's: 1."]
 
 
 def test_copies_with_different_labels_are_disputed(site):
