@@ -58,6 +58,17 @@ def assert_holds(found, recorded, place):
         assert found == expected, place
 
 
+def assert_corrected(found, recorded):
+    """Checks the figures whose method has changed, and takes them out of `recorded`."""
+    del recorded["accuracy"]
+    assert found["stopping"]["next_labels"] == recorded.pop("stopping")["next_labels"]
+    if recorded["sign_off"]:
+        signed, accuracy = recorded["sign_off"].pop("accuracy"), found["accuracy"]
+        assert found["sign_off"]["accuracy"] == accuracy
+        assert signed["low"] <= accuracy["estimate"] <= signed["high"]
+        assert accuracy == pytest.approx(signed, abs=0.03)
+
+
 def reopen(client, queue):
     url, token = f"{client.url}/api/v1/queues/{queue}/settings", f"Bearer {client.token}"
     reply = httpx2.patch(
@@ -75,7 +86,10 @@ def test_labels_and_results_come_back_and_the_work_goes_on(install, release, tmp
         owner = server.client("owner")
         owner.finish({"job": recorded["unfinished_job"]})
         for path, answer in recorded["answers"].items():
-            assert_holds(fetched(owner, path), answer, path)
+            found = fetched(owner, path)
+            if path.endswith("/metrics"):
+                assert_corrected(found, answer)
+            assert_holds(found, answer, path)
 
         reopen(owner, DISAGREEMENTS)
         given = {}

@@ -24,6 +24,7 @@ PICKS = 1000
 class Rankings(NamedTuple):
     truth: np.ndarray
     predicted: np.ndarray
+    runner_up: np.ndarray
     confidence: np.ndarray
     order: np.ndarray  # the picks of a queue without audits, and then its last ranking
     picks_before: np.ndarray  # each ranking has seen the labels of this many of those
@@ -40,7 +41,8 @@ def rankings(subject: str, half: str, *, encoder: bool = True) -> Rankings:
         signals = with_embeddings(signals, images)
     key = (method_source("auto"), signals, truth, PICKS)
     made = cached(f"rankings/{subject}-{half}", key, lambda: _label(with_context(signals), truth))
-    return Rankings(truth, signals["predicted"], signals["confidence"], **made)
+    runner_up = signals["contenders"][:, 1]
+    return Rankings(truth, signals["predicted"], runner_up, signals["confidence"], **made)
 
 
 def _label(signals: Signals, truth: np.ndarray) -> Arrays:

@@ -12,8 +12,9 @@ from labelapp.core.labeling.models import Answer, Audit, Item, Label, Outcome, P
 from labelapp.core.pools.models import Pool
 from labelapp.core.ranking import arrays, reasons
 from labelapp.core.ranking.models import Queue, Ranker
-from labelapp.workflows.queues.services import DEFAULT_AUDIT_SHARE
 from prioritization.ranking.reasons import Reason
+
+AUDIT_SHARE = 0.05
 
 
 def add_queue(user: User, labels: int, random: np.random.Generator) -> None:
@@ -23,7 +24,7 @@ def add_queue(user: User, labels: int, random: np.random.Generator) -> None:
         model=revision.model,
         pool=pool,
         method="auto",
-        audit_share=DEFAULT_AUDIT_SHARE,
+        audit_share=AUDIT_SHARE,
         job=start_job(pool.project_id, "Score generated", []),
         served=labels,
         retrain_asked_at_answer=labels,
@@ -68,7 +69,7 @@ def _served(order: np.ndarray, count: int, random: np.random.Generator) -> dict[
     served: dict[int, Purpose] = {}
     waiting = {Purpose.RANKED: iter(order), Purpose.AUDIT: iter(random.permutation(order))}
     for lot in random.random(count):
-        purpose = Purpose.AUDIT if lot < DEFAULT_AUDIT_SHARE else Purpose.RANKED
+        purpose = Purpose.AUDIT if lot < AUDIT_SHARE else Purpose.RANKED
         served[int(next(each for each in waiting[purpose] if each not in served))] = purpose
     return served
 

@@ -75,3 +75,28 @@ def posted(request: HttpRequest) -> dict[str, Any]:
 class ByName(forms.ModelChoiceField):
     def label_from_instance(self, obj: Any) -> str:
         return obj.name
+
+
+class ShareField(forms.FloatField):
+    """A share from 0 to 1, shown in percent."""
+
+    def __init__(self, label: str, help_text: str, most: float = 1, **options: Any) -> None:
+        label = f"{label}, in percent"
+        super().__init__(
+            min_value=0, max_value=100 * most, label=label, help_text=help_text, **options
+        )
+
+    def prepare_value(self, value: Any) -> Any:
+        return f"{100 * value:.10g}" if isinstance(value, float | int) else value
+
+    def clean(self, value: Any) -> float | None:
+        percent = super().clean(value)
+        return None if percent is None else percent / 100
+
+
+def audit_share_field() -> ShareField:
+    help_text = (
+        "Images drawn at random and mixed in unseen, which narrow the accuracy. Leave it empty for "
+        "a share that starts high, and falls as they add up."
+    )
+    return ShareField("Audits", help_text, required=False)

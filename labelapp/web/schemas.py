@@ -35,3 +35,8 @@ WholeNumber = Annotated[int, BeforeValidator(_not_boolean)]
 
 
 Number = Annotated[float, BeforeValidator(_not_boolean)]
+
+AuditShare = Annotated[
+    Number | None,
+    Field(description="A fixed share from 0 to 1. Null starts high, and falls as audits add up."),
+]

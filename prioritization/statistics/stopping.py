@@ -1,69 +1,53 @@
-"""Whether more labels are worth it. Only labels are used: a ranker's scores are not calibrated."""
+"""Whether more labels are worth it."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 import scipy  # loads scipy.stats, which is slow, on first use
-from scipy.special import expit
+
+from prioritization.statistics.accuracy import Evidence, Interval
 
 HORIZON = 100
-FEWEST_PICKS = 50
 
-_HALF_LIFE = 400  # in picks
-_TREND_PENALTY = 0.1
-_LOOSEST = 5  # a range whose top is more times its bottom than this supports no single figure
+_FORECAST_IN_LABELS = 30  # a forecast is as uncertain as a rate from this many labels
 
 
 @dataclass(frozen=True)
 class Estimate:
-    estimate: int | None  # None where the range is too loose for one
+    estimate: int
     low: int
     high: int
 
     def plus(self, known: int) -> "Estimate":
-        middle = None if self.estimate is None else self.estimate + known
-        return Estimate(middle, self.low + known, self.high + known)
+        return Estimate(self.estimate + known, self.low + known, self.high + known)
 
 
-def bugs_left(estimate: float, low: float, high: float, *, found: int) -> Estimate:
-    """From the pool's total of bugs, as audits or a sign-off sample give it."""
-    middle, least, most = (round(each) - found for each in (estimate, low, high))
-    return Estimate(middle if most <= _LOOSEST * least else None, least, most)
+def bugs_left(total: Interval, *, found: int) -> Estimate:
+    low, high = math.ceil(total.low - 1e-6), math.floor(total.high + 1e-6)
+    low, high = min(low, high), max(low, high)
+    return Estimate(min(max(round(total.estimate), low), high), low, high).plus(-found)
 
 
-def next_bugs(pick_is_bug: np.ndarray, *, labels: int, at_most: int) -> Estimate | None:
-    """The bugs among the next `labels` ranked picks, with a rough 95% range.
+def next_bugs(
+    evidence: Evidence, waiting: np.ndarray, *, audit_share: float, at_most: int
+) -> Estimate:
+    """The bugs among the next labels, with a rough 95% range.
 
-    It extends the trend of the picks so far, and the latest count most.
+    `waiting` has the entries that can still be served, in the ranking's order.
     """
-    picks = len(pick_is_bug)
-    if picks < FEWEST_PICKS or not labels:
-        return None
-    places = np.arange(picks)
-    weights = 0.5 ** (places[::-1] / _HALF_LIFE)
-    # Measured from the middle of the coming picks, so the intercept is the log-odds there.
-    distance = np.log((places + HORIZON) / (picks + labels / 2 + HORIZON))
-    log_odds, variance = _intercept(distance, pick_is_bug, weights)
-    rate = float(expit(log_odds))
-    strength = 1 / (variance * rate * (1 - rate))
-    low, high = scipy.stats.betabinom.ppf(
-        [0.025, 0.975], labels, rate * strength, (1 - rate) * strength
-    )
-    return Estimate(*(min(round(each), at_most) for each in (labels * rate, low, high)))
-
-
-def _intercept(x: np.ndarray, bugs: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
-    """Of a weighted logistic regression, with its variance, which scikit-learn does not give."""
-    # Half a bug at the latest pick keeps the fit finite when all picks agree.
-    x, bugs, weights = np.append(x, x[-1]), np.append(bugs, 0.5), np.append(weights, 1)
-    columns = np.column_stack([np.ones(len(x)), x])
-    penalty, fit = np.diag([0, _TREND_PENALTY]), np.zeros(2)
-    for _ in range(40):
-        rates = expit(columns @ fit)
-        covariance = np.linalg.inv(columns.T * (weights * rates * (1 - rates)) @ columns + penalty)
-        step = covariance @ (columns.T @ (weights * (bugs - rates)) - penalty @ fit)
-        fit += step / max(1, np.abs(step).max())  # a full Newton step can overshoot
-    return float(fit[0]), float(covariance[0, 0])
+    labels = min(HORIZON, len(waiting))
+    picks = round(labels * (1 - audit_share))
+    expected = evidence.chances.if_picked[waiting[:picks]].sum()
+    if picks < labels:
+        expected += (labels - picks) * evidence.chances.at_random[waiting[picks:]].mean()
+    expected = min(float(expected), float(evidence.hidden_bugs.sum()))
+    rate = expected / max(labels, 1)
+    # Half a bug and half a right prediction keep the range open at either end.
+    shape = _FORECAST_IN_LABELS * np.array([rate, 1 - rate]) + 0.5
+    low, high = scipy.stats.betabinom.ppf([0.025, 0.975], labels, *shape)
+    ends = expected, min(low, expected), max(high, expected)
+    return Estimate(*(min(round(each), at_most) for each in ends))
 
 
 def labels_saved(*, picks: int, found: int, entries: int, missed: Estimate) -> Estimate | None:
@@ -77,5 +61,4 @@ def labels_saved(*, picks: int, found: int, entries: int, missed: Estimate) -> E
     def saved(others: int) -> int:
         return round(found * (entries + 1) / (found + others + 1)) - picks
 
-    middle = None if missed.estimate is None else saved(missed.estimate)
-    return Estimate(middle, saved(missed.high), saved(missed.low))
+    return Estimate(saved(missed.estimate), saved(missed.high), saved(missed.low))

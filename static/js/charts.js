@@ -38,7 +38,7 @@ function bugTraces({ spent, found, ideal, random }) {
   const [good, quiet] = [colour("--good"), colour("--quiet")];
   const atRate = (rate) => spent.map((n) => n * rate);
   const isKnown = ideal.low.at(-1) === ideal.high.at(-1);
-  const randomName = { exact: "Random", estimate: "Random (from audits)", "lower bound": "Random (at least)" };
+  const randomName = { exact: "Random", estimate: "Random (estimated)" };
   return [
     ...band(spent, ideal.low, ideal.high, good),
     ...(random.basis === "estimate" ? band(spent, atRate(random.low), atRate(random.high), quiet) : []),

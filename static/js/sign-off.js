@@ -6,14 +6,10 @@ const { points, plan: output } = form.elements;
 const inPoints = (share) => (100 * share).toFixed(1);
 let latest = 0;
 
-function describe({ labels, unanswered, width, width_if_ranking_is_useless: worst, bug_rate: rate, audits }) {
+function describe({ labels, unanswered, width }) {
   const count = labels.toLocaleString("en");
-  if (labels === unanswered) return `This needs all ${count} images that are left, and the figure will be exact.`;
-  return (
-    `${count} labels should give a width of about ${inPoints(width)} points, if ${inPoints(rate)}% of the unlabelled images ` +
-    `are bugs (${audits ? "a guess from the audits" : "an assumption, as there are no audits"}), ` +
-    `or ${inPoints(worst)} if the ranking tells nothing about them.`
-  );
+  if (labels === unanswered) return `This needs every image that is left: ${count}.`;
+  return `${count} labels should give a width of about ${inPoints(width)} points.`;
 }
 
 export async function showPlan() {

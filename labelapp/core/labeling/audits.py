@@ -3,6 +3,8 @@
 import random
 
 from labelapp.base import sql
+from labelapp.core.ranking.models import Queue
+from prioritization.statistics.draws import EARLY_AUDIT_SHARES, LATE_AUDIT_SHARE
 
 GUESSES = 32
 _MOST_GUESSES_PER_QUERY = 900
@@ -16,6 +18,22 @@ _LEFT_IN_WHOLE_HEAD = f"""
     AND EXISTS (SELECT 1 FROM ranking_queue queue JOIN ranking_ranker r ON r.id = ranker_id
         WHERE queue.id = :queue AND head_is_whole AND r.version = :version)
 """
+_SHARE_BY_COUNT = " ".join(f"WHEN COUNT(*) < {until} THEN {x}" for until, x in EARLY_AUDIT_SHARES)
+# Of a row named `queue`. Audits from before the pool grew by a tenth say too little of it to count.
+DEFAULT_SHARE = f"""(
+    SELECT CAST(CASE {_SHARE_BY_COUNT} ELSE {LATE_AUDIT_SHARE} END AS double precision) FROM (
+        SELECT 1 FROM labeling_audit WHERE pool_id = queue.pool_id
+            AND pool_size >= (SELECT size - size / 10 FROM pools_pool WHERE id = queue.pool_id)
+        LIMIT {EARLY_AUDIT_SHARES[-1][0]}) recent)
+"""
+
+
+def audit_share(queue: Queue) -> float:
+    """Of the images that the queue serves next."""
+    if queue.audit_share is not None:
+        return queue.audit_share
+    statement = f"SELECT {DEFAULT_SHARE} FROM ranking_queue queue WHERE id = :queue"
+    return sum(share for (share,) in sql.run(statement, queue=queue.pk))
 
 
 def draw_audits(count: int, pool_id: int, size: int, whole_head: tuple[int, int] | None) -> None:

@@ -53,7 +53,8 @@ _BACKLOGS = sql.json_rows(
     "labeling_queuesettings own WHERE own.queue_id = :queue OR own.successor_id = :queue",
 )
 _QUEUE = f"""
-    SELECT {ACCESS}, queue.id, queue.pool_id, queue.kind, queue.audit_share, queue.head_end,
+    SELECT {ACCESS}, queue.id, queue.pool_id, queue.kind,
+        COALESCE(queue.audit_share, {audits.DEFAULT_SHARE}), queue.head_end,
         queue.head_is_whole, COALESCE(ranker.version, 0), ranker.predictions_file,
         options.state, options.successor_id, options.show_prediction, options.budget,
         options.gold_share,

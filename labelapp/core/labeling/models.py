@@ -163,12 +163,25 @@ class Audit(models.Model):
 
     pool = models.ForeignKey(Pool, models.CASCADE, related_name="audits")
     entry = models.ForeignKey(Entry, models.CASCADE, related_name="+")
-    pool_size = models.PositiveIntegerField()  # a pool that grows starts a new interval
+    pool_size = models.PositiveIntegerField()  # it was drawn from the first so many entries
     last_label = models.PositiveBigIntegerField()  # the newest Label's id at the draw
     is_open = models.BooleanField(default=True)
 
     class Meta:
-        indexes = [models.Index(fields=["pool"], condition=Q(is_open=True), name="open_audits")]
+        indexes = [
+            models.Index(fields=["pool"], condition=Q(is_open=True), name="open_audits"),
+            models.Index(fields=["pool", "pool_size"], name="audits_by_pool_size"),
+        ]
+
+
+class Sample(models.Model):
+    """Entries without an answer, drawn at once and by weight. Like audits, it serves any model."""
+
+    pool = models.ForeignKey(Pool, models.CASCADE, related_name="samples")
+    pool_size = models.PositiveIntegerField()
+    last_label = models.PositiveBigIntegerField()
+    arrays = models.BinaryField()  # see `evidence.draws_of`
+    asked = models.PositiveIntegerField(null=True)  # how far it came, if it was cancelled
 
 
 class RequestedEntry(models.Model):

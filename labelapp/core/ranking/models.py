@@ -21,7 +21,7 @@ class Queue(models.Model):
     baseline = models.ForeignKey(ModelVersion, models.CASCADE, null=True, related_name="+")
     reference = models.ForeignKey(Pool, models.SET_NULL, null=True, related_name="+")
     method = models.CharField(max_length=20)
-    audit_share = models.FloatField()
+    audit_share = models.FloatField(null=True)  # None starts high, and falls as audits add up
     encoder = models.TextField(blank=True)  # the second opinion's; empty without one
     embeds_all = models.BooleanField(default=False)  # also on a CPU
     mutant_counts = models.JSONField(default=dict)  # PRIMA's, where they replace the spec's
@@ -154,6 +154,10 @@ class Ranker(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["queue", "version"], name="unique_ranker")]
+
+    @property
+    def scores_are_chances(self) -> bool:
+        return "expected_bugs" in self.report
 
 
 class Candidate(models.Model):

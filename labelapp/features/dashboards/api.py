@@ -1,17 +1,29 @@
-from django.http import Http404, HttpResponse
-from ninja import Router, Schema
+from typing import Any
 
+from django.http import Http404, HttpResponse
+from ninja import Query, Router, Schema
+
+from labelapp.core.labeling.evidence import results_of
 from labelapp.core.projects.models import Role
 from labelapp.core.ranking.models import Queue
 from labelapp.features.dashboards import replays, sign_offs
 from labelapp.features.dashboards.figures import queue_figures
 from labelapp.features.dashboards.overview import Overview, overview
+from labelapp.features.dashboards.per_class import ClassRows
 from labelapp.features.dashboards.report import report_html
-from labelapp.features.dashboards.schemas import JobOut, MetricsOut, PlanOut, ReplayOut, SampleOut
+from labelapp.features.dashboards.samples import SampleStatus
+from labelapp.features.dashboards.schemas import (
+    ClassesOut,
+    JobOut,
+    MetricsOut,
+    PlanOut,
+    ReplayOut,
+    SampleOut,
+)
 from labelapp.web.access import fetch
 from labelapp.web.audit_log import logged_as
 from labelapp.web.requests import SignedInRequest
-from labelapp.web.schemas import Number, WholeNumber
+from labelapp.web.schemas import Number, WholeNumber, Window
 
 router = Router(tags=["Results"])
 
@@ -33,10 +45,18 @@ def _queue(request: SignedInRequest, queue_id: int) -> Queue:
 def metrics(request: SignedInRequest, queue_id: int) -> Overview:
     """Over every label that the pool has. Null where there is no figure yet.
 
-    `accuracy` comes from audits and holds at every look; `sign_off` is the latest sample's.
+    `accuracy` uses the labels, the ranker, audits and samples. Its interval holds at every look.
     `rauc` and `versions` cover the queue's own ranked picks only.
     """
     return overview(_queue(request, queue_id))
+
+
+@router.get("/queues/{int:queue_id}/metrics/classes", response=ClassesOut)
+def class_metrics(request: SignedInRequest, queue_id: int, window: Query[Window]) -> dict[str, Any]:
+    """Precision and recall, the class with the most expected bugs first. Empty without labels."""
+    queue = _queue(request, queue_id)
+    rows = ClassRows(queue, results_of(queue))
+    return {"count": len(rows), "items": rows[window.offset : window.offset + window.limit]}
 
 
 @router.get("/queues/{int:queue_id}/sign-off/plan", response=PlanOut)
@@ -50,10 +70,8 @@ def plan_sign_off(
 
 @router.post("/queues/{int:queue_id}/sign-off", response=SampleOut)
 @logged_as("Drew a sign-off sample")
-def draw_sign_off(
-    request: SignedInRequest, queue_id: int, body: SignOffIn
-) -> sign_offs.Sample | None:
-    """Draw a stratified sample for this width, which the queue serves before any ranked pick.
+def draw_sign_off(request: SignedInRequest, queue_id: int, body: SignOffIn) -> SampleStatus | None:
+    """Draw a sample for this width, which the queue serves before any ranked pick.
 
     Follow it under `sign_off` in the metrics. Refused with 409 while another is unfinished.
     """

@@ -18,7 +18,7 @@ def bug_curve(pick_is_bug: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def chart_data(queue: Queue, figures: Figures) -> dict[str, Any] | None:
     is_bug, missed, undecided = figures.pick_is_bug, figures.bugs_passed_over, figures.undecided
-    if not len(is_bug):
+    if not len(is_bug) or not figures.accuracy:
         return None
     spent, found = bug_curve(is_bug)
     fewest, most = figures.bugs_to_find, figures.bugs_to_find + undecided
@@ -40,8 +40,7 @@ def _random_rate(figures: Figures) -> dict[str, Any]:
     """Bugs per label in a random order of the images that this queue could have picked."""
     population = figures.pickable
     found, total = figures.bugs_to_find, figures.bug_total
-    if total is None or total.estimate is None:
-        return {"basis": "lower bound", "rate": found / population}
+    assert total
     found_elsewhere = (figures.bugs or 0) - found
     rate, low, high = (
         (bugs - found_elsewhere) / population for bugs in (total.estimate, total.low, total.high)

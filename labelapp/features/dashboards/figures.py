@@ -1,23 +1,20 @@
-"""A queue's counts, RAUC and audited accuracy, derived from labels and predictions on request."""
+"""A queue's counts, RAUC and accuracy, derived from labels and predictions on request."""
 
 import hashlib
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from django.db.models import Exists, F, OuterRef
 
 from labelapp.base.errors import Conflict
+from labelapp.core.jobs.models import Job
+from labelapp.core.labeling.evidence import Results, results_of
 from labelapp.core.labeling.models import Answer, Label
-from labelapp.core.labeling.selectors import (
-    DRAWN_AT_RANDOM,
-    AnsweredEntries,
-    answered_entries,
-    entries_with_labels,
-)
-from labelapp.core.ranking import arrays
+from labelapp.core.labeling.selectors import DRAWN_AT_RANDOM, entries_with_labels
 from labelapp.core.ranking.models import Queue
 from prioritization.metrics import live_rauc, rauc
-from prioritization.statistics.accuracy import Accuracy, BugInterval, Tally, audited_accuracy
+from prioritization.statistics.accuracy import Interval
 
 RAUC_DEPTHS = {"100": 100, "500": 500, "1000": 1000, "all": None}
 
@@ -29,18 +26,37 @@ class Range:
 
 
 @dataclass(frozen=True)
-class Figures:
+class Figures(Results):
     """Counts are of entries. "Cannot tell" entries are in no figure but their own."""
 
-    answered: AnsweredEntries
-    tally: Tally
-    has_predictions: bool
-    audits: int
     picks: np.ndarray  # rows of `answered`: the queue's labelled, ranked picks in the order served
     # Rows that this queue could have picked, and that an import or another queue then labelled.
     passed_over: np.ndarray
-    bug_total: BugInterval | None
-    accuracy: Accuracy | None
+    lags: list[str]  # where the predictions are behind the pool or the model
+
+    @cached_property
+    def bug_total(self) -> Interval | None:
+        return self.evidence.bugs() if self.evidence and self.accuracy else None
+
+    @cached_property
+    def is_unanswered(self) -> np.ndarray:
+        """By entry. A disputed one needs a review, and not another answer."""
+        unanswered = self.tally.is_unknown.copy()
+        unanswered[self.answered.index[self.answered.state == Label.State.DISPUTED]] = False
+        return unanswered
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether no image is left to label, and none is on its way."""
+        return bool(self.images) and not self.undecided and not self.lags
+
+    @property
+    def sampled(self) -> int:
+        """Labelled entries that a sign-off sample drew."""
+        runs = self.evidence.draws if self.evidence else []
+        drawn = [run.entries[: run.asked] for run in runs if run.is_sample]
+        labelled = self.answered.index[self.answered.is_labelled]
+        return int(np.isin(labelled, np.concatenate(drawn)).sum()) if drawn else 0
 
     @property
     def images(self) -> int:
@@ -65,7 +81,7 @@ class Figures:
 
     @property
     def bugs(self) -> int | None:
-        return int(self.tally.is_bug.sum()) if self.has_predictions else None
+        return int(self.tally.is_bug.sum()) if self.evidence else None
 
     def are_bugs(self, rows: np.ndarray) -> np.ndarray:
         return self.tally.is_bug[self.answered.index[rows]]
@@ -125,36 +141,31 @@ def refuse_disagreement_queue(queue: Queue, what: str) -> None:
 
 
 def queue_figures(queue: Queue) -> Figures:
-    predicted = arrays.predicted_classes(queue.ranker) if queue.ranker else None
-    size = queue.pool.size if predicted is None else len(predicted)
-    # Audits are read first, so that every label from before a draw is among those read next.
-    audits = queue.pool.audits.filter(pool_size=size).order_by("last_label", "id")
-    drawn = np.array(audits.values_list("entry__index", "last_label"), np.int64).reshape(-1, 2)
-    answered = answered_entries(queue.pool, size)
-    tally, label_ids = _tally(answered, predicted, size), np.full(size, np.iinfo(np.int64).max)
-    label_ids[answered.index] = answered.label_id
-    drawn = drawn[label_ids[drawn[:, 0]] > drawn[:, 1]]  # See `draw_audits` for the others.
-    bug_total, accuracy = None, None
-    if predicted is not None:
-        order = np.argsort(answered.label_id)
-        before = np.searchsorted(answered.label_id[order], drawn[:, 1], side="right")
-        bug_total, accuracy = audited_accuracy(tally, answered.index[order], drawn[:, 0], before)
-
+    results = results_of(queue)
+    answered = results.answered
     is_pick = answered.ranked_by == queue.pk
     picks = np.flatnonzero(answered.is_labelled & is_pick)
     came_later = (answered.label_id > queue.opened_at_label) & bool(queue.served)
     at_random = answered.by_audit | np.isin(answered.index, _drawn_by_deleted_queues(queue))
     return Figures(
-        answered=answered,
-        tally=tally,
-        has_predictions=predicted is not None,
-        # An entry that waits on a desk may be drawn again, and counts once.
-        audits=int(np.isin(answered.index[answered.is_labelled], drawn[:, 0]).sum()),
+        **vars(results),
         picks=picks[np.lexsort((answered.index[picks], answered.position[picks]))],
         passed_over=np.flatnonzero(answered.is_labelled & came_later & ~is_pick & ~at_random),
-        bug_total=bug_total,
-        accuracy=accuracy,
+        lags=_lags(queue, len(results.tally.is_bug)),
     )
+
+
+def _lags(queue: Queue, scored: int) -> list[str]:
+    notes = []
+    if queue.pool.segments.filter(is_complete=False, job__state__in=Job.ACTIVE).exists():
+        notes.append("Images are being imported, and are in no figure yet.")
+    if (added := queue.pool.size - scored) > 0:
+        notes.append(
+            f"The pool's newest images ({added:,}) are in no figure until they are scored."
+        )
+    if queue.ranker and queue.ranker.revision != queue.model.revision:
+        notes.append("The figures are for the model's earlier spec until the new one is scored.")
+    return notes
 
 
 def _drawn_by_deleted_queues(queue: Queue) -> list[int]:
@@ -166,12 +177,3 @@ def _drawn_by_deleted_queues(queue: Queue) -> list[int]:
         Exists(drawn.filter(image=OuterRef("image"))), image__label__item=None
     )
     return list(entries.values_list("index", flat=True))
-
-
-def _tally(answered: AnsweredEntries, predicted: np.ndarray | None, size: int) -> Tally:
-    is_bug, cannot_tell, is_labelled = np.zeros((3, size), bool)
-    if predicted is not None:
-        is_bug[answered.index] = answered.is_bug(predicted)
-    cannot_tell[answered.index] = answered.state == Label.State.CANNOT_TELL
-    is_labelled[answered.index] = answered.is_labelled
-    return Tally(is_bug, cannot_tell, ~is_labelled & ~cannot_tell)

@@ -2,18 +2,18 @@ from django.db import models
 
 from labelapp.core.accounts.models import User
 from labelapp.core.jobs.models import Job
+from labelapp.core.labeling.models import Sample
 from labelapp.core.ranking.models import Queue, Ranker
 
 
 class SignOff(models.Model):
-    """A stratified sample of the entries that had no answer. Its figure is derived from labels."""
+    """A sample that a lead drew to narrow a queue's accuracy."""
 
     queue = models.ForeignKey(Queue, models.CASCADE, related_name="sign_offs")
     number = models.PositiveIntegerField()
-    ranker = models.ForeignKey(Ranker, models.CASCADE, related_name="+")  # the frozen ranking
-    arrays = models.BinaryField()  # `strata` by entry index, and the `sample`'s indices
+    ranker = models.ForeignKey(Ranker, models.CASCADE, related_name="+")  # that weighted the draws
+    sample = models.OneToOneField(Sample, models.CASCADE, related_name="+")
     planned_width = models.FloatField()
-    is_cancelled = models.BooleanField(default=False)  # it keeps its number, so that redraws show
     created_by = models.ForeignKey(User, models.PROTECT, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
 

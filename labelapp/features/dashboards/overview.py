@@ -5,31 +5,34 @@ from typing import Any
 
 from labelapp.core.ranking.models import Queue
 from labelapp.features.dashboards.figures import RAUC_DEPTHS, Figures, queue_figures
-from labelapp.features.dashboards.outlook import Outlook, outlook
-from labelapp.features.dashboards.sign_offs import Sample, latest_sample, scoring_notes
+from labelapp.features.dashboards.outlook import Advice, Outlook, advice, outlook
+from labelapp.features.dashboards.samples import SampleStatus, latest, samples_of
 from labelapp.features.dashboards.versions import Version, version_figures
 from prioritization.ranking.methods import METHODS
-from prioritization.statistics.stopping import FEWEST_PICKS
 
 
 @dataclass(frozen=True)
 class Overview:
     figures: Figures
-    sign_off: Sample | None
+    sign_off: SampleStatus | None
+    sign_offs: list[SampleStatus]
     stopping: Outlook
+    advice: Advice | None
     versions: list[Version]
     notes: list[str]
 
 
 def overview(queue: Queue) -> Overview:
     figures = queue_figures(queue)
-    sample = latest_sample(queue, figures)
+    samples, ahead = samples_of(queue, figures), outlook(queue, figures)
     return Overview(
         figures=figures,
-        sign_off=sample,
-        stopping=outlook(figures, sample),
+        sign_off=latest(samples),
+        sign_offs=samples,
+        stopping=ahead,
+        advice=advice(figures, ahead, samples),
         versions=version_figures(queue, figures),
-        notes=scoring_notes(queue, figures),
+        notes=figures.lags,
     )
 
 
@@ -44,6 +47,6 @@ def page_context(queue: Queue) -> dict[str, Any]:
         "picks": len(is_bug),
         "picked_bugs": int(is_bug.sum()),
         "bugs_per_label": is_bug.mean() if len(is_bug) else None,
-        "fewest_picks": FEWEST_PICKS,
+        "is_signed_off": any(each.is_final for each in whole.sign_offs),
         "rauc": [(name, RAUC_DEPTHS[name], each) for name, each in whole.figures.rauc.items()],
     }

@@ -8,7 +8,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
-from django.db.models import Count, Q
+from django.db.models import Count
 from django.template.loader import render_to_string
 
 from labelapp.base.locks import lock_project
@@ -22,12 +22,13 @@ from labelapp.core.ranking.models import Queue
 from labelapp.features.dashboards.charts import chart_data
 from labelapp.features.dashboards.models import Snapshot
 from labelapp.features.dashboards.overview import page_context
+from labelapp.features.dashboards.sign_offs import being_served, in_the_way
 
 MOST_IMAGES_LIVE = 20_000
 KEPT_AFTER_AN_ANSWER = timedelta(seconds=5)
 KEPT = timedelta(minutes=1)  # a retrain or a deleted queue changes them without an answer
 WORKER_PATIENCE = timedelta(minutes=1)
-_LAYOUT = 1  # Raise it when the panels change, so that stored ones are not shown.
+_LAYOUT = 2  # Raise it when the panels change, so that stored ones are not shown.
 
 
 def panels_of(queue: Queue) -> dict[str, Any]:
@@ -53,9 +54,7 @@ def refresh(work: Work, *, queue_id: int) -> None:
 
 def _basis(queue: Queue) -> str:
     """What a lead changes, and expects to see at the next load."""
-    samples = queue.sign_offs.aggregate(
-        all=Count("id"), cancelled=Count("id", filter=Q(is_cancelled=True))
-    )
+    samples = queue.pool.samples.aggregate(all=Count("id"), cancelled=Count("asked"))
     predictions, revision = queue.ranker and queue.ranker.predictions_file, queue.model.revision
     options = serving_settings(queue)
     inputs = (queue.pool.size, predictions, revision and revision.pk, *samples.values())
@@ -98,16 +97,15 @@ def _take(queue: Queue) -> Snapshot:
 
 def _rendered(queue: Queue) -> dict[str, Any]:
     context = page_context(queue)
-    figures, sample = context["figures"], context["sign_off"]
+    figures, samples = context["figures"], context["sign_offs"]
     context["charts"] = chart_data(queue, figures)
-    is_unfinished = bool(sample and not sample.is_final)
-    is_in_the_way = is_unfinished and sample.images == figures.images
+    has_room = figures.is_unanswered.any() and not in_the_way(samples, figures)
     return {
         **{
             name: render_to_string(f"dashboards/panels/{name}.html", context)
             for name in ("figures", "sample", "versions")
         },
-        "has_sample": sample is not None,
-        "can_cancel": is_unfinished,
-        "can_draw": bool(queue.ranker and figures.undecided and not is_in_the_way),
+        "has_sample": bool(samples),
+        "can_cancel": being_served(samples) is not None,
+        "can_draw": bool(queue.ranker and has_room),
     }

@@ -11,11 +11,11 @@ def bugs_plot(charts: dict[str, Any] | None) -> Plot | None:
         return None
     spent, ideal, random = charts["spent"], charts["ideal"], charts["random"]
     is_known = ideal["low"][-1] == ideal["high"][-1]
-    basis = {"exact": "", "estimate": ", from audits", "lower bound": ", at least"}[random["basis"]]
+    basis = "computed" if random["basis"] == "exact" else "estimated"
     series = [
         Series("This queue", "auto", spent, charts["found"]),
         Series("Ideal" if is_known else "Ideal, at most", "ideal", spent, ideal["high"]),
-        Series(f"Random (computed{basis})", "random", spent, [n * random["rate"] for n in spent]),
+        Series(f"Random ({basis})", "random", spent, [n * random["rate"] for n in spent]),
     ]
     return _plot(series, "Ranked picks", "Bugs found")
 

@@ -10,13 +10,12 @@ from django.conf import settings
 from labelapp.base.errors import Conflict
 from labelapp.base.locks import lock_project
 from labelapp.base.transactions import repeatable
-from labelapp.core.jobs.models import Job, Step, Task
+from labelapp.core.jobs.models import USABLE, Job, Step, Task
 from labelapp.core.jobs.services import start_job
 from labelapp.core.ranking.models import Queue
 from labelapp.features.dashboards.charts import bug_curve
 from labelapp.features.dashboards.figures import RAUC_DEPTHS, Figures, queue_figures
 from labelapp.features.dashboards.models import Curve, Replay
-from labelapp.features.dashboards.sign_offs import scoring_notes
 from prioritization.errors import InputError
 from prioritization.metrics import rauc
 from prioritization.ranking.methods import METHODS, get_method
@@ -51,9 +50,9 @@ class Comparison:
 
 
 def why_no_replay(queue: Queue, figures: Figures) -> str:
-    if queue.ranker is None or scoring_notes(queue, figures):
-        if queue.job.is_active:
-            return "The queue is still being scored. Replay once that has ended."
+    if queue.ranker is None or figures.lags:
+        if queue.job.state in USABLE:
+            return "The pool is still being scored or imported. Replay once that has ended."
         return "The queue's scoring stopped before it was done. Try it again on the project's page."
     if figures.undecided:
         return (

@@ -23,6 +23,7 @@ from labelapp.features.dashboards import plots
 from labelapp.features.dashboards.charts import chart_data
 from labelapp.features.dashboards.figures import Figures, refuse_disagreement_queue
 from labelapp.features.dashboards.overview import page_context
+from labelapp.features.dashboards.per_class import CLASSES_SHOWN, ClassRows
 from labelapp.features.dashboards.replays import latest_replay
 
 PAIRS = 10
@@ -47,18 +48,21 @@ def report_html(queue: Queue) -> str:
     context = page_context(queue)
     figures: Figures = context["figures"]
     charts, replay = chart_data(queue, figures), latest_replay(queue, figures)
-    names = label_names(queue.project_id)
+    names, classes = label_names(queue.project_id), ClassRows(queue, figures)
     predicted, confidence = arrays.predicted_classes(queue.ranker), arrays.confidences(queue.ranker)
     is_bug = figures.tally.is_bug[figures.answered.index]
     bugs = zip(figures.answered.index[is_bug], figures.answered.label[is_bug], strict=True)
     confusions = {int(at): (names[label], names[predicted[at]]) for at, label in sorted(bugs)}
     context |= {
+        "is_report": True,
         "made_at": timezone.now(),
         "styles": "".join(Path(str(finders.find(name))).read_text("utf-8") for name in _STYLES),
         "bugs_plot": plots.bugs_plot(charts),
         "rauc_plot": plots.rauc_plot(charts),
         "replay": replay,
         "replay_plot": plots.replay_plot(replay),
+        "classes": classes[:CLASSES_SHOWN],
+        "class_count": len(classes),
         "pairs": Counter(confusions.values()).most_common(PAIRS),
         "examples": _examples(queue, confusions, confidence),
     }

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from ninja import Field, Schema
 
-from labelapp.features.dashboards.outlook import Basis
+from labelapp.features.dashboards.outlook import Action, Basis
 
 
 class RangeOut(Schema):
@@ -17,7 +17,7 @@ class AccuracyOut(RangeOut):
 
 
 class EstimateOut(Schema):
-    estimate: int | None = Field(description="Null where the range is too loose for one figure.")
+    estimate: int
     low: int
     high: int
 
@@ -28,6 +28,25 @@ class StoppingOut(Schema):
     next_labels: int = Field(description="100, or the images left if there are fewer.")
     next_bugs: EstimateOut | None
     labels_saved: EstimateOut | None = Field(description="Negative if random order does better.")
+
+
+class AdviceOut(Schema):
+    action: Action
+    text: str
+
+
+class ClassOut(Schema):
+    name: str
+    predictions: int
+    false_alarms: int = Field(description="Bugs found among those predictions.")
+    misses: int = Field(description="Bugs found that have this label.")
+    precision: AccuracyOut | None
+    recall: AccuracyOut | None
+
+
+class ClassesOut(Schema):
+    count: int
+    items: list[ClassOut]
 
 
 class VersionOut(Schema):
@@ -46,10 +65,12 @@ class SampleOut(Schema):
     size: int
     answered: int
     disputed: int
+    skipped: int
     is_final: bool
+    is_cancelled: bool
     planned_width: float
-    accuracy: AccuracyOut | None = Field(description="Null until the sample is answered.")
-    so_far: RangeOut | None = Field(description="Until then: unanswered images count both ways.")
+    accuracy: AccuracyOut | None = Field(description="The queue's, once the sample is answered.")
+    so_far: RangeOut | None = Field(description="That accuracy's interval until then.")
     notes: list[str]
 
 
@@ -62,8 +83,10 @@ class MetricsOut(Schema):
     audits: int = Field(alias="figures.audits")
     rauc: dict[str, RangeOut | None] = Field(alias="figures.rauc")
     accuracy: AccuracyOut | None = Field(alias="figures.accuracy")
-    sign_off: SampleOut | None
+    sign_off: SampleOut | None = Field(description="The latest that was not cancelled.")
+    sign_offs: list[SampleOut]
     stopping: StoppingOut
+    advice: AdviceOut | None = Field(description="Null while images are imported or scored.")
     versions: list[VersionOut]
     notes: list[str]
 
@@ -73,8 +96,8 @@ class PlanOut(Schema):
     width: float
     width_if_ranking_is_useless: float
     unanswered: int
-    bug_rate: float = Field(description="Planned for, among the unanswered images.")
-    audits: int = Field(description="What `bug_rate` rests on. With none it is an assumption.")
+    bug_rate: float = Field(description="Expected among the unanswered images.")
+    audits: int
 
 
 class CurveOut(Schema):

@@ -1,6 +1,7 @@
 from typing import Any
 
 from django.contrib import messages
+from django.core.paginator import Paginator
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
@@ -11,6 +12,7 @@ from labelapp.features.dashboards import replays, sign_offs
 from labelapp.features.dashboards.figures import queue_figures
 from labelapp.features.dashboards.forms import ReplayForm, SignOffForm
 from labelapp.features.dashboards.panels import panels_of
+from labelapp.features.dashboards.per_class import CLASSES_SHOWN, ClassRows
 from labelapp.features.dashboards.plots import replay_plot
 from labelapp.web.access import fetch
 from labelapp.web.audit_log import logged_as
@@ -38,6 +40,17 @@ def dashboard(request: SignedInRequest, pk: int) -> HttpResponse:
     return render(request, "dashboards/dashboard.html", context)
 
 
+def classes(request: SignedInRequest, pk: int) -> HttpResponse:
+    queue = fetch(request.user, Queue, pk, Role.LEAD)
+    if queue.is_comparison:
+        return redirect("comparison", pk)
+    figures = queue_figures(queue)
+    rows: Any = ClassRows(queue, figures) if queue.ranker else []
+    page = Paginator(rows, CLASSES_SHOWN).get_page(request.GET.get("page"))
+    context = {"project": queue.project, "queue": queue, "figures": figures, "page": page}
+    return render(request, "dashboards/classes.html", context)
+
+
 @require_POST
 @logged_as("Drew a sign-off sample")
 def draw_sample(request: SignedInRequest, pk: int) -> HttpResponse:
@@ -47,7 +60,7 @@ def draw_sample(request: SignedInRequest, pk: int) -> HttpResponse:
         if not form.is_valid():
             raise InputError(f"{form['points'].label}: {form.errors['points'][0]}")
         sign_offs.draw(request.user, queue, form.cleaned_data["points"] / 100)
-        messages.success(request, "The sample is drawn. Annotators are served it first.")
+        messages.success(request, "The sample is drawn, and comes before the ranked picks.")
     return redirect("dashboard", queue.pk)
 
 

@@ -16,7 +16,7 @@ from labelapp.features.quality.progress import progress_of
 from labelapp.web.access import fetch
 from labelapp.web.audit_log import logged_as
 from labelapp.web.requests import SignedInRequest
-from labelapp.web.schemas import Number, WholeNumber
+from labelapp.web.schemas import AuditShare, Number, WholeNumber
 from labelapp.workflows.queues.configuring import (
     MAX_BUDGET,
     MAX_GOLD_SHARE,
@@ -41,7 +41,7 @@ class SettingsIn(Schema):
         None, description="The most answers to ask for, second and gold ones included."
     )
     assignees: list[str] = Field([], description="User names. Empty lets every member label.")
-    audit_share: Number = Field(0.05, ge=0, le=1)
+    audit_share: AuditShare = Field(None, ge=0, le=1)
     second_share: Number = Field(0, ge=0, le=1)
     second_for_bugs: StrictBool = False
     gold_share: Number = Field(0, ge=0, le=MAX_GOLD_SHARE)

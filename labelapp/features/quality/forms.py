@@ -5,7 +5,7 @@ from django import forms
 from labelapp.core.labeling.models import VERDICTS, QueueSettings
 from labelapp.core.ranking.models import Queue
 from labelapp.features.quality.chosen_gold import chosen_gold
-from labelapp.web.forms import Form
+from labelapp.web.forms import Form, ShareField, audit_share_field
 from labelapp.workflows.queues.configuring import (
     MAX_BUDGET,
     MAX_GOLD_SHARE,
@@ -26,20 +26,6 @@ _SECTIONS = {
         "gold_files",
     ),
 }
-
-
-class ShareField(forms.FloatField):
-    """A share from 0 to 1, shown in percent."""
-
-    def __init__(self, label: str, help_text: str, most: float = 1) -> None:
-        label = f"{label}, in percent"
-        super().__init__(min_value=0, max_value=100 * most, label=label, help_text=help_text)
-
-    def prepare_value(self, value: Any) -> Any:
-        return f"{100 * value:.10g}" if isinstance(value, float | int) else value
-
-    def clean(self, value: Any) -> float:
-        return super().clean(value) / 100
 
 
 def _switch(label: str, help_text: str = "") -> forms.BooleanField:
@@ -74,7 +60,7 @@ class SettingsForm(Form):
         widget=forms.CheckboxSelectMultiple,
         help_text="With nobody ticked, every member may.",
     )
-    audit_share = ShareField("Audits", "Images drawn at random, which give the accuracy figure.")
+    audit_share = audit_share_field()
     second_share = ShareField(
         "Second answers", "Another person answers these blind. It covers earlier answers too."
     )

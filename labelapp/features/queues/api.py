@@ -12,9 +12,9 @@ from labelapp.core.ranking.second_opinion import Estimate, estimate
 from labelapp.web.access import fetch
 from labelapp.web.audit_log import logged_as
 from labelapp.web.requests import SignedInRequest
-from labelapp.web.schemas import Created, Number, Started, WholeNumber
+from labelapp.web.schemas import AuditShare, Created, Started, WholeNumber
 from labelapp.workflows.queues.notices import queue_notices
-from labelapp.workflows.queues.services import DEFAULT_AUDIT_SHARE, create_queue
+from labelapp.workflows.queues.services import create_queue
 from prioritization.ranking.methods import DEFAULT_METHOD
 
 router = Router(tags=["Queues"])
@@ -26,7 +26,7 @@ class NewQueue(Schema):
     model: WholeNumber
     pool: WholeNumber
     method: str = DEFAULT_METHOD
-    audit_share: Number = DEFAULT_AUDIT_SHARE
+    audit_share: AuditShare = None
     reference: WholeNumber | None = None
     second_opinion: bool | None = Field(
         None,
@@ -43,7 +43,7 @@ class QueueOut(Schema):
     pool: int
     baseline: int | None
     method: str
-    audit_share: float
+    audit_share: AuditShare
     reference: int | None
     second_opinion: bool
     embeds_all: bool

@@ -4,8 +4,7 @@ from django import forms
 
 from labelapp.core.jobs.models import USABLE
 from labelapp.core.projects.models import Project
-from labelapp.web.forms import ByName, Form
-from labelapp.workflows.queues.services import DEFAULT_AUDIT_SHARE
+from labelapp.web.forms import ByName, Form, audit_share_field
 from prioritization.ranking.methods import DEFAULT_METHOD, METHODS
 from prioritization.signals.encoder_options import DEFAULT_CPU_IMAGES
 
@@ -50,13 +49,7 @@ class LeadQueueForm(QueueForm):
     )
     input_mutants = _mutant_count("Mutated images for each of PRIMA's five input rules")
     model_mutants = _mutant_count("Mutated models for each of PRIMA's four weight rules")
-    audit_share = forms.FloatField(
-        min_value=0,
-        max_value=100,
-        initial=round(100 * DEFAULT_AUDIT_SHARE),
-        label="Audits, in percent",
-        help_text="Images drawn at random, mixed in unseen. The accuracy figure comes from them.",
-    )
+    audit_share = audit_share_field()
 
     def __init__(self, project: Project, **kwargs: Any) -> None:
         super().__init__(project, **kwargs)
@@ -68,6 +61,3 @@ class LeadQueueForm(QueueForm):
             help_text="A labelled pool for the ranker to learn from before the first answer.",
         )
         self.order_fields(["model", "pool", "method", "reference"])
-
-    def clean_audit_share(self) -> float:
-        return self.cleaned_data["audit_share"] / 100

@@ -43,7 +43,7 @@ def configure(user: User, queue: Queue, changes: Mapping[str, Any]) -> None:
     queue.refresh_from_db()
     before, options = current_settings(queue), settings_of(queue)
     changed = {name: value for name, value in changes.items() if value != before[name]}
-    if queue.is_comparison and (changed.get("show_prediction") or changed.get("audit_share")):
+    if queue.is_comparison and (changed.get("show_prediction") or "audit_share" in changed):
         raise InputError("A disagreement queue shows no prediction and serves no audits.")
     if changes.get("state", options.state) != QueueSettings.State.CLOSED:
         options.successor = None  # It does its own work again.

@@ -20,8 +20,6 @@ from prioritization.classifiers.spec import Spec
 from prioritization.errors import InputError
 from prioritization.ranking.methods import DEFAULT_METHOD, METHODS, get_method
 
-DEFAULT_AUDIT_SHARE = 0.05
-
 
 @transaction.atomic
 def create_queue(
@@ -30,7 +28,7 @@ def create_queue(
     pool: Pool,
     *,
     method: str = DEFAULT_METHOD,
-    audit_share: float = DEFAULT_AUDIT_SHARE,
+    audit_share: float | None = None,
     reference: Pool | None = None,
     second_opinion: bool | None = None,
     input_mutants: int | None = None,
@@ -42,7 +40,7 @@ def create_queue(
     `second_opinion` embeds every image if True, and none if False. By default a CPU embeds some.
     """
     get_method(method)
-    if not 0 <= audit_share <= 1:
+    if audit_share is not None and not 0 <= audit_share <= 1:
         raise InputError(f"The audit share must be between 0 and 1, not {audit_share}.")
     pools = [pool, reference] if reference else [pool]
     if any(each.project_id != model.project_id for each in pools):
@@ -56,7 +54,7 @@ def create_queue(
     given = zip(MUTANT_COUNTS, (input_mutants, model_mutants), strict=True)
     counts = {key: count for key, count in given if count is not None}
     Spec.parse(counts)
-    is_plain = (method, audit_share) == (DEFAULT_METHOD, DEFAULT_AUDIT_SHARE)
+    is_plain = (method, audit_share) == (DEFAULT_METHOD, None)
     if not is_plain or reference or second_opinion or counts:
         require(user, model.project_id, Role.LEAD)
     lock_project(model.project_id)

@@ -144,6 +144,7 @@ CALLS = [
     # Results
     api(LEAD, "GET /queues/{queue}/metrics"),
     api(LEAD, "GET /queues/{queue}/report.html"),
+    api(LEAD, "GET /queues/{queue}/metrics/classes"),
     api(LEAD, "GET /queues/{queue}/sign-off/plan"),
     api(LEAD, "POST /queues/{queue}/sign-off", width=0.5),
     api(LEAD, "DELETE /queues/{sampled_queue}/sign-off"),
@@ -259,6 +260,7 @@ PAGES = [
     button(LEAD, "/queues/{queue}/rescore/"),
     # Results
     page(LEAD, "/queues/{queue}/dashboard/"),
+    page(LEAD, "/queues/{queue}/by-class/"),
     button(LEAD, "/queues/{queue}/sign-off/", points=50),
     button(LEAD, "/queues/{sampled_queue}/sign-off/cancel/"),
     *form(LEAD, "/queues/{labelled_queue}/replay/", methods="random", budget=5),

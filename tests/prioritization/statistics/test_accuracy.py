@@ -1,120 +1,122 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from benchmarks.accuracy import audits, queues
-from prioritization.statistics.accuracy import BugInterval, Draw, bug_interval
-from prioritization.statistics.sign_off import Guess, design
+from benchmarks.accuracy.queues import (
+    Run,
+    generated,
+    holds,
+    reversed_ranker,
+    run,
+    true_accuracy,
+    useless,
+)
+from prioritization.statistics.accuracy import Evidence, Interval, Tally
+from prioritization.statistics.draws import Draws
+
+POOL = generated(3000, 0.08)
 
 
-def run(seed, *, bugs, entries=2000, audits=100, ranked=5, unknown_share=0.0):
-    """(draws, found, left) after each audit, between which a good ranker picks `ranked` entries.
-
-    `unknown_share` of the bugs met are skipped or undone, the worst case for the upper bound.
-    """
-    random = np.random.default_rng(seed)
-    is_bug = np.arange(entries) < bugs
-    waiting = list(np.argsort(is_bug + random.normal(0, 0.5, entries)))
-    draws, found, unknown = [], 0, 0
-    for _ in range(audits):
-        for turn in range(ranked + 1):
-            left_before = len(waiting)
-            bug = bool(is_bug[waiting.pop(random.integers(left_before) if turn == 0 else -1)])
-            hidden = bug and random.random() < unknown_share
-            if turn == 0:
-                draws.append(Draw(found, unknown, left_before, None if hidden else bug))
-            found, unknown = found + (bug and not hidden), unknown + hidden
-        yield list(draws), found, len(waiting) + unknown
+@pytest.mark.parametrize(
+    "pool",
+    [
+        generated(3000, 0.01),
+        generated(3000, 0.4),
+        generated(3000, 0.3, cannot_tell=0.4),
+        useless(POOL),
+        reversed_ranker(POOL),
+    ],
+)
+def test_the_truth_is_inside_at_every_look_in_95_percent_of_runs(pool):
+    assert sum(run(pool, 600, seed).held_throughout() for seed in range(100)) >= 95
 
 
-def by_definition(draws, found, left):
-    totals = np.arange(draws[0].left_before + 1) + draws[0].bugs_before
-    log = np.zeros(len(totals))
-    for draw in draws:
-        chance = (totals - draw.bugs_before) / draw.left_before
-        term = np.where((chance < 0) | (chance > 1), 0, chance if draw.bug else 1 - chance)
-        with np.errstate(divide="ignore"):
-            log += np.log(term)
-    likelihood = np.exp(log - log.max())
-    kept = totals[likelihood > 0.05 * likelihood.mean()]
-    return max(kept[0], found), min(kept[-1], found + left)
+def test_holding_throughout_is_holding_after_each_label():
+    pool = generated(3000, 0.4, separation=0)
+    runs = [run(pool, 60, seed, audit_share=1) for seed in range(200)]
+    failed = [each for each in runs if not each.held_throughout()][:2]
+    assert failed
+    for each in (*failed, next(each for each in runs if each.held_throughout())):
+        looks = [holds(each.first(n).accuracy(), true_accuracy(pool)) for n in range(1, 61)]
+        assert all(looks) == each.held_throughout()
 
 
-@pytest.mark.parametrize("bugs", [0, 20, 600, 2000])
-def test_the_interval_is_every_total_with_a_high_enough_likelihood(bugs):
-    for draws, found, left in list(run(1, bugs=bugs))[::11]:
-        interval = bug_interval(draws, found=found, left=left)
-        expected = by_definition(draws, found, left)
-        assert (interval.low, interval.high) == pytest.approx(expected, abs=1)
-        assert found <= interval.low <= interval.estimate <= interval.high <= found + left
+def test_the_estimate_is_near_the_truth_before_an_audit_has_met_a_bug():
+    queue = run(POOL, 45, 0, audit_share=0)
+    accuracy = queue.accuracy()
+    assert accuracy.estimate == pytest.approx(0.92, abs=0.02)
+    assert accuracy.high == pytest.approx(1 - queue.bugs / 3000)
+    assert accuracy.low == pytest.approx((45 - queue.bugs) / 3000)
 
 
-@pytest.mark.parametrize(("bugs", "unknown_share"), [(20, 0), (160, 0), (600, 0), (600, 0.4)])
-def test_the_truth_is_inside_at_every_look_in_95_percent_of_runs(bugs, unknown_share):
-    def holds(seed):
-        looks = list(run(seed, bugs=bugs, unknown_share=unknown_share))[9::15]
-        intervals = (bug_interval(draws, found=found, left=left) for draws, found, left in looks)
-        return all(interval.low <= bugs <= interval.high for interval in intervals)
-
-    assert sum(map(holds, range(60))) >= 57
+@pytest.mark.parametrize("power", [0.3, 3])
+def test_labels_correct_a_ranker_whose_chances_are_far_off(power):
+    skewed = POOL._replace(scores=POOL.scores**power)
+    assert abs(skewed.scores.mean() - 0.08) > 0.05
+    estimates = [run(skewed, 300, seed).accuracy().estimate for seed in range(5)]
+    assert np.mean(estimates) == pytest.approx(0.92, abs=0.025)
 
 
-def test_unknowns_widen_the_interval_both_ways():
-    def interval(last_bugs, bugs_before=0, unknown_before=0):
-        outcomes = [True] * 10 + [False] * 40 + [last_bugs] * 5
-        draws = [
-            Draw(bugs_before + min(index, 10), unknown_before, 5000 - index, bug)
-            for index, bug in enumerate(outcomes)
-        ]
-        return bug_interval(draws, found=10, left=6000)
-
-    unknown = interval(None, unknown_before=100)
-    assert unknown.low == interval(False).low
-    assert unknown.high == interval(True, bugs_before=100).high > interval(False).high
+def test_default_audits_narrow_the_interval():
+    widths = [[run(POOL, n, seed).accuracy().width for seed in range(10)] for n in (300, 1000)]
+    assert (np.mean(widths, axis=1) < [0.19, 0.06]).all()
 
 
-def test_without_an_answered_audit_there_are_only_the_certain_bounds():
-    assert bug_interval([], found=3, left=10) == BugInterval(None, 3, 13)
-    assert bug_interval([Draw(3, 0, 10, None)], found=3, left=10) == BugInterval(None, 3, 13)
-
-
-def test_a_fully_labelled_pool_is_known_exactly():
-    assert bug_interval([Draw(0, 0, 10, False)], found=4, left=0) == BugInterval(4, 4, 4)
+def test_skipped_audits_count_both_ways():
+    queue = run(POOL, 400, 0)
+    skipped = replace(queue, skipped=queue.served[queue.audits[::7]]).accuracy()
+    assert skipped.low < queue.accuracy().low
+    assert skipped.high >= queue.accuracy().high
 
 
 def test_audits_that_the_labels_refute_give_no_false_certainty():
-    draws = [Draw(0, 0, 1000 - index, False) for index in range(200)]
-    interval = bug_interval(draws, found=500, left=100)
-    assert (interval.low, interval.high) == (500, 600)
+    entries = np.arange(1000)
+    tally = Tally((entries >= 200) & (entries < 900), entries < 0, entries >= 900)
+    chances = np.full(1000, 0.1)
+    audits = Draws.of_audits(entries[:200], chances, entries[:900], entries[:200])
+    accuracy = Evidence.of(tally, [audits], chances, chances).accuracy()
+    assert (accuracy.low, accuracy.high) == pytest.approx((0.2, 0.3))
 
 
-def test_thousands_of_audits_narrow_a_pool_of_a_million():
-    draws = [Draw((i + 9) // 10, 0, 10**6 - i, i % 10 == 0) for i in range(5000)]
-    interval = bug_interval(draws, found=500, left=10**6 - 5000)
-    assert interval.estimate == pytest.approx(100_000, rel=0.001)
-    assert 80_000 < interval.low < 90_000 < 110_000 < interval.high < 120_000
+def test_a_fully_labelled_pool_is_known_exactly():
+    accuracy = run(POOL, 3000, 0).accuracy()
+    assert accuracy == Interval(*[accuracy.estimate] * 3)
+    assert accuracy.estimate == pytest.approx(0.92)
 
 
-@pytest.mark.parametrize(("error", "cannot_tell"), [(0.01, 0), (0.08, 0), (0.3, 0), (0.3, 0.4)])
-def test_a_simulated_queues_accuracy_holds_at_every_look_and_narrows(error, cannot_tell):
-    pool = queues.generated_pool(20_000, error, cannot_tell=cannot_tell)
-    measured = audits.measure(pool, audits=300, runs=20, audit_share=0.2)
-    assert measured.coverage >= 0.94
-    assert abs(measured.bias) < 0.02
-    assert error != 0.08 or measured.widest < 0.14
+def grown(seed, added, later_audits):
+    """150 audits of 2,000 entries with 5% error. Those added are wrong half of the time."""
+    random, size = np.random.default_rng(seed), 2000 + added
+    is_bug = np.arange(size) % np.where(np.arange(size) < 2000, 20, 2) == 0
+    early = random.permutation(2000)[:150]
+    late = random.permutation(np.setdiff1d(np.arange(size), early))[:later_audits]
+    served, chances = np.append(early, late), np.full(size, 0.05)
+    known = np.isin(np.arange(size), served)
+    draws = [
+        Draws.of_audits(early, chances[:2000], served, np.arange(150)),
+        Draws.of_audits(late, chances, served, 150 + np.arange(later_audits)),
+    ]
+    tally = Tally(is_bug & known, np.zeros(size, bool), ~known)
+    return Evidence.of(tally, draws, chances, chances).accuracy(), 1 - is_bug.mean()
 
 
-def test_a_sign_off_sample_between_audits_does_not_bias_them():
-    pool, entries, errors, sampled = queues.generated_pool(3000, 0.1), np.arange(3000), [], []
-    for seed in range(40):
-        random = np.random.default_rng(seed)
-        early = random.permutation(entries)[:100]
-        rest = np.setdiff1d(entries, early)
-        sample = design(len(rest), 300, Guess(0.1)).draw(rest, random)
-        late = random.permutation(np.setdiff1d(rest, sample))[:100]
-        is_audit = np.repeat([True, False, True], [100, 300, 100])
-        sampled.append(pool.is_bug[sample].mean())
-        _, accuracy = queues.Run(pool, np.concatenate([early, sample, late]), is_audit).after(500)
-        assert accuracy.low <= 0.9 <= accuracy.high
-        errors.append(accuracy.estimate - 0.9)
-    assert np.mean(sampled) > 0.14  # so mistaking it for audits would show
-    assert abs(np.mean(errors)) < 0.008
+def test_new_entries_widen_the_interval_by_their_share_until_audits_reach_them():
+    before = grown(0, 0, 0)[0].width
+    assert before < grown(0, 10, 0)[0].width < before + 0.01
+    assert 0.5 < grown(0, 2000, 0)[0].width < 0.5 + before
+    assert grown(0, 2000, 150)[0].width < 0.25
+
+
+@pytest.mark.parametrize("added", [30, 300, 2000])
+def test_old_audits_never_speak_for_new_entries(added):
+    assert sum(holds(*grown(seed, added, 60)) for seed in range(40)) >= 38
+
+
+def test_a_part_of_the_pool_has_its_own_interval():
+    part = np.arange(3000) % 3 == 0
+    pool = POOL._replace(truth=np.where(part, np.arange(3000) % 2, POOL.truth))
+    runs: list[Run] = [run(pool, 400, seed).signed_off(0.1, seed) for seed in range(20)]
+    found = [each.evidence().among(part).accuracy() for each in runs]
+    assert sum(holds(each, 0.5) for each in found) >= 19
+    assert max(each.width for each in found) < 0.35

@@ -1,84 +1,72 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from scipy.stats import hypergeom
 
-from benchmarks.accuracy import samples
-from benchmarks.accuracy.queues import Pool, generated_pool
-from prioritization.statistics.sign_off import Design, Guess, design, design_for_width, evaluate
+from benchmarks.accuracy import hard_cases
+from benchmarks.accuracy.queues import generated, run
+from prioritization.statistics import shares
+from prioritization.statistics.draws import Draws
+from prioritization.statistics.shares import Marks
+from prioritization.statistics.sign_off import Design, Planner
 
-
-@pytest.mark.parametrize("entries", [1, 2, 7, 31, 500, 10**6])
-@pytest.mark.parametrize("rate", [0.0001, 0.1, 0.999])
-def test_a_design_spends_its_labels_and_leaves_no_stratum_out(entries, rate):
-    for labels in {min(30, entries), max(min(30, entries), entries // 2), entries}:
-        plan = design(entries, labels, Guess(rate))
-        assert (plan.sizes.sum(), plan.draws.sum()) == (entries, labels)
-        assert ((plan.draws > 0) & (plan.draws <= plan.sizes)).all()
+POOL = generated(3000, 0.08)
 
 
-@pytest.mark.parametrize("bugs", [0, 1, 8, 50, 100])
-def test_with_one_stratum_the_interval_is_close_to_the_exact_one(bugs):
-    totals, entries = np.arange(2001), np.arange(2000)
-    tails = hypergeom.cdf(bugs, 2000, totals, 100), hypergeom.sf(bugs - 1, 2000, totals, 100)
-    exact = totals[np.minimum(*tails) > 0.025]
-    tally = Pool.of(entries < bugs).tally(entries[:100])
-    estimate, low, high = evaluate(np.zeros(2000, np.int8), entries[:100], tally).bugs
-    assert estimate == 20 * bugs
-    assert exact[0] - 2 <= low <= exact[0]
-    assert exact[-1] <= high <= exact[-1] + 2
+@pytest.mark.parametrize("flipped", [False, True])
+@pytest.mark.parametrize("part", [np.ones(40, bool), np.arange(40) % 4 > 0])
+def test_a_bet_on_the_next_draw_is_fair_at_the_true_share(flipped, part):
+    random = np.random.default_rng(0)
+    kind = random.choice(3, 40, p=[0.3, 0.5, 0.2])  # marked, unmarked, or not counted
+    weights, guesses = random.random(40) * (np.arange(40) >= 8), random.random(40)
+    earlier, mine = np.array([9, 20, 11]), kind[part]
+    marks = Marks(mine == flipped, mine == (not flipped), mine < 0)
+    share = marks.marked.sum() / (mine < 2).sum()
+    choices = np.setdiff1d(np.flatnonzero(part & (weights > 0)), earlier)
+    gains = []
+    for entry in choices:
+        draws = Draws.of_sample(np.append(earlier, entry), weights, guesses).among(part)
+        gain, room = shares._steps(marks, draws, flipped).gains(share)
+        assert gain[-1] >= -room[-1] - 1e-12
+        gains.append(gain[-1])
+    assert np.ptp(gains) > 0.5
+    assert np.average(gains, weights=weights[choices]) == pytest.approx(0, abs=1e-9)
 
 
-@pytest.mark.parametrize(
-    ("pool", "skipped"),
-    [
-        (generated_pool(3000, 0.003), 0),
-        (generated_pool(3000, 0.08), 0.5),
-        (generated_pool(3000, 0.03, separation=-2), 0),
-        (generated_pool(3000, 0.3, cannot_tell=0.4), 0),
-        (generated_pool(3000, 0.98), 0),
-    ],
-    ids=["few bugs", "bugs are skipped", "bugs rank last", "cannot tell", "nearly all bugs"],
-)
-def test_the_interval_covers(pool, skipped):
-    measured = samples.measure(pool, labels=200, labelled=50, runs=300, skipped_bugs=skipped)
-    assert measured.coverage >= 0.94
+def test_the_truth_stays_inside_through_audits_and_a_sample():
+    held = [hard_cases.measure(*case, runs=15)[0] for case in hard_cases.CASES.values()]
+    assert np.mean(held) >= 0.95
 
 
-def test_a_good_ranking_beats_a_uniform_sample_and_the_plan_is_near_the_width():
-    pool = generated_pool(5000, 0.1)
-    ours = samples.measure(pool, labels=500, runs=100)
-    assert ours.width < 0.85 * samples.measure(pool, samples.uniform, labels=500, runs=100).width
-    assert ours.planned == pytest.approx(ours.width, rel=0.15)
+def test_a_sample_favours_likely_bugs_and_is_weighted_back():
+    signed = [run(POOL, 0, seed).signed_off(0.06, seed) for seed in range(20)]
+    assert np.mean([each.bugs / len(each.served) for each in signed]) > 0.11
+    found = [each.accuracy() for each in signed]
+    assert np.mean([(each.low + each.high) / 2 for each in found]) == pytest.approx(0.92, abs=0.015)
+    assert np.mean([each.width for each in found]) == pytest.approx(0.06, abs=0.012)
 
 
-def test_the_plan_is_the_smallest_sample_for_its_width():
-    guess = Guess(0.1)
-    plan = design_for_width(50_000, 1000, guess)
-    smaller = design(50_000, int(plan.draws.sum()) - 20, guess)
-    assert plan.expected_width(guess) <= 1000 < smaller.expected_width(guess)
-    assert design_for_width(40, 0.5, guess).draws.sum() == 40
+def test_a_narrower_plan_takes_more_labels_and_at_most_all():
+    evidence = run(POOL, 200, 0).evidence()
+    planner = Planner(evidence, Design.of(evidence, evidence.tally.is_unknown, 0.04))
+    sizes = [planner.labels_for(width) for width in (0.5, 0.05, 0.02, 0)]
+    assert 30 == sizes[0] < sizes[1] < sizes[2] < sizes[3] == 2800
+    assert planner.width_after(sizes[1]) <= 0.05
 
 
-def test_a_census_is_exact():
-    pool, entries = generated_pool(100, 0.25, cannot_tell=0.2), np.arange(100)
-    strata = design(100, 100, Guess(0.1)).strata(entries, 100)
-    accuracy = evaluate(strata, entries, pool.tally(entries)).accuracy
-    assert (accuracy.estimate, accuracy.low, accuracy.high) == pytest.approx([0.75] * 3)
+def test_a_sample_that_was_seen_and_cancelled_makes_the_next_dearer():
+    signed = run(POOL, 100, 0).signed_off(0.05, 0)
+    evidence, last = signed.evidence(), signed.sample
+
+    def width_after_cancelling(asked):
+        first = Draws.of_sample(last.entries[:1], last.weights, last.guesses, asked)
+        return replace(evidence, draws=[evidence.draws[0], first, last]).accuracy().width
+
+    assert signed.accuracy().width == width_after_cancelling(0) < width_after_cancelling(1)
 
 
-def test_later_labels_only_cut_off_what_is_impossible():
-    entries = np.arange(1000)
-    strata = Design(np.array([1000]), np.array([100])).strata(entries, 1000)
-    pool = Pool.of(entries >= 100)
-
-    def bugs_after(more):
-        return evaluate(strata, entries[:100], pool.tally(entries[: 100 + more])).bugs
-
-    high = bugs_after(0)[2]
-    assert bugs_after(10) == (10, 10, high)
-    assert bugs_after(500) == (500, 500, 900)
-
-
-def test_there_is_no_accuracy_if_nobody_can_tell_the_sample():
-    pool, entries = Pool(np.zeros(100, bool), np.ones(100, bool)), np.arange(30)
-    assert evaluate(np.zeros(100, np.int8), entries, pool.tally(entries)).accuracy is None
+def test_an_unfinished_sample_narrows_the_interval_as_it_goes():
+    signed = run(POOL, 0, 0).signed_off(0.04, 0)
+    stages = [replace(signed, skipped=signed.served[n:]).accuracy() for n in (10, 50, 150)]
+    assert stages[0].width > stages[1].width > stages[2].width > signed.accuracy().width
+    assert stages[2].width < 0.2

@@ -1,14 +1,11 @@
-"""Formats figures. Ranges round outwards, so that the range shown holds the range computed."""
-
-import math
-
 from django import template
 
 from labelapp.features.dashboards.figures import Range
-from prioritization.statistics.accuracy import Accuracy
+from labelapp.features.dashboards.wording import between, percent_range
 from prioritization.statistics.stopping import Estimate
 
 register = template.Library()
+register.filter(percent_range)
 
 NO_FIGURE = "\N{EN DASH}"
 
@@ -23,14 +20,9 @@ def percent(share: float | None) -> str:
 
 
 @register.filter
-def percent_range(bounds: Range | Accuracy) -> str:
-    return f"{_between(100 * bounds.low, 100 * bounds.high, places=1)}%"
-
-
-@register.filter
 def rauc_text(rauc: Range | float | None) -> str:
     if isinstance(rauc, Range):
-        return _between(rauc.low, rauc.high, places=3)
+        return between(rauc.low, rauc.high, places=3)
     return NO_FIGURE if rauc is None else f"{rauc:.3f}"
 
 
@@ -41,17 +33,6 @@ def count_range(count: Estimate) -> str:
 
 @register.filter
 def about(count: Estimate | None) -> str:
-    """One number where there is ground for it, and otherwise the range."""
     if count is None:
         return NO_FIGURE
-    if count.estimate is None or count.low == count.high:
-        return count_range(count)
-    return f"about {count.estimate:,}"
-
-
-def _between(low: float, high: float, *, places: int) -> str:
-    if low == high:
-        return f"{low:.{places}f}"
-    steps = 10**places
-    low, high = math.floor(round(low * steps, 6)), math.ceil(round(high * steps, 6))
-    return f"{low / steps:.{places}f} to {high / steps:.{places}f}"
+    return f"{count.low:,}" if count.low == count.high else f"about {count.estimate:,}"

@@ -4,9 +4,11 @@ import pytest
 from scipy.stats import chisquare
 
 from labelapp.core.labeling import audits
+from labelapp.core.labeling.audits import audit_share
 from labelapp.core.labeling.models import Audit, Item, Label
-from labelapp.core.pools.models import Pool
+from labelapp.core.pools.models import Entry, Pool
 from labelapp.core.ranking.models import Queue
+from tests.labelapp.features.quality.leading import configure
 from tests.labelapp.helpers import names
 
 
@@ -58,3 +60,23 @@ def test_audits_stand_anywhere_among_a_claims_items(site):
     site.add_queue(400, audit_share=0.3).claim(100)
     places = Item.objects.filter(purpose="audit").values_list("position", flat=True)
     assert min(places) < 25 < 75 < max(places)
+
+
+def test_the_default_share_falls_with_the_audits_and_rises_when_the_pool_grows(site):
+    desk = site.add_queue(100, audit_share=None)
+    queue, entry = Queue.objects.get(), Entry.objects.first()
+    assert desk.get()["audit_share"] is desk.get("/settings")["audit_share"] is None
+    first = audit_share(queue)
+    drawn = {"pool_id": desk.pool, "entry": entry, "pool_size": 100, "last_label": 0}
+    Audit.objects.bulk_create(Audit(is_open=False, **drawn) for _ in range(500))
+    assert first > 0.15 > audit_share(queue) == 0.05
+    Pool.objects.update(size=150)
+    assert audit_share(queue) == first
+    for share in (0.3, 0, None):
+        assert configure(desk, audit_share=share)["audit_share"] == share
+        assert audit_share(Queue.objects.get()) == (first if share is None else share)
+
+
+def test_a_queue_serves_audits_by_default(site):
+    site.add_queue(400, audit_share=None).claim(100)
+    assert 4 <= Item.objects.filter(purpose="audit").count() <= 35

@@ -15,8 +15,10 @@ def counts(desk):
     for page in pages:
         ids = ("labelled", "bugs", "cannot-tell", "disputed")
         assert tuple(int(shown(page, each) or 0) for each in ids) == numbers
-    for each in ("accuracy", "rauc-all", "bugs-left", "next-bugs", "labels-saved"):
+    for each in ("accuracy", "advice", "rauc-all"):
         assert shown(pages[0], each) == shown(pages[1], each) is not None
+    for each in ("accuracy-interval", "bugs-left", "next-bugs", "labels-saved"):
+        assert shown(pages[0], each) == shown(pages[1], each)
     if figures["accuracy"]:
         assert shown(pages[0], "accuracy") == f"{figures['accuracy']['estimate']:.1%}"
     rows = desk.export()

@@ -1,12 +1,17 @@
 """Figures against their definitions, computed here the slow way."""
 
+import html
+
 import numpy as np
 import pytest
 
+from labelapp.core.jobs.models import Job
 from labelapp.core.labeling.models import Item
+from labelapp.core.pools.models import Pool, Segment
 from labelapp.core.ranking.models import Queue
 from labelapp.features.dashboards.templatetags.figures import percent
-from tests.labelapp.helpers import npz
+from tests.labelapp.features.dashboards.pages import dashboard, report, shown
+from tests.labelapp.helpers import CLASSES, archive, drain, npz
 from tests.models import random_images
 
 
@@ -36,7 +41,10 @@ def test_rauc_is_a_range_that_closes_as_the_pool_is_labelled(site):
     figures = desk.metrics()
     assert (figures["labelled"], figures["bugs"]) == (100, sum(bugs))
     assert figures["rauc"]["100"] == rauc_range(bugs, sum(bugs), 20)
-    assert figures["accuracy"] is None
+    right = 100 - sum(bugs)  # With no random draws, only what is certain bounds it.
+    low, estimate, high = (figures["accuracy"][each] for each in ("low", "estimate", "high"))
+    assert (low, high) == pytest.approx((right / 120, (right + 20) / 120))
+    assert low < estimate < high
     bugs += [desk.is_bug(name) for name in desk.label(20)]
     figures = desk.metrics()
     assert figures["rauc"]["100"] == rauc_range(bugs[:100], 40, 0)
@@ -105,29 +113,67 @@ def test_only_a_flawless_model_is_shown_as_100_percent():
     ]
 
 
-def test_audits_give_the_accuracy_and_stay_out_of_rauc(site):
-    desk = site.add_queue(300, audit_share=0.4)
-    log_likelihood, totals, found, picks, audits = np.zeros(301), np.arange(301), 0, [], 0
-    for left in range(300, 200, -1):
-        (name,) = desk.label(1)
-        if Item.objects.latest("id").purpose == "audit":
-            chance = np.clip((totals - found) / left, 0, 1)
-            with np.errstate(divide="ignore"):
-                log_likelihood += np.log(chance if desk.is_bug(name) else 1 - chance)
-            audits += 1
-        else:
-            picks.append(desk.is_bug(name))
-        found += desk.is_bug(name)
-    likelihood = np.exp(log_likelihood)
-    kept = totals[likelihood > 0.05 * likelihood.mean()]
-    expected = {"estimate": likelihood.argmax(), "low": kept.max(), "high": kept.min()}
-
+def test_audits_narrow_the_accuracy_and_stay_out_of_rauc(site):
+    desk = site.add_queue(400, audit_share=0.6)
+    served = desk.label(120)
+    ranked = Item.objects.filter(purpose="ranked").order_by("position")
+    picks = [desk.is_bug(name) for name in ranked.values_list("entry__file_name", flat=True)]
     figures = desk.metrics()
-    assert (figures["audits"], figures["bugs"]) == (audits, found)
-    assert figures["rauc"]["all"] == rauc_range(picks, sum(picks), 200)
-    for name, bugs in expected.items():
-        assert figures["accuracy"][name] == pytest.approx(1 - bugs / 300, abs=1.1 / 300)
-    assert 0.3 < figures["accuracy"]["low"] < 2 / 3 < figures["accuracy"]["high"] < 0.95
+    assert (figures["audits"], figures["bugs"]) == (120 - len(picks), sum(map(desk.is_bug, served)))
+    assert figures["rauc"]["all"] == rauc_range(picks, sum(picks), 280)
+    assert figures["accuracy"]["high"] - figures["accuracy"]["low"] < 0.4  # and not 0.7
+
+    left, accuracy = figures["stopping"]["bugs_left"], figures["accuracy"]
+    assert figures["stopping"]["basis"] == "audits"
+    for bugs, share in (("high", "low"), ("estimate", "estimate"), ("low", "high")):
+        assert left[bugs] == pytest.approx(400 * (1 - accuracy[share]) - figures["bugs"], abs=1)
+
+
+def test_a_pool_that_grows_keeps_what_is_known_of_its_earlier_images(site):
+    desk = site.add_queue(300, audit_share=1)
+    desk.label(80)
+    before = desk.metrics()
+    added = archive({f"new{n}.png": 255 - each for n, each in enumerate(random_images(5))})
+    site.admin.finish(site.admin.upload(f"/pools/{desk.pool}/images", added, "more.zip"))
+    drain()
+    after = desk.metrics()
+    assert (after["images"], after["audits"]) == (305, before["audits"])
+    assert after["accuracy"] == pytest.approx(before["accuracy"], abs=0.02)
+    assert after["accuracy"]["low"] < before["accuracy"]["low"]
+
+
+def test_precision_and_recall_hold_the_truth_and_close_on_it(site):
+    desk = site.add_queue(60)
+    assert desk.get("/metrics/classes") == {"count": 0, "items": []}
+    desk.label(30)
+    early = {row["name"]: row for row in desk.get("/metrics/classes")["items"]}
+    site.import_labels(desk.pool, desk.truth)
+    rows = desk.get("/metrics/classes")["items"]
+    assert {row["name"] for row in rows} == set(CLASSES)
+    assert desk.get("/metrics/classes?offset=1&limit=1")["items"] == rows[1:2]
+    for row in rows:
+        for figure, classes in (("precision", desk.predicted), ("recall", desk.truth)):
+            own = [not desk.is_bug(name) for name, each in classes.items() if each == row["name"]]
+            if not own:
+                assert row[figure] is None
+                continue
+            assert list(row[figure].values()) == pytest.approx([np.mean(own)] * 3)
+            if before := early[row["name"]][figure]:
+                assert before["low"] - 1e-9 <= np.mean(own) <= before["high"] + 1e-9
+    page = site.admin.browser.get(f"/queues/{desk.id}/by-class/").text
+    for text in (page, report(desk)):
+        assert f">{rows[0]['recall']['estimate']:.1%}<" in text
+
+
+def test_a_pool_that_is_being_imported_is_not_called_finished(site):
+    pool = site.send_pool(npz(random_images(12)))["id"]
+    desk = site.send_queue(pool=pool, model=site.add_model()["id"])
+    Pool.objects.update(size=0)
+    Segment.objects.update(is_complete=False)
+    Job.objects.filter(segment__isnull=False).update(state="running")
+    assert "being imported" in (page := dashboard(desk))
+    assert "left to label" not in page
+    assert desk.metrics()["advice"] is None
 
 
 def test_a_fully_labelled_pool_has_an_exact_accuracy(site):
@@ -180,19 +226,16 @@ def test_each_version_is_judged_on_its_own_picks_and_the_bugs_then_left(site):
     assert new["rauc"] == rauc_range(second, 14 - sum(first), 0)
 
 
-def test_stopping_figures_appear_only_with_their_grounds(site):
+def test_stopping_figures_come_with_the_first_label_and_end_exact(site):
     desk = site.add_queue(90)
-    desk.label(49)
     nothing = dict.fromkeys(["basis", "bugs_left", "next_bugs", "labels_saved"])
-    assert desk.metrics()["stopping"] == nothing | {"next_labels": 41}
-    desk.label(1)
-    stopping = desk.metrics()["stopping"]
-    assert (
-        stopping["next_bugs"]["low"] <= 30 - desk.metrics()["bugs"] <= stopping["next_bugs"]["high"]
-    )
-    assert stopping["bugs_left"] is stopping["labels_saved"] is None
+    assert desk.metrics()["stopping"] == nothing | {"next_labels": 90}
+    desk.label(50)
+    stopping, found = desk.metrics()["stopping"], desk.metrics()["bugs"]
+    assert (stopping["basis"], stopping["next_labels"]) == ("ranker", 40)
+    assert stopping["next_bugs"]["low"] <= 30 - found <= stopping["next_bugs"]["high"]
+    assert (stopping["bugs_left"]["low"], stopping["bugs_left"]["high"]) == (0, 40)
 
-    found = desk.metrics()["bugs"]
     site.import_labels(desk.pool, desk.truth)
     stopping = desk.metrics()["stopping"]
     assert (stopping["basis"], stopping["next_bugs"]) == ("exact", None)
@@ -200,11 +243,27 @@ def test_stopping_figures_appear_only_with_their_grounds(site):
     assert set(stopping["labels_saved"].values()) == {round(found * 91 / 31) - 50}
 
 
-def test_the_bugs_left_are_the_audits_total_less_those_found(site):
-    desk = site.add_queue(150, audit_share=0.5)
-    desk.label(60)
-    figures = desk.metrics()
-    left, accuracy = figures["stopping"]["bugs_left"], figures["accuracy"]
-    assert figures["stopping"]["basis"] == "audits"
-    assert left["high"] == round(150 * (1 - accuracy["low"])) - figures["bugs"]
-    assert left["low"] <= 50 - figures["bugs"] <= left["high"]
+def test_the_advice_is_to_go_on_while_bugs_come_then_to_sign_off_then_to_stop(site):
+    desk = site.add_queue(400)
+
+    def advice():
+        found = desk.metrics()["advice"]
+        assert shown(dashboard(desk), "advice") == html.escape(found["text"])
+        return found["action"], found["text"]
+
+    assert advice() == ("go_on", "Go on: the first labels will bring the first figures.")
+    first = desk.label(20)
+    assert "next 100 labels should find about" in advice()[1]
+
+    desk.truth = desk.predicted
+    for item in Item.objects.all():
+        desk.answer({"id": item.pk, "file_name": item.entry.file_name})
+    rest = [name for name in desk.truth if name not in first]
+    site.import_labels(desk.pool, {name: desk.truth[name] for name in rest[:130]})
+    assert advice()[0] == "sign_off"
+    size = desk.post("/sign-off", width=0.1)["size"]
+    assert advice() == ("go_on", f"Go on: the sign-off sample needs {size} more labels.")
+    desk.label(size)
+    assert advice()[0] == "stop"
+    site.import_labels(desk.pool, desk.truth)
+    assert advice() == ("stop", "Stop: no image is left to label.")

@@ -1,12 +1,12 @@
 import pytest
 
 from labelapp.core.classifiers.models import Revision
+from labelapp.core.labeling.evidence import draws_of
 from labelapp.core.labeling.models import Item
 from labelapp.core.pools.models import Pool
 from labelapp.core.ranking.models import Queue
 from labelapp.features.dashboards.models import SignOff
 from labelapp.workflows.queues.services import rescore
-from prioritization.signals import store
 from tests.labelapp.features.dashboards.pages import dashboard, report, shown
 from tests.labelapp.features.quality.leading import configure
 from tests.labelapp.helpers import Caller, archive, drain, names, other_class
@@ -39,23 +39,21 @@ def test_the_planned_sample_is_served_first_and_gives_a_figure_once_answered(des
     served = desk.label(drawn["size"] - 1)
     sample = sample_of(desk)
     assert (sample["is_final"], sample["accuracy"]) == (False, None)
-    assert desk.metrics()["stopping"]["basis"] is None
     for page in (dashboard(desk), report(desk)):
         assert "Not final" in page
         assert shown(page, "signed-accuracy") is None
     served += desk.label(1)
-    indices = store.from_bytes(SignOff.objects.get().arrays)["sample"]
+    indices = draws_of(SignOff.objects.get().sample).entries
     assert served == [f"{index:04}.png" for index in indices] != sorted(served)
     assert not set(served) & set(before)
 
     figures = desk.metrics()
     final = figures["sign_off"]["accuracy"]
-    assert (
-        sample["so_far"]["low"] <= final["low"] < 2 / 3 < final["high"] <= sample["so_far"]["high"]
-    )
+    assert sample["so_far"]["low"] - 1e-6 <= final["low"] < 2 / 3 < final["high"]
+    assert final["high"] <= sample["so_far"]["high"] + 1e-6
     assert shown(report(desk), "signed-accuracy") == f"{final['estimate']:.1%}"
     assert figures["stopping"]["basis"] == "sign-off"
-    assert (figures["audits"], figures["accuracy"]) == (0, None)
+    assert (figures["audits"], figures["accuracy"]) == (0, final)
     assert figures["rauc"]["all"]["high"] == rauc["high"]
     assert figures["versions"][0]["picks"] == 10
     assert Item.objects.get(pk=desk.claim()[0]["id"]).purpose == "ranked"
@@ -68,6 +66,9 @@ def test_skips_disputes_undo_and_corrections_all_reach_the_figure(site, desk):
     for item in items:
         desk.answer(item, **({"outcome": "skip"} if item == right[0] else {}))
     assert (sample_of(desk)["answered"], sample_of(desk)["accuracy"]) == (size - 1, None)
+    assert "were skipped: 1." in sample_of(desk)["notes"][0]
+    assert "needs a lead's label for 1 skipped" in desk.metrics()["advice"]["text"]
+    assert f'/">{right[0]["file_name"]}</a>' in dashboard(desk)
     assert desk.of(site.member("ann")).label(1) == names(right[:1])
     first = sample_of(desk)["accuracy"]
 
@@ -104,17 +105,40 @@ def test_a_second_sample_needs_the_first_finished_or_cancelled_and_is_numbered(d
     assert cancel(desk) == 204
     assert sample_of(desk) is None
     assert Item.objects.get(pk=desk.claim()[0]["id"]).purpose == "ranked"
+    assert "It was cancelled" in report(desk)
+    assert "no sign-off sample" not in report(desk)
     assert desk.post("/sign-off", width=WIDE)["number"] == 2
-    assert "voids the 95%" in report(desk)
 
 
-def test_an_earlier_sample_says_that_a_later_one_was_cancelled(desk):
+def test_another_sample_hides_no_finished_one_and_costs_nothing_if_nobody_saw_it(desk):
     desk.label(desk.post("/sign-off", width=WIDE)["size"])
-    assert "voids the 95%" not in report(desk)
+    signed = pytest.approx(desk.metrics()["accuracy"])
     desk.post("/sign-off", width=WIDE)
+    assert [each["accuracy"] for each in desk.metrics()["sign_offs"]] == [signed, None]
+    for page in (dashboard(desk), report(desk)):
+        assert shown(page, "signed-accuracy") == shown(page, "accuracy") is not None
     cancel(desk)
-    assert sample_of(desk)["number"] == 1
-    assert "voids the 95%" in report(desk)
+    assert (sample_of(desk)["number"], sample_of(desk)["accuracy"]) == (1, signed)
+    assert "voids" not in report(desk)
+
+
+def test_a_sample_that_waits_only_for_a_skipped_image_gives_way_to_another(desk):
+    first, *others = desk.claim(desk.post("/sign-off", width=WIDE)["size"])
+    desk.answer(first, outcome="skip")
+    for item in others:
+        desk.answer(item)
+    before = desk.metrics()["accuracy"]
+    assert desk.post("/sign-off", width=WIDE)["number"] == 2
+    assert desk.metrics()["accuracy"]["low"] >= before["low"] - 1e-9
+
+
+def test_a_sample_serves_every_model_and_outlives_its_queue(site, desk):
+    desk.label(desk.post("/sign-off", width=0.2)["size"])
+    other = site.add_queue(90, model=desk.model, pool=desk.pool)
+    signed = desk.metrics()["accuracy"]
+    site.admin.post(f"/queues/{desk.id}/delete", confirm=Queue.objects.get(pk=desk.id).name)
+    desk.get(expect=404)
+    assert other.metrics()["accuracy"] == pytest.approx(signed)
 
 
 def test_a_sample_says_what_keeps_it_from_being_served(desk):
@@ -161,7 +185,7 @@ def test_a_grown_pool_and_a_new_spec_are_said(site, desk):
     assert "newest images (5)" in figures["notes"][0]
     assert "grown by 5" in figures["sign_off"]["notes"][0]
     assert figures["sign_off"]["accuracy"] == first
-    assert "still being scored" in desk.post("/sign-off", expect=409)["detail"]
+    assert "being scored" in desk.post("/sign-off", expect=409)["detail"]
 
     Pool.objects.filter(pk=desk.pool).update(size=90)
     old = Revision.objects.get()
@@ -183,7 +207,7 @@ def test_bad_requests_are_refused_with_their_cause(site):
     desk = site.send_queue()
     assert "being scored" in desk.post("/sign-off", expect=409)["detail"]
     assert "no predictions" in desk.get("/report.html", expect=409)["detail"]
-    assert shown(dashboard(desk), "bugs-left") == "\N{EN DASH}"
+    assert shown(dashboard(desk), "accuracy") == "\N{EN DASH}"
     site.admin.finish(desk.started)
     for width in ("0", "4", "nan", "-1"):
         assert "between" in desk.get(f"/sign-off/plan?width={width}", expect=400)["detail"]

@@ -44,6 +44,7 @@ def test_the_signature_is_that_of_the_standards_example():
 def test_a_retrain_only_stores_its_message_which_then_arrives_signed(site, add, receiver):
     webhook = add(events=["retrain.finished"])
     desk = site.add_queue()
+    desk.label(4)
     job = desk.retrain()["job"]
     assert receiver.requests == []
     sending.send_due()
@@ -55,6 +56,7 @@ def test_a_retrain_only_stores_its_message_which_then_arrives_signed(site, add, 
     assert (path, message["type"]) == ("/in?x=1", "retrain.finished")
     facts = {"job": job, "state": "done", "queue": desk.id, "ranker_version": 1}
     assert facts.items() <= message["data"].items()
+    assert message["data"]["accuracy"] == desk.metrics()["accuracy"] is not None
     assert "secret" not in site.admin.get(f"/projects/{site.project}/webhooks")[0]
     page = site.admin.browser.get(f"/projects/{site.project}/webhooks/").text
     assert ("Delivered" in page, webhook["secret"] in page) == (True, False)
