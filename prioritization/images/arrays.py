@@ -12,8 +12,9 @@ import numpy as np
 from prioritization.archives.limits import Limits, check_totals
 from prioritization.archives.members import Opener
 from prioritization.errors import InputError
-from prioritization.images.decoding import check_pixel_count
+from prioritization.images.decoding import check_pixel_count, decode_image
 from prioritization.images.entries import PoolImage
+from prioritization.images.thumbnails import thumbnail
 from prioritization.labels import UNLABELLED
 
 _PNG_COLOUR_TYPES: dict[tuple[int, ...], int] = {(): 0, (3,): 2, (4,): 6}
@@ -55,13 +56,15 @@ class ArrayReader:
         for index, pixels in enumerate(self._read_images()):
             if pixels.shape[2:] == (1,):
                 pixels = pixels[..., 0]
+            data, is_opaque = _uncompressed_png(pixels), pixels.shape[2:] != (4,)
             yield PoolImage(
                 file_name=f"{self._prefix}{index}",
-                data=_uncompressed_png(pixels),
+                data=data,
                 # Of the pixels, so that another PNG encoder does not make it another image.
                 digest=hashlib.sha256(str(pixels.shape).encode() + pixels.tobytes()).hexdigest(),
                 width=pixels.shape[1],
                 height=pixels.shape[0],
+                thumbnail=thumbnail(pixels if is_opaque else decode_image(data, self._limits)),
                 label=self._labels[index] if self._labels else None,
             )
 

@@ -12,6 +12,7 @@ class PoolImage:
     digest: str  # SHA-256, in hex
     width: int  # upright
     height: int
+    thumbnail: bytes = field(repr=False)  # see `thumbnails`
     label: int | str | None = None  # a class index or a class name
 
 

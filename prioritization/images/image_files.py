@@ -11,6 +11,7 @@ from prioritization.archives.members import Member, size_problem
 from prioritization.errors import InputError
 from prioritization.images.decoding import decode_image, map_decoder
 from prioritization.images.entries import PoolImage, Rejected
+from prioritization.images.thumbnails import thumbnail
 
 _BATCH_FILES = 64
 _BATCH_BYTES = 64 * 2**20
@@ -62,8 +63,8 @@ def _decode(file: Encoded | Rejected, limits: Limits) -> PoolImage | Rejected:
     if problem := size_problem(len(file.data), limits):
         return Rejected(file.name, problem)
     try:
-        height, width = decode_image(file.data, limits).shape[:2]
+        pixels = decode_image(file.data, limits)
     except InputError as error:
         return Rejected(file.name, _INNER_POOL if _POOL_ENDING.search(file.name) else str(error))
-    digest = hashlib.sha256(file.data).hexdigest()
-    return PoolImage(file.name, file.data, digest, width, height, file.label)
+    digest, (height, width) = hashlib.sha256(file.data).hexdigest(), pixels.shape[:2]
+    return PoolImage(file.name, file.data, digest, width, height, thumbnail(pixels), file.label)

@@ -9,19 +9,25 @@ import PIL.Image
 
 from prioritization.classifiers.spec import Spec
 from prioritization.images.entries import PoolImage
+from prioritization.images.thumbnails import thumbnail
 
 
 def as_pool_image(name: str, pixels: np.ndarray, spec: Spec) -> PoolImage:
     """`pixels` are uint8 (height, width, channels)."""
     framed = _with_margin(pixels, spec)
     data, (height, width) = png(framed), framed.shape[:2]
-    return PoolImage(name, data, hashlib.sha256(data).hexdigest(), width, height)
+    small = thumbnail(_as_pillow_takes(framed))
+    return PoolImage(name, data, hashlib.sha256(data).hexdigest(), width, height, small)
 
 
 def png(pixels: np.ndarray) -> bytes:
     file = io.BytesIO()
-    PIL.Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels).save(file, "PNG")
+    PIL.Image.fromarray(_as_pillow_takes(pixels)).save(file, "PNG")
     return file.getvalue()
+
+
+def _as_pillow_takes(pixels: np.ndarray) -> np.ndarray:
+    return pixels[..., 0] if pixels.shape[2] == 1 else pixels
 
 
 def _with_margin(pixels: np.ndarray, spec: Spec) -> np.ndarray:
