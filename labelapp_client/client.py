@@ -66,15 +66,27 @@ class Client:
         spec: Mapping[str, Any] | FilePath | None = None,
         parent: int | None = None,
         name: str | None = None,
+        not_trained_on_labels: bool = False,
     ) -> replies.Created:
-        """A file, a folder, or files that belong together. `spec` is its keys, or a JSON file."""
+        """A file, a folder, or files that belong together. `spec` is its keys, or a JSON file.
+
+        Labels that were exported earlier can judge the model only if it is `not_trained_on_labels`.
+        """
         files = {}
         if isinstance(spec, Mapping):
             files["spec"] = json.dumps(dict(spec)).encode()
         elif spec is not None:
             files["spec"] = Path(spec).read_bytes()
         route, paths = f"/projects/{project}/models", [path, *more]
-        return self._upload(replies.Created, route, paths, files, parent=parent, name=name)
+        return self._upload(
+            replies.Created,
+            route,
+            paths,
+            files,
+            parent=parent,
+            name=name,
+            not_trained_on_labels=not_trained_on_labels,
+        )
 
     def upload_pool(
         self, project: int, path: FilePath, *, name: str | None = None, with_labels: bool = True
@@ -163,9 +175,9 @@ class Client:
         path: FilePath,
         *,
         format: str = "csv",
-        scope: Literal["labels", "bugs", "ranking"] = "labels",
+        scope: Literal["training", "labels", "bugs", "ranking"] = "labels",
     ) -> Path:
-        """The file appears only once it is whole."""
+        """To train on it, use the scope `training`. The file appears only once it is whole."""
         path, query = Path(path), {"format": format, "scope": scope}
         with tempfile.TemporaryDirectory(dir=path.parent) as folder:
             draft = Path(folder, path.name)

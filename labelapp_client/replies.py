@@ -107,6 +107,8 @@ class ClassCounts(Counts):
 
 class Result(Counts):
     classes: list[ClassCounts]
+    exposed: Counts | None = None  # the images that either model may have learnt, if any
+    unexposed: Counts | None = None  # the others, if any
 
 
 class RunModel(Reply):

@@ -6,16 +6,17 @@ Labels may also be one of `prioritization.labels`.
 
 import math
 from bisect import bisect_left
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
-from scipy.special import logsumexp
 
 from prioritization.labels import UNLABELLED, is_bug
+from prioritization.statistics import paired
 
 _TAIL = 0.025
-_MOST_AT_STAKE = 0.9  # the share of its wealth that a bet may lose on one draw
+# The same tail on held-out images: for the whole sample, its draws so far, and their share of it.
+_SAMPLE_TAIL, _DRAWS_TAIL, _SHARE_TAIL = 0.02, 0.004, 0.001
 _BOLDEST_STAKE = 0.65
 _CALMEST_STAKE = 1.5  # over the root of the number of entries
 _STAKE_STEP = 1.4
@@ -60,6 +61,33 @@ def changes(old: np.ndarray, new: np.ndarray, labels: np.ndarray, class_count: i
 
 
 @dataclass(frozen=True)
+class Exposure:
+    """Masks of the entries whose labels each version may have learnt."""
+
+    old: np.ndarray
+    new: np.ndarray
+    held_out: np.ndarray | None = None  # a random sample, which then decides in the pool's place
+
+    @property
+    def either(self) -> np.ndarray:
+        return self.old | self.new
+
+    def in_doubt(self, old: np.ndarray, new: np.ndarray) -> np.ndarray:
+        """The held-out entries that can count for a version. One may agree only by rote."""
+        assert self.held_out is not None
+        return self.held_out & ((old != new) | self.either)
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    images: int
+    exposed: int
+    in_doubt: int  # disagreements, and exposed images
+    unlabelled: int  # of those
+    can_decide: bool  # whether some answers to them would give a verdict
+
+
+@dataclass(frozen=True)
 class Difference:
     """The new version's accuracy minus the old one's, from -1 to 1."""
 
@@ -68,10 +96,12 @@ class Difference:
     high: float
     disagreements: int
     unlabelled: int  # of the disagreements
+    exposed: int = 0  # entries that either version may have learnt
+    held_out: HeldOut | None = None  # None if the whole pool decides
 
     @property
     def exact(self) -> bool:
-        return self.unlabelled == 0
+        return not (self.unlabelled or self.exposed or self.held_out)
 
     @property
     def better(self) -> Literal["old", "new"] | None:
@@ -127,6 +157,104 @@ def accuracy_difference(
     return Difference(estimate, low / size, high / size, int(differs.sum()), int(unknown.sum()))
 
 
+def fair_difference(
+    old: np.ndarray,
+    new: np.ndarray,
+    labels: np.ndarray,
+    order: np.ndarray,
+    known_before: np.ndarray,
+    exposure: Exposure,
+    *,
+    cannot_tell: np.ndarray | None = None,
+) -> Difference:
+    """`accuracy_difference`, for versions that may have been trained on some of the labels.
+
+    A version counts as both right and wrong on an entry that it may have learnt. With a held-out
+    sample, the difference is that on fresh images, and the interval never closes. `order` then
+    starts with the entries `in_doubt`, in a uniformly random order.
+    """
+    unclear = np.zeros(len(old), bool) if cannot_tell is None else np.asarray(cannot_tell, bool)
+    exposed, unknown = exposure.either & ~unclear, (labels == UNLABELLED) & ~unclear
+    least, most = _gain_bounds(old, new, labels, exposure)
+    if exposure.held_out is None:
+        unexposed = np.where(exposed, old, new)
+        found = accuracy_difference(
+            old, unexposed, labels, order, known_before, cannot_tell=unclear
+        )
+        size = max(int((~unclear).sum()), 1)
+        low, high = (int(each[exposed].sum()) / size for each in (least, most))
+        found = replace(found, low=found.low + low, high=found.high + high)
+    else:
+        sample, in_doubt = exposure.held_out & ~unclear, exposure.in_doubt(old, new) & ~unclear
+        order = np.asarray(order, int)
+        found = _on_sample(least, most, sample, in_doubt, unknown, exposed, order[in_doubt[order]])
+    return replace(
+        found,
+        disagreements=int((old != new).sum()),
+        unlabelled=int((unknown & (old != new)).sum()),
+        exposed=int(exposed.sum()),
+    )
+
+
+def _gain_bounds(
+    old: np.ndarray, new: np.ndarray, labels: np.ndarray, exposure: Exposure
+) -> tuple[np.ndarray, np.ndarray]:
+    """The least and the most that each entry would gain, had neither version learnt it."""
+    was_right, is_right = _right(old, new, labels)
+    has_class = labels >= 0
+    least = (is_right & ~exposure.new).astype(int) - (was_right | (exposure.old & has_class))
+    most = (is_right | (exposure.new & has_class)).astype(int) - (was_right & ~exposure.old)
+    unknown = (labels == UNLABELLED) & ((old != new) | exposure.either)
+    return np.where(unknown, -1, least), np.where(unknown, 1, most)
+
+
+def _on_sample(
+    least: np.ndarray,
+    most: np.ndarray,
+    sample: np.ndarray,
+    in_doubt: np.ndarray,
+    unknown: np.ndarray,
+    exposed: np.ndarray,
+    order: np.ndarray,
+) -> Difference:
+    """The narrower of two intervals, of which each holds at every look.
+
+    One is the whole sample's, with its gaps counted both ways, so it holds the one that the last
+    label will give. The other rests on the draws so far, and decides sooner in a large sample.
+    """
+    size, count, gaps = int(sample.sum()), int(in_doubt.sum()), unknown & in_doubt
+    order = order if len(order) == count else order[:0]  # or it was drawn for other entries
+    draws = order[: _head(gaps[order], _GAPS_IN_INTERVAL)]
+    shares = paired.share_between(count, size, _SHARE_TAIL)
+
+    def of_sample(gains: np.ndarray) -> float:
+        return paired.least_mean(gains[sample], _SAMPLE_TAIL)
+
+    def of_draws(gains: np.ndarray) -> float:
+        mean = paired.least_mean_so_far(gains[draws], _DRAWS_TAIL)
+        return min(mean * share for share in shares)
+
+    low, high = of_sample(least), -of_sample(-most)
+    narrower = max(low, of_draws(least)), min(high, -of_draws(-most))
+    low, high = narrower if narrower[0] <= narrower[1] else (low, high)
+
+    estimate, known = None, in_doubt & ~gaps
+    if gaps.any():
+        known = (head := order[: _head(gaps[order], _GAPS_IN_ESTIMATE)])[~gaps[head]]
+    middles = (least[known] + most[known]) / 2
+    if (
+        size
+        and (exposed & sample).sum() <= _GAPS_IN_ESTIMATE * count
+        and (len(middles) or not count)
+    ):
+        likely = float(middles.mean()) * count / size if count else 0
+        estimate = min(max(likely, low), high)
+    at_best = (np.where(gaps & ~exposed, 1, each) for each in (least, -most))
+    can_decide = any(of_sample(each) > 0 for each in at_best)
+    held_out = HeldOut(size, int((exposed & sample).sum()), count, int(gaps.sum()), can_decide)
+    return Difference(estimate, low, high, 0, 0, held_out=held_out)
+
+
 def _right(old: np.ndarray, new: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if not len(old) == len(new) == len(labels):
         raise ValueError(
@@ -153,10 +281,9 @@ def _total_between(gains: np.ndarray, gaps: np.ndarray) -> tuple[int, int]:
 def _least_total(gains: np.ndarray, gaps: np.ndarray, head: int) -> int:
     """The least sum of all `gains` that the first `head` of them have not refuted.
 
-    Given the sum, each draw's mean is what is left of it, over the entries left. Bets that draws
-    exceed that mean are fair at the true sum, so by Ville's inequality their wealth ever grows
-    40-fold in at most 2.5% of orders. Wealth falls as the sum rises or as a draw falls, so
-    bisection works, and filling the gaps with -1 can only keep a sum in.
+    Given the sum, each draw's mean is what is left of it, over the entries left. The winnings
+    of bets against that mean fall as the sum rises or as a draw falls, so bisection works, and
+    filling the gaps with -1 can only keep a sum in.
     """
     possible = range(int(gains.sum() - gaps.sum()), int(gains.sum() + gaps.sum()) + 1)
     if not head or len(possible) == 1:
@@ -170,9 +297,6 @@ def _least_total(gains: np.ndarray, gaps: np.ndarray, head: int) -> int:
     stakes = _BOLDEST_STAKE * _STAKE_STEP ** -steps[:, None] * len(gains) / left
 
     def stands(total: int) -> bool:
-        mean = (total - before) / left
-        bets = stakes / np.maximum(1, stakes * (1 + mean) / _MOST_AT_STAKE)
-        wealth = logsumexp(np.log1p(bets * (draws - mean)).cumsum(axis=1), axis=0)
-        return bool(wealth.max() < math.log(len(steps) / _TAIL))
+        return paired.winnings(draws, (total - before) / left, stakes) < -math.log(_TAIL)
 
     return possible.start + bisect_left(possible, True, key=stands)

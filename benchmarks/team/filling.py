@@ -25,6 +25,7 @@ from labelapp.features.people.tokens import create_token
 from labelapp.features.projects.services import create_project
 from labelapp.ops.serving.database import migrate
 from prioritization.classifiers.spec import Spec
+from prioritization.images.thumbnails import THUMBNAIL
 from tests.models import write_onnx_classifier
 from tests.steps import run_next
 
@@ -84,6 +85,12 @@ def _add_pool(size: int) -> None:
             "SELECT 1, CAST(1000000000000000 + i AS TEXT) || %s, 1, (i %% %s) * %s, %s, %s, %s "
             "FROM n",
             [size, "0" * 48, _DISTINCT_PICTURES, length, length, _SIDE, _SIDE],
+        )
+        cursor.execute(
+            f"{_NUMBERS} INSERT INTO pools_side "
+            '(project_id, image_id, "group", is_held_out, thumbnail) '
+            "SELECT 1, i + 1, i, i %% 5 = 0, %s FROM n",
+            [size, bytes(THUMBNAIL.itemsize)],
         )
         cursor.execute(
             f'{_NUMBERS} INSERT INTO pools_entry (pool_id, "index", file_name, image_id) '

@@ -28,6 +28,13 @@ def import_offer(work: Work, **arguments: Any) -> None:
     offers.import_offer(work, **arguments)
 
 
+@step_task(Task.CHOOSE_SIDES)
+def choose_sides(work: Work, **arguments: Any) -> None:
+    from labelapp.workflows.importing import older_images
+
+    older_images.choose_sides(work, **arguments)
+
+
 @step_task(Task.DISCARD_SEGMENT)
 def discard_segment(work: Work, **_: Any) -> None:
     from labelapp.workflows.importing import images

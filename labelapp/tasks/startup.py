@@ -21,6 +21,7 @@ from labelapp.core.jobs import file_broker, memory, presence, running_steps, wat
 from labelapp.core.jobs.background import repeat
 from labelapp.core.jobs.models import Lane
 from labelapp.core.jobs.sweeper import SWEEP_SECONDS, Sweeper
+from labelapp.core.pools.sides import request_missing_sides
 from labelapp.features.webhooks import sending
 
 WEBHOOK_SENDERS = 3  # so that one slow receiver does not delay the others
@@ -78,6 +79,14 @@ def start_threads(sender: Any, **_: Any) -> None:
     if Lane.RANKING in _lanes():
         for _sender in range(WEBHOOK_SENDERS):
             repeat(sending.send_due, seconds=2)
+
+
+@worker_ready.connect
+def finish_upgrade(**_: Any) -> None:
+    """If the database is away, the first page that needs the sides asks for them."""
+    if Lane.INFERENCE in _lanes():
+        with contextlib.suppress(Error):
+            request_missing_sides()
 
 
 @task_prerun.connect

@@ -26,6 +26,16 @@ def refuse_extra_files(request: HttpRequest, *fields: str, several: Collection[s
             raise InputError(f"{len(uploads)} files were sent as {field!r}. Send one at a time.")
 
 
+def refuse_unknown_parameters(request: HttpRequest, *known: str) -> None:
+    """For a download: a filter that is passed over would give far more than was asked for."""
+    for name, values in request.GET.lists():
+        if name not in known:
+            advice = f"Use only {' and '.join(known)}." if known else "It takes none."
+            raise InputError(f"This call has no parameter {name!r}. {advice}")
+        if len(values) > 1:
+            raise InputError(f"{name!r} was given {len(values)} times. Give it once.")
+
+
 @contextmanager
 def sent_file(request: HttpRequest, *other_fields: str) -> Iterator[File]:
     """An API call's `file`, or the upload that its `file_upload` names."""

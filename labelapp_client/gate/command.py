@@ -32,6 +32,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--baseline", type=int, metavar="ID", help="the model to compare with; it is the parent")
     add("--spec", type=Path, metavar="FILE")
     add("--name", help="the new model's; by default its file's")
+    add("--not-trained-on-labels", action="store_true", help="none exported from the project")
     add("--max-regressions", type=int, metavar="N", help="images that only the baseline gets right")
     add("--max-accuracy-drop", type=float, metavar="SHARE", help="0.01 is one point on the suite")
     add("--min-accuracy", type=float, metavar="SHARE", help="on the suite, from 0 to 1")
@@ -96,7 +97,12 @@ def _gate(options: argparse.Namespace) -> int:
 
 def _run(client: Client, suite: Suite, options: argparse.Namespace) -> Run:
     model = client.upload_model(
-        suite.project, *options.model, spec=options.spec, parent=options.baseline, name=options.name
+        suite.project,
+        *options.model,
+        spec=options.spec,
+        parent=options.baseline,
+        name=options.name,
+        not_trained_on_labels=options.not_trained_on_labels,
     )
     print(f"Uploaded model {model.id}. Waiting for the server.", flush=True)
     deadline = time.monotonic() + options.timeout

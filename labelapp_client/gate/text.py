@@ -41,11 +41,20 @@ def comparison(
     yield ""
     columns = ["Baseline", "Regressed", "Fixed", "Still wrong"] if run.baseline else ["Wrong"]
     yield _row(["Images", "Accuracy", *columns], "Label")
+    if result.exposed:
+        if result.unexposed:
+            yield _row(_cells(result.unexposed), "(unexposed)")
+        yield _row(_cells(result.exposed), "(exposed)")
     yield _row(_cells(result), "(all)")
     for each in result.classes[:SHOWN]:
         yield _row(_cells(each), each.label)
     yield from _and_more(len(result.classes), "classes")
     yield "A suite is no random sample: accuracy on it is not a pool's accuracy."
+    if result.exposed:
+        yield (
+            "The labels of the exposed images were exported, so a model may have learnt them. "
+            "The limits cover all images, but only the unexposed ones show a real gain."
+        )
     if regressed:
         yield ""
         for image in regressed[:SHOWN]:

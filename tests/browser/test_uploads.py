@@ -26,6 +26,7 @@ def write_files(folder, files):
 
 def exported(page, link):
     page.get_by_role("link", name=link, exact=True).click()
+    page.get_by_label("All labels:").check()
     with page.expect_download() as download:
         page.get_by_role("button", name="Download").click()
     return list(csv.DictReader(io.StringIO(download.value.path().read_text())))

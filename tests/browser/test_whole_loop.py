@@ -105,8 +105,11 @@ def test_from_upload_through_a_retrain_to_the_dashboard(page, server, shared_dat
     assert any(39 <= mark <= claimed for mark in marks), marks
     snap(page, "dashboard")
 
+    page.get_by_role("link", name="Export", exact=True).click()
+    expect(page.get_by_label("Labels to train on:")).to_be_checked()
+    page.get_by_label("All labels:").check()
     with page.expect_download() as download:
-        page.get_by_role("link", name="Export CSV").click()
+        page.get_by_role("button", name="Download").click()
     rows = csv.DictReader(io.StringIO(download.value.path().read_text()))
     assert {row["file_name"]: (row["label"], row["wrong"]) for row in rows} == {
         f"{index}.png": (str(truth[index]), str(wrong[index]).lower()) for index in served

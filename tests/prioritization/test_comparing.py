@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from prioritization.comparing import accuracy_difference, changes
+from prioritization.comparing import Exposure, accuracy_difference, changes, fair_difference
 from prioritization.labels import NO_CLASS, UNLABELLED
 
 
@@ -68,4 +68,50 @@ def test_the_interval_covers_the_truth_at_every_look(trouble):
             labels = np.where(has_label, truth, UNLABELLED)
             looks.append(accuracy_difference(old, new, labels, order, np.zeros(120, bool)))
         missed += any(look.better for look in looks)
+    assert missed <= 0.05 * runs
+
+
+def on_held_out(old, new, labels, order, exposed=False):
+    nothing = np.zeros(len(old), bool)
+    exposure = Exposure(nothing, nothing | exposed, held_out=~nothing)
+    return fair_difference(old, new, labels, order, nothing, exposure)
+
+
+def test_the_held_out_interval_is_a_samples_and_never_closes():
+    old, new, truth = pool(30, 10, 10, agreed=150)
+    found = on_held_out(old, new, truth, np.random.default_rng(0).permutation(50))
+    assert (found.estimate, found.better, found.exact) == (pytest.approx(0.1), "new", False)
+    assert (found.low, found.high) == pytest.approx((0.035, 0.17), abs=0.002)
+    same = on_held_out(old, old, truth, [])
+    assert -0.03 < same.low < same.estimate == 0 < same.high < 0.03
+    empty = on_held_out(*(each[:0] for each in (old, new, truth)), [])
+    assert (empty.low, empty.estimate, empty.high) == (-1, None, 1)
+
+
+def test_an_exposed_image_counts_both_ways_even_where_the_versions_agree():
+    old, new, truth = pool(30, 0, 0, agreed=170)
+    entries = np.arange(200)
+    assert on_held_out(old, new, truth, entries, exposed=entries >= 195).better == "new"
+    for exposed in (entries < 30, entries >= 170):
+        found = on_held_out(old, new, truth, np.random.default_rng(0).permutation(200), exposed)
+        assert (found.better, found.estimate, found.held_out.can_decide) == (None, None, False)
+
+
+def test_a_large_held_out_sample_decides_long_before_its_last_label():
+    old, new, truth = pool(1200, 400, 400, agreed=8000)
+    order, labels = np.random.default_rng(0).permutation(2000), np.full(10_000, UNLABELLED)
+    labels[order[:150]] = truth[order[:150]]
+    found = on_held_out(old, new, labels, order)
+    assert 0 < found.low < 0.08 < found.high < 0.15
+
+
+def test_the_held_out_interval_covers_the_gain_on_fresh_images_at_every_look():
+    random, runs, missed = np.random.default_rng(0), 100, 0
+    for _ in range(runs):
+        old, new, truth = pool(*random.multinomial(400, [0.15, 0.1, 0.05, 0.7]))
+        order, looks = random.permutation((old != new).sum()), []
+        for count in (30, 80, 400):
+            known = np.isin(np.arange(400), order[:count]) | (truth == 1)  # a queue's known bugs
+            looks.append(on_held_out(old, new, np.where(known, truth, UNLABELLED), order))
+        missed += not all(look.low <= 0.05 <= look.high for look in looks)
     assert missed <= 0.05 * runs

@@ -21,9 +21,16 @@ class ModelVersion(models.Model):
     revising_job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")  # latest
     created_by = models.ForeignKey(User, models.PROTECT)
     created_at = models.DateTimeField(auto_now_add=True)
+    # It may have learnt the labels that were exported by then: at its upload, or at that of the
+    # model which the app derived it from. None if the uploader stated that it learnt none.
+    may_know_until = models.DateTimeField(null=True, default=timezone.now)
 
     class Meta:
         verbose_name = "model"
+
+    @property
+    def not_trained_on_labels(self) -> bool:
+        return self.may_know_until is None
 
     @property
     def revision(self) -> "Revision | None":

@@ -36,6 +36,30 @@ class ComputedFromImage:
     """Marks a model whose rows can be computed again, and so are no reason to keep an image."""
 
 
+class Side(ComputedFromImage, models.Model):
+    """Whether an image is held out from training, with its near-duplicates. It never changes."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+", db_index=False)
+    image = models.OneToOneField(Image, models.CASCADE, related_name="side")
+    # These are a `Membership` of prioritization.duplicates.groups.
+    group = models.BigIntegerField()
+    second_group = models.BigIntegerField(null=True)
+    is_held_out = models.BooleanField()
+    thumbnail = models.BinaryField()
+
+    class Meta:
+        indexes = [models.Index(fields=["project", "id"], name="sides_in_order")]
+
+
+class ExportedLabel(models.Model):
+    """When an image's label first left in an export."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+")
+    image = models.OneToOneField(Image, models.CASCADE, related_name="+")
+    from_pool = models.BigIntegerField(null=True)  # an id that outlives its pool; None if unknown
+    at = models.DateTimeField()
+
+
 class _Undeleted(models.Manager["Pool"]):
     """A large pool's row stays until its last entry has gone."""
 

@@ -1,6 +1,7 @@
 """Stores content that a project lacks, keeping the transaction short."""
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from django.db import connection, models
 
@@ -40,7 +41,7 @@ def store_images(
 
 
 def insert_rows(
-    model: type[models.Model], columns: Sequence[str], rows: Sequence[tuple[int | str, ...]]
+    model: type[models.Model], columns: Sequence[str], rows: Sequence[tuple[Any, ...]]
 ) -> None:
     """`bulk_create` would spend most of the transaction on building objects and SQL."""
     table, *names = map(connection.ops.quote_name, (model._meta.db_table, *columns))

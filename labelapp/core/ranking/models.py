@@ -56,6 +56,12 @@ class Queue(models.Model):
         return f"{self.model.name}{against} on {self.pool.name}"
 
     @property
+    def versions(self) -> tuple[ModelVersion, ModelVersion]:
+        """Of a comparison: the old one and the new one."""
+        assert self.baseline
+        return self.baseline, self.model
+
+    @property
     def weighs_other_opinions(self) -> bool:
         """Whether its method has a use for other models and the second opinion."""
         return self.method == "auto"

@@ -28,6 +28,7 @@ class ModelOut(Schema):
     hub_name: str | None
     parent: int | None
     children: list[int]
+    not_trained_on_labels: bool
     job: int
     revision: int | None = None
     classes: list[str] | None = None
@@ -59,6 +60,7 @@ def add_model(
     architecture: Form[str] = "",
     name: Form[str] = "",
     parent: Form[int | None] = None,
+    not_trained_on_labels: Form[bool] = False,
 ) -> Created:
     """Add a model from a `file`, a finished upload's id (`file_upload`) or a `hub_name`.
 
@@ -69,6 +71,9 @@ def add_model(
 
     `parent` is the id of the model that this is a new version of. With no `spec`, it starts from
     as much of the parent's stated spec as fits and as the file does not state itself.
+
+    Labels exported before the upload cannot decide whether this model is better, unless
+    `not_trained_on_labels` states that neither it nor a model that it started from learnt them.
     """
     project = fetch(request.user, Project, project_id)
     earlier = None if parent is None else fetch(request.user, ModelVersion, parent)
@@ -77,7 +82,16 @@ def add_model(
         parsed = services.read_spec(request.FILES.get("spec") or spec)
         parsed = dataclasses.replace(parsed, architecture=architecture or parsed.architecture)
         uploads = request.FILES.getlist("file")
-        model = services.add_model(request.user, project, uploads, hub_name, parsed, name, earlier)
+        model = services.add_model(
+            request.user,
+            project,
+            uploads,
+            hub_name,
+            parsed,
+            name,
+            earlier,
+            not_trained_on_labels=not_trained_on_labels,
+        )
     return Created(id=model.pk, job=model.job_id)
 
 
@@ -95,6 +109,7 @@ def get_model(request: SignedInRequest, model_id: int) -> ModelOut:
         hub_name=model.hub_name or None,
         parent=model.parent_id,
         children=list(model.children.order_by("id").values_list("pk", flat=True)),
+        not_trained_on_labels=model.not_trained_on_labels,
         job=model.job_id,
     )
     if revision := model.revision:

@@ -5,6 +5,7 @@ from django.core.files.uploadedfile import UploadedFile
 
 from labelapp.core.classifiers.models import Revision
 from labelapp.core.jobs.models import USABLE
+from labelapp.core.pools.models import ExportedLabel
 from labelapp.core.projects.classes import class_names
 from labelapp.core.projects.models import Project
 from labelapp.web.forms import ByName, Form
@@ -113,7 +114,15 @@ class ModelForm(_PreprocessingForm):
                 label="A new version of",
                 help_text="If you give no spec below, it starts from that model's.",
             )
-        self.order_fields(["file", "hub_name", "name", "parent", "spec", "architecture"])
+        if ExportedLabel.objects.filter(project=project).exists():
+            self.fields["not_trained_on_labels"] = forms.BooleanField(
+                required=False,
+                label="It was not trained on labels exported from this project",
+                help_text="Nor was any model that it started from. Those labels can then judge it.",
+            )
+        self.order_fields(
+            ["file", "hub_name", "name", "parent", "not_trained_on_labels", "spec", "architecture"]
+        )
 
     def typed_keys(self) -> dict[str, Any]:
         values = {key: self.cleaned_data[key] for key in (*_PREPROCESSING, "architecture")}

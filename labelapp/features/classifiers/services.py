@@ -37,6 +37,8 @@ def add_model(
     spec: Spec,
     name: str,
     parent: ModelVersion | None = None,
+    *,
+    not_trained_on_labels: bool = False,
 ) -> ModelVersion:
     """From one file, from several that belong together, or from the Hub.
 
@@ -44,15 +46,17 @@ def add_model(
     """
     if bool(uploads) == bool(hub_name):
         raise InputError("Give either the model's file or its Hub name.")
+    stated: dict[str, Any] = {"may_know_until": None} if not_trained_on_labels else {}
     if hub_name:
         check_name(clean_name(hub_name, "A Hub name"))
         name = name or hub_name
-        return _create(user, project, spec, name, parent, hub_name=hub_name, file_bytes=0)
+        return _create(user, project, spec, name, parent, hub_name=hub_name, file_bytes=0, **stated)
     if len(uploads) == 1:
-        return upload_model(user, project, uploads[0], spec, name=name, parent=parent)
+        return upload_model(user, project, uploads[0], spec, name=name, parent=parent, **stated)
     main_name = _main_name(uploads)
     with _zipped(uploads) as archive:
-        return upload_model(user, project, archive, spec, name=name or main_name, parent=parent)
+        name = name or main_name
+        return upload_model(user, project, archive, spec, name=name, parent=parent, **stated)
 
 
 def upload_model(
@@ -63,6 +67,7 @@ def upload_model(
     *,
     name: str = "",
     parent: ModelVersion | None = None,
+    **columns: Any,
 ) -> ModelVersion:
     name = name or (upload.name or "")[-200:]
     kind, size = _code_format(upload), upload.size
@@ -70,7 +75,7 @@ def upload_model(
         require_code_allowed(user, project.pk, kind.value)
     with files.deleted_on_error() as stored:
         stored.append(files.save_upload(upload))
-        columns = {"file": stored[0], "file_bytes": size, "carries_code": kind is not None}
+        columns |= {"file": stored[0], "file_bytes": size, "carries_code": kind is not None}
         return _create(user, project, spec, name, parent, **columns)
 
 

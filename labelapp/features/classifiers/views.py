@@ -36,7 +36,16 @@ def new_model(request: SignedInRequest, pk: int) -> HttpResponse:
     def save(values: dict[str, Any]) -> str:
         spec = dataclasses.replace(read_spec(values["spec"] or ""), **form.typed_keys())
         uploads, hub_name, parent = values["file"], values["hub_name"], values.get("parent")
-        model = add_model(request.user, project, uploads, hub_name, spec, values["name"], parent)
+        model = add_model(
+            request.user,
+            project,
+            uploads,
+            hub_name,
+            spec,
+            values["name"],
+            parent,
+            not_trained_on_labels=values.get("not_trained_on_labels", False),
+        )
         return reverse("model", args=[model.pk])
 
     return form_page(request, form, save, project=project, title="Upload a model", action="Upload")

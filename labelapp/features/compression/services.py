@@ -38,7 +38,13 @@ def derive(
         steps[-1].phase, steps[-1].if_it_fails = len(tasks), "Agreement was not measured."
     job = start_job(parent.project_id, f"Make {name}", steps, cleanup=Task.DISCARD_MODEL)
     model = ModelVersion.objects.create(
-        project=parent.project, name=name, parent=parent, file_bytes=0, job=job, created_by=user
+        project=parent.project,
+        name=name,
+        parent=parent,
+        file_bytes=0,
+        job=job,
+        created_by=user,
+        may_know_until=parent.may_know_until,
     )
     Derivation.objects.create(model=model, prune_percent=recipe.prune_percent, int8=recipe.int8)
     return model

@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from typing import Literal
 
 from django.http import StreamingHttpResponse
 from django.utils.http import content_disposition_header
@@ -12,7 +13,7 @@ from labelapp.features.exports.snapshot import Scope, Snapshot
 from labelapp.features.exports.writing import write, write_short_csv
 from labelapp.web.access import fetch
 from labelapp.web.audit_log import logged_as
-from labelapp.web.requests import SignedInRequest
+from labelapp.web.requests import SignedInRequest, refuse_unknown_parameters
 from prioritization.exchange.exports import export_format
 
 router = Router(tags=["Exports"])
@@ -21,6 +22,7 @@ _CUT_SHORT = b"\nThis export stopped on an error and is incomplete. Download it 
 
 
 class CountsOut(Schema):
+    training: int | None = None
     labels: int
     bugs: int | None = None
     ranking: int | None = None
@@ -31,19 +33,24 @@ class CountsOut(Schema):
 def export(request: SignedInRequest, queue_id: int) -> StreamingHttpResponse:
     """Every labelled image of the pool: `file_name,label,predicted,wrong,confidence`.
 
-    The last three are empty for an image that was just added and has not been scored yet.
+    The last three are empty for an image that has not been scored under the model's present spec.
     """
     snapshot = Snapshot.of(fetch(request.user, Queue, queue_id, Role.LEAD))
-    snapshot.require_predictions()
+    refuse_unknown_parameters(request)
+    if not snapshot.is_outdated:
+        snapshot.require_predictions()
     indices = snapshot.indices(Scope.LABELS)
+    snapshot.record_export(indices)
     content, name = write_short_csv(snapshot, indices), f"queue-{queue_id}-labels.csv"
     return _download(content, name, "text/csv; charset=utf-8", len(indices))
 
 
 @router.get("/queues/{int:queue_id}/export/counts", response=CountsOut)
 def export_counts(request: SignedInRequest, queue_id: int) -> dict[Scope, int]:
-    """How many images each scope would export. Null until the queue has predictions."""
-    return Snapshot.of(fetch(request.user, Queue, queue_id, Role.LEAD)).counts()
+    """How many images each scope would export. Null for one that cannot be exported yet."""
+    queue = fetch(request.user, Queue, queue_id, Role.LEAD)
+    refuse_unknown_parameters(request, "format", "scope")  # so that an export's query fits here
+    return Snapshot.of(queue).counts()
 
 
 @router.get("/queues/{int:queue_id}/export")
@@ -53,24 +60,34 @@ def export_queue(
 ) -> StreamingHttpResponse:
     """The pool's `labels`, those that are `bugs`, or every image in the order of the `ranking`.
 
+    To train a model, use the scope `training`: the labels without the held-out images, on which
+    that model can then be judged. Exported labels cannot decide a later upload's verdict.
+
     `format` is `csv`, `jsonl` or `label-studio`, or one of these zips with the images:
     `imagefolder`, `cvat`, `fiftyone`, `class-folders`. `X-Image-Count` gives the number of rows.
     """
-    return _export(fetch(request.user, Queue, queue_id, Role.LEAD), format, scope)
+    return _export(request, fetch(request.user, Queue, queue_id, Role.LEAD), format, scope)
 
 
 @router.get("/pools/{int:pool_id}/export")
 @logged_as("Exported")
 def export_pool(
-    request: SignedInRequest, pool_id: int, format: str = "csv"
+    request: SignedInRequest,
+    pool_id: int,
+    format: str = "csv",
+    scope: Literal["labels", "training"] = "labels",
 ) -> StreamingHttpResponse:
     """The pool's labels without any model's predictions, in the formats of a queue's export."""
-    return _export(fetch(request.user, Pool, pool_id, Role.LEAD), format, Scope.LABELS)
+    return _export(request, fetch(request.user, Pool, pool_id, Role.LEAD), format, Scope(scope))
 
 
-def _export(source: Pool | Queue, format_name: str, scope: Scope) -> StreamingHttpResponse:
+def _export(
+    request: SignedInRequest, source: Pool | Queue, format_name: str, scope: Scope
+) -> StreamingHttpResponse:
+    refuse_unknown_parameters(request, "format", "scope")
     form, snapshot = export_format(format_name), Snapshot.of(source)
     indices = snapshot.indices(scope)
+    snapshot.record_export(indices)
     # Three formats end in .zip, and would otherwise share a name.
     kind = "" if form.extension == f".{form.name}" else form.name
     stem = slugify(f"{source.name[:60]} {scope.value} {kind}".replace(".", " "), allow_unicode=True)

@@ -6,6 +6,7 @@ from pydantic import ConfigDict
 
 from labelapp.base import files
 from labelapp.base.errors import Conflict
+from labelapp.core.classifiers.exposure import record_export
 from labelapp.core.classifiers.models import ModelVersion
 from labelapp.core.jobs import control
 from labelapp.core.pools.models import Pool
@@ -21,7 +22,7 @@ from labelapp.features.robustness.schemas import (
 )
 from labelapp.web.access import fetch
 from labelapp.web.audit_log import logged_as
-from labelapp.web.requests import SignedInRequest
+from labelapp.web.requests import SignedInRequest, refuse_unknown_parameters
 from labelapp.web.schemas import Created, Number, Started, WholeNumber
 
 router = Router(tags=["Robustness"])
@@ -127,7 +128,9 @@ def list_robustness_verdicts(request: SignedInRequest, check_id: int) -> list[di
 def export_robustness_check(request: SignedInRequest, check_id: int) -> HttpResponse:
     """Leads only. A line for each run of the verifier, and one for an image that had none."""
     check = _check(request, check_id)
+    refuse_unknown_parameters(request)
     figures = _figures(check)
+    record_export(check.pool, (each.target.entry.image_id for each in figures.findings))
     with_parent = bool(figures.changes)
     rows = exporting.image_rows(check, figures.findings, with_parent=with_parent)
     return HttpResponse(

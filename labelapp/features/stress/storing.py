@@ -10,6 +10,7 @@ from labelapp.core.labeling.models import Answer, Outcome, Purpose
 from labelapp.core.labeling.settling import settle
 from labelapp.core.pools.models import Entry, Image, Pool, Segment
 from labelapp.core.pools.packing import store_images
+from labelapp.core.pools.sides import give_missing_sides, inherit_sides
 from labelapp.features.stress.models import Origin, Recipe
 from labelapp.workflows.importing.labels import IMAGES_PER_TRANSACTION
 from prioritization.errors import InputError
@@ -24,6 +25,7 @@ class Pick:
 
 
 def store_chunk(work: Work, recipe: Recipe, picks: list[Pick]) -> None:
+    give_missing_sides(work, Image.objects.filter(pk__in=[each.source.image_id for each in picks]))
     with files.deleted_on_error() as written:
         _store(work, recipe, picks, written)
 
@@ -36,6 +38,11 @@ def _store(work: Work, recipe: Recipe, picks: list[Pick], written: list[str]) ->
         picks = _without_clashes(project_id, picks)
         made = {each.made.digest: each.made for each in picks if each.made}
         ids = store_images(project_id, made, written)
+        # A turned image is no near-duplicate by sight, but learning either gives away the other.
+        sources = {
+            ids[x.made.digest]: (x.source.image_id, x.made.thumbnail) for x in picks if x.made
+        }
+        inherit_sides(project_id, sources)
         entries = Entry.objects.bulk_create(
             Entry(
                 pool_id=recipe.pool_id,

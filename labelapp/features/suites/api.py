@@ -105,6 +105,7 @@ def list_suite_run_images(
     run_id: int,
     change: Change = Change.REGRESSED,
     class_id: int | None = Query(None, ge=0),
+    exposed: bool | None = None,
     offset: int = Query(0, ge=0),
     limit: int = Query(100, ge=1, le=500),
 ) -> dict[str, object]:
@@ -117,5 +118,5 @@ def list_suite_run_images(
     if run.counts is None:
         raise Conflict(f'"{run.job.title}" has no result. {run.job.error or "It has not ended."}')
     outcomes = outcomes_of(run)
-    indices = outcomes.indices(change, class_id)
+    indices = outcomes.indices(change, class_id, exposed)
     return {"items": outcomes.describe(indices[offset : offset + limit]), "count": len(indices)}

@@ -46,3 +46,4 @@ class RunForm(Form):
 class GalleryFilter(Form):
     change = forms.TypedChoiceField(choices=Change.choices, coerce=Change, required=False)
     class_id = forms.IntegerField(min_value=0, required=False)
+    exposed = forms.NullBooleanField(required=False, widget=forms.TextInput)

@@ -83,6 +83,11 @@ class SuiteRun(models.Model):
     )
     # Rows of a class id (0 for "none of these") and its count of each Change. Null until done.
     counts = models.JSONField(null=True)
+    # The count of each Change among the exposed entries. Null if it must be worked out anew.
+    exposed_counts = models.JSONField(null=True)
+    # The later of the two models', which outlives them.
+    may_know_until = models.DateTimeField(null=True)
+    not_trained_on_labels = models.BooleanField(default=False)  # as the model's uploader stated
     created_by = models.ForeignKey(User, models.PROTECT, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
 

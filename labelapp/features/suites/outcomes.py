@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from labelapp.core.classifiers.exposure import exposed_among
 from labelapp.core.labeling.models import Label
 from labelapp.core.projects.classes import STORED_NO_CLASS, label_names
 from labelapp.features.suites.models import Change, Evaluation, SuiteEntry, SuiteRun
@@ -42,10 +44,23 @@ class Outcomes:
             for label in np.unique(self.labels)
         ]
 
-    def indices(self, change: Change, class_id: int | None = None) -> list[int]:
+    @cached_property
+    def exposed(self) -> np.ndarray:
+        """A mask of the entries that the model or its baseline may have learnt."""
+        run, suite = self.run, self.run.suite
+        return exposed_among(suite.entries.all(), suite.size, run.project_id, run.may_know_until)
+
+    def exposed_counts(self) -> list[int]:
+        return [int(change.mask[self.exposed].sum()) for change in self._changes().values()]
+
+    def indices(
+        self, change: Change, class_id: int | None = None, exposed: bool | None = None
+    ) -> list[int]:
         mask = self._changes()[change].mask
         if class_id is not None:
             mask = mask & (self.labels == class_id)
+        if exposed is not None:
+            mask = mask & (self.exposed == exposed)
         return np.flatnonzero(mask).tolist()
 
     def describe(self, indices: Sequence[int]) -> list[Outcome]:

@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 from labelapp.core.labeling.models import Label
 from labelapp.core.projects.classes import STORED_NO_CLASS, label_names
 from labelapp.features.suites.models import Change, Evaluation, Suite, SuiteRun
+from labelapp.features.suites.outcomes import outcomes_of
 
 
 class SuiteSummary(BaseModel):
@@ -48,6 +49,10 @@ class SuiteClassCounts(SuiteCounts):
 
 class SuiteResult(SuiteCounts):
     classes: list[SuiteClassCounts] = Field(description="Those with most regressions first.")
+    exposed: SuiteCounts | None = Field(
+        description="The images whose labels the model or its baseline may have learnt, if any."
+    )
+    unexposed: SuiteCounts | None = Field(description="The others, if any.")
 
 
 class TestedModel(BaseModel):
@@ -63,6 +68,7 @@ class SuiteRunReport(BaseModel):
     job: int
     model: TestedModel
     baseline: TestedModel | None
+    not_trained_on_labels: bool = Field(description="As the model's uploader stated.")
     result: SuiteResult | None = Field(description="Null until the job is done.")
     created_at: datetime
 
@@ -118,19 +124,29 @@ def run_report(run: SuiteRun, names: dict[int, str]) -> SuiteRunReport:
         job=run.job_id,
         model=tested(run.model_id, run.model_name, run.evaluation),
         baseline=baseline if run.baseline_name else None,
-        result=_result(run.counts, names, bool(run.baseline_name)) if run.counts else None,
+        not_trained_on_labels=run.not_trained_on_labels,
+        result=_result(run, names) if run.counts else None,
         created_at=run.created_at,
     )
 
 
-def _result(rows: list[list[int]], names: dict[int, str], has_baseline: bool) -> SuiteResult:
+def _result(run: SuiteRun, names: dict[int, str]) -> SuiteResult:
+    rows: list[list[int]] = run.counts or []
+    has_baseline = bool(run.baseline_name)
     classes = [
         SuiteClassCounts(class_id=label, label=names[label], **dict(_counts(row, has_baseline)))
         for label, *row in rows
     ]
     classes.sort(key=lambda each: (-(each.regressed or 0), -each.wrong))
     totals = [sum(column) for column in zip(*rows, strict=True)][1:]
-    return SuiteResult(classes=classes, **dict(_counts(totals, has_baseline)))
+    exposed = run.exposed_counts or outcomes_of(run).exposed_counts()
+    unexposed = [total - part for total, part in zip(totals, exposed, strict=True)]
+    return SuiteResult(
+        classes=classes,
+        exposed=_counts(exposed, has_baseline) if any(exposed) else None,
+        unexposed=_counts(unexposed, has_baseline) if any(unexposed) else None,
+        **dict(_counts(totals, has_baseline)),
+    )
 
 
 def _counts(row: Sequence[int], has_baseline: bool) -> SuiteCounts:

@@ -8,10 +8,12 @@ from labelapp.base.errors import Conflict
 from labelapp.base.locks import lock_project
 from labelapp.core.accounts.models import User
 from labelapp.core.activity.log import record
+from labelapp.core.classifiers.exposure import either_may_know_until
 from labelapp.core.classifiers.models import ModelVersion
 from labelapp.core.jobs.models import Step, Task
 from labelapp.core.jobs.services import add_steps, refuse_failed_inputs, start_job
 from labelapp.core.jobs.worker import Work
+from labelapp.core.pools.sides import lack_sides
 from labelapp.features.suites.models import Evaluation, Suite, SuiteRun
 from labelapp.features.suites.outcomes import outcomes_of
 from prioritization.errors import InputError
@@ -37,6 +39,8 @@ def start_run(
         model_name=model.name,
         baseline=baseline,
         baseline_name=baseline.name if baseline else "",
+        may_know_until=either_may_know_until(*models),
+        not_trained_on_labels=model.not_trained_on_labels,
         created_by=user,
     )
     run.job = start_job(
@@ -74,9 +78,12 @@ def plan_run(work: Work, *, suiterun_id: int) -> None:
 
 def count_changes(work: Work, *, suiterun_id: int) -> None:
     run = SuiteRun.objects.get(pk=suiterun_id)
-    run.counts = outcomes_of(run).counts()
+    outcomes = outcomes_of(run)
+    run.counts = outcomes.counts()
+    if not lack_sides(run.project_id, run.suite.entries.all()):  # or more may turn out exposed
+        run.exposed_counts = outcomes.exposed_counts()
     with work.atomic():
-        run.save(update_fields=["counts"])
+        run.save(update_fields=["counts", "exposed_counts"])
 
 
 def _evaluation(suite: Suite, model: ModelVersion | None) -> Evaluation:

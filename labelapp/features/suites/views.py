@@ -61,18 +61,23 @@ def suite_page(request: SignedInRequest, pk: int) -> HttpResponse:
 def run_page(request: SignedInRequest, pk: int) -> HttpResponse:
     run = fetch(request.user, SuiteRun, pk, Role.LEAD)
     names = label_names(run.project_id, STORED_NO_CLASS)
+    report = reports.run_report(run, names)
     context = {
         "project": run.project,
         "suite": reports.suite_report(run.suite),
-        "run": reports.run_report(run, names),
+        "run": report,
         "job": run.job,
     }
-    if run.counts:
-        context |= _gallery(request, run, names)
+    if result := report.result:
+        context |= _gallery(
+            request, run, names, False if result.exposed and result.unexposed else None
+        )
     return render(request, "suites/run.html", context)
 
 
-def _gallery(request: SignedInRequest, run: SuiteRun, names: dict[int, str]) -> dict[str, Any]:
+def _gallery(
+    request: SignedInRequest, run: SuiteRun, names: dict[int, str], opens_on: bool | None
+) -> dict[str, Any]:
     asked = GalleryFilter(data=request.GET)
     if not asked.is_valid() or asked.cleaned_data["class_id"] not in (None, *names):
         raise Http404("This run has no such images.")
@@ -81,11 +86,14 @@ def _gallery(request: SignedInRequest, run: SuiteRun, names: dict[int, str]) -> 
     if not run.baseline_name:
         change, heading = Change.STILL_WRONG, "Wrong"
     outcomes = outcomes_of(run)
-    indices = outcomes.indices(change or Change.REGRESSED, class_id)
+    # The page opens on the images that its tiles count.
+    exposed = asked.cleaned_data["exposed"] if request.GET.keys() - {"page"} else opens_on
+    indices = outcomes.indices(change or Change.REGRESSED, class_id, exposed)
     page = Paginator(indices, IMAGES_PER_PAGE).get_page(request.GET.get("page"))
     return {
         "heading": heading,
         "label": names.get(class_id),
+        "exposed": exposed,
         "page": page,
         "images": outcomes.describe(list(page)),
     }

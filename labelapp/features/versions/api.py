@@ -37,12 +37,21 @@ class ClassCountsOut(CountsOut):
     label: str
 
 
+class HeldOutOut(Schema):
+    images: int = Field(description="Near-duplicates count once.")
+    exposed: int = Field(description="Of those. Each counts both for and against a version.")
+    in_doubt: int = Field(description="The disagreements among them, and the exposed ones.")
+    unlabelled: int = Field(description="Of those in doubt. The queue serves them first.")
+    can_decide: bool = Field(description="Whether the labels could still give a verdict.")
+
+
 class DifferenceOut(Schema):
-    estimate: float | None = Field(description="Null until the queue's first images have labels.")
+    estimate: float | None = Field(description="Null until enough labels can be trusted.")
     low: float
     high: float
-    exact: bool = Field(description="True once every disagreement has a label.")
+    exact: bool = Field(description="Every disagreement has a label, and no image is exposed.")
     better: Literal["old", "new"] | None = Field(description="Null while the interval holds 0.")
+    held_out: HeldOutOut | None = Field(description="What decides. Null if the whole pool does.")
     disagreements: int
     unlabelled: int = Field(description="Of the disagreements. Disputed ones are among them.")
 
@@ -56,7 +65,13 @@ class ComparisonOut(CountsOut):
     images: int
     cannot_tell: int
     difference: DifferenceOut
-    accuracies: dict[str, float] | None = Field(description="`old` and `new`, on a labelled pool.")
+    advice: str | None = Field(description="The way to a verdict, if held-out images give none.")
+    exposed: CountsOut = Field(description="Of the images that either version may have learnt.")
+    unexposed: CountsOut
+    not_trained_on_labels: list[str] = Field(description="The versions so stated at upload.")
+    accuracies: dict[str, float] | None = Field(
+        description="`old` and `new`, on a labelled pool with no exposed image."
+    )
     classes: list[ClassCountsOut]
     notes: list[str]
 
@@ -107,6 +122,9 @@ def get_comparison(request: SignedInRequest, queue_id: int) -> dict[str, Any]:
     The counts are of labelled images, which lean towards the old model's mistakes and so flatter
     the new one. `difference` does not: it is the new accuracy minus the old, from -1 to 1, on the
     whole pool, with a 95% interval that holds at every look.
+
+    A version may have learnt the labels that were exported before its upload. If the pool has such
+    exposed images, `difference` is that on fresh images, and rests on the held-out ones alone.
     """
     queue = fetch_comparison(request.user, queue_id)
     figures = comparison_figures(queue)
@@ -119,6 +137,7 @@ def get_comparison(request: SignedInRequest, queue_id: int) -> dict[str, Any]:
         "job": queue.job_id,
         "labelled": figures.total.labelled,
         "accuracies": figures.accuracies,
+        "advice": figures.advice,
     }
 
 
@@ -129,10 +148,11 @@ def list_changed_images(
     window: Query[Window],
     change: Change = "regressed",
     label: str = "",
+    exposed: bool | None = None,
 ) -> dict[str, Any]:
     """For leads: the labelled images behind one count, the new model's surest first."""
     queue = fetch_comparison(request.user, queue_id)
-    gallery = Gallery(queue, changed_cases(queue, change))
+    gallery = Gallery(queue, changed_cases(queue, change, exposed))
     cases = gallery.matching(Filters(label=label), "all")
     items = [
         tile.case._asdict() | vars(tile) | {"old": tile.case.earlier, "new": tile.case.predicted}

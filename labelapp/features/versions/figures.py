@@ -7,12 +7,14 @@ import numpy as np
 
 from labelapp.base.errors import Conflict
 from labelapp.core.cases.selectors import Case, cases_of
+from labelapp.core.classifiers.exposure import exposure_of
 from labelapp.core.labeling.models import Label
 from labelapp.core.labeling.selectors import answered_entries
+from labelapp.core.pools.sides import is_choosing_sides
 from labelapp.core.projects.classes import class_names, label_names
 from labelapp.core.ranking import arrays
 from labelapp.core.ranking.models import Queue, Ranker
-from prioritization.comparing import Difference, accuracy_difference, changes
+from prioritization.comparing import Difference, HeldOut, changes, fair_difference
 from prioritization.labels import UNLABELLED, is_bug
 
 Change = Literal["fixed", "regressed", "still_wrong", "still_right"]
@@ -43,21 +45,61 @@ class Figures:
     images: int
     cannot_tell: int
     total: Counts
+    exposed: Counts  # the part of the total that either version may have learnt
+    unexposed: Counts
+    not_trained_on_labels: list[str]  # the versions of which their uploader has stated that
     classes: list[Counts]  # those with a label, the most regressed first
     difference: Difference
-    disputed: int  # of the disagreements
+    disputed: int  # of the images that the verdict waits for
+    lacks_sides: bool
     notes: list[str]
 
     @property
+    def deciding(self) -> HeldOut | Difference:
+        """Its `unlabelled` are the images that the verdict still waits for."""
+        return self.difference.held_out or self.difference
+
+    @property
+    def to_settle(self) -> int:
+        held_out = self.difference.held_out
+        return held_out.in_doubt if held_out else self.difference.disagreements
+
+    @property
     def settled(self) -> int:
-        """The disagreements that need no more work."""
-        return self.difference.disagreements - self.difference.unlabelled
+        return self.to_settle - self.deciding.unlabelled
+
+    @property
+    def advice(self) -> str | None:
+        """The way to a verdict, if the held-out images have given none."""
+        held_out = self.difference.held_out
+        if held_out is None or self.difference.better:
+            return None
+        if self.lacks_sides:
+            return "The held-out images are still being chosen, after an upgrade. Look again soon."
+        if held_out.can_decide:
+            return (
+                f"Label the held-out images that can decide: at most {held_out.unlabelled:,} more. "
+                "The disagreement queue serves them first."
+            )
+        if held_out.exposed:
+            return (
+                "Too few held-out images are left to decide, as exports gave away the labels of "
+                f"{held_out.exposed:,} of the {held_out.images:,}. Add a fresh pool, and compare "
+                "the versions on that. Next time, export only the labels to train on."
+            )
+        return (
+            f"The {held_out.images:,} held-out images are too few to tell these versions apart. "
+            "Add a fresh pool, and compare the versions on that."
+        )
 
     @property
     def accuracies(self) -> dict[str, float] | None:
-        """Only once no image is left to label: until then the labelled ones are no fair sample."""
-        total = self.total
-        if not total.labelled or total.labelled + self.cannot_tell < self.images:
+        """Only once no image is left to label: until then the labelled ones are no fair sample.
+
+        Nor if any is exposed, which would flatter the version that learnt it.
+        """
+        total, is_whole = self.total, self.total.labelled + self.cannot_tell >= self.images
+        if not total.labelled or not is_whole or self.exposed.labelled:
             return None
         right = {"old": total.still_right + total.regressed, "new": total.still_right + total.fixed}
         return {version: count / total.labelled for version, count in right.items()}
@@ -80,23 +122,37 @@ def comparison_figures(queue: Queue) -> Figures:
     table = np.column_stack([getattr(found, change).per_class for change in CHANGES])
     rows = [Counts(name, *row) for name, row in zip(names.values(), table.tolist(), strict=True)]
     order, known_before = arrays.order_to_serve(ranker)[:], arrays.known_before_draw(ranker)
+    exposure = exposure_of(*queue.versions, queue.pool, len(new))
+    difference = fair_difference(
+        old, new, labels, order, known_before, exposure, cannot_tell=cannot_tell
+    )
+    deciding = old != new if exposure.held_out is None else exposure.in_doubt(old, new)
+
+    def counts_among(entries: np.ndarray) -> Counts:
+        return Counts("", *(int(getattr(found, each).mask[entries].sum()) for each in CHANGES))
+
     return Figures(
         images=len(new),
         cannot_tell=int(cannot_tell.sum()),
         total=Counts("", *table.sum(axis=0).tolist()),
         classes=sorted((row for row in rows if row.labelled), key=lambda row: -row.regressed),
-        difference=accuracy_difference(
-            old, new, labels, order, known_before, cannot_tell=cannot_tell
-        ),
-        disputed=int((old != new)[answered.index[answered.state == Label.State.DISPUTED]].sum()),
+        exposed=counts_among(exposure.either),
+        unexposed=counts_among(~exposure.either),
+        not_trained_on_labels=[each.name for each in queue.versions if each.not_trained_on_labels],
+        difference=difference,
+        disputed=int(deciding[answered.index[answered.state == Label.State.DISPUTED]].sum()),
+        lacks_sides=is_choosing_sides(queue.project_id),
         notes=_notes(queue, ranker, len(new)),
     )
 
 
-def changed_cases(queue: Queue, change: Change) -> list[Case]:
+def changed_cases(queue: Queue, change: Change, exposed: bool | None = None) -> list[Case]:
     """Each has the old version's prediction as its `earlier`."""
     old, names = arrays.baseline_classes(_scored(queue)), class_names(queue.project_id)
-    cases = (case._replace(earlier=names[old[case.entry]]) for case in cases_of(queue))
+    cases = [case._replace(earlier=names[old[case.entry]]) for case in cases_of(queue)]
+    if exposed is not None:
+        either = exposure_of(*queue.versions, queue.pool, len(old)).either
+        cases = [case for case in cases if either[case.entry] == exposed]
     wanted = change in ("fixed", "still_wrong"), change in ("regressed", "still_wrong")
     return [case for case in cases if (is_bug(case.label, case.earlier), case.is_bug) == wanted]
 

@@ -38,3 +38,14 @@ class ChangeFilter(Form):
     label = forms.CharField(
         required=False, widget=forms.TextInput({"list": "classes", "autocomplete": "off"})
     )
+    exposed = forms.NullBooleanField(
+        label="Images",
+        required=False,
+        widget=forms.Select(
+            choices=[
+                ("", "All"),
+                ("false", "Those never learnt"),
+                ("true", "Those possibly learnt"),
+            ]
+        ),
+    )

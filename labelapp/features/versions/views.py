@@ -71,7 +71,8 @@ def gallery_page(request: SignedInRequest, pk: int) -> HttpResponse:
     matching: list[Case] = []
     if form.is_valid():
         try:
-            gallery.cases = changed_cases(queue, form.cleaned_data["change"])
+            change, exposed = form.cleaned_data["change"], form.cleaned_data["exposed"]
+            gallery.cases = changed_cases(queue, change, exposed)
             matching = gallery.matching(Filters(label=form.cleaned_data["label"]), "all")
         except InputError as error:
             form.add_error(None, str(error))

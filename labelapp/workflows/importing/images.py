@@ -16,6 +16,7 @@ from labelapp.core.jobs.worker import Work
 from labelapp.core.pools.models import Entry, Image, Pack, Pool, Rejection, Segment
 from labelapp.core.pools.packing import insert_rows, store_images
 from labelapp.core.pools.services import first_job
+from labelapp.core.pools.sides import Chooser, choosing_sides, store_sides
 from labelapp.core.pools.unused_images import delete_unused_images
 from labelapp.core.projects.classes import class_names
 from labelapp.workflows.importing import growth
@@ -38,8 +39,11 @@ def import_segment(
         _begin_addition(work, segment)
     manifest = Manifest(list(class_names(segment.pool.project_id).values()), with_labels)
     with files.local_path(upload) if upload else nullcontext(Path(path)) as source:
-        with open_pool(source, settings.POOL_LIMITS, name=name) as reader:
-            _store_all(work, segment, reader, manifest)
+        with (
+            open_pool(source, settings.POOL_LIMITS, name=name) as reader,
+            choosing_sides(segment.pool.project_id) as sides,
+        ):
+            _store_all(work, segment, reader, manifest, sides)
         offers = find_offers(segment, manifest, source if reader.label_files else None)
     if not segment.is_complete:
         growth.finish_segment(work, segment, manifest.added, offers)
@@ -58,7 +62,9 @@ def _begin_addition(work: Work, segment: Segment) -> None:
         segment.save(update_fields=["start", "is_waiting"])
 
 
-def _store_all(work: Work, segment: Segment, reader: PoolReader, manifest: Manifest) -> None:
+def _store_all(
+    work: Work, segment: Segment, reader: PoolReader, manifest: Manifest, sides: Chooser
+) -> None:
     # After a crash the file is read again, and the rows that were committed are passed over.
     entries = segment.pool.entries
     stored = entries.filter(index__gte=segment.start).count() + segment.rejections.count()
@@ -85,7 +91,7 @@ def _store_all(work: Work, segment: Segment, reader: PoolReader, manifest: Manif
                 (images if seen > stored else passed_over)[index] = file
         _check_unchanged(segment, passed_over)
         if seen > stored:
-            _store(work, segment, images, rejected)
+            _store(work, segment, images, rejected, sides)
             work.report(seen, reader.total)
 
 
@@ -116,7 +122,11 @@ def _batches(reader: Iterable[PoolImage | Rejected]) -> Iterator[list[PoolImage 
 
 
 def _store(
-    work: Work, segment: Segment, images: dict[int, PoolImage], rejected: list[Rejected]
+    work: Work,
+    segment: Segment,
+    images: dict[int, PoolImage],
+    rejected: list[Rejected],
+    sides: Chooser,
 ) -> None:
     project_id = segment.pool.project_id
     by_digest = {file.digest: file for file in images.values()}
@@ -125,7 +135,9 @@ def _store(
     def store(written: list[str]) -> None:
         with work.atomic():
             lock_project(project_id)
+            plan = sides.plan({digest: file.thumbnail for digest, file in by_digest.items()})
             ids = store_images(project_id, by_digest, written)
+            store_sides(project_id, plan, ids)
             insert_rows(
                 Entry,
                 ("pool_id", "index", "file_name", "image_id"),

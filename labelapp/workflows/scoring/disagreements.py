@@ -4,6 +4,7 @@ import numpy as np
 
 from labelapp.base import columns
 from labelapp.base.errors import Conflict
+from labelapp.core.classifiers.exposure import exposure_of
 from labelapp.core.classifiers.models import Revision
 from labelapp.core.classifiers.selectors import loaded_revision
 from labelapp.core.labeling.selectors import last_answer_id, still_to_ask
@@ -22,8 +23,8 @@ _chance = np.random.default_rng()
 
 def revisions_of(queue: Queue) -> tuple[Revision, Revision]:
     """The old version's and the new one's."""
-    assert queue.baseline
-    return loaded_revision(queue.baseline), loaded_revision(queue.model)
+    old, new = queue.versions
+    return loaded_revision(old), loaded_revision(new)
 
 
 def stage_to_score(revision: Revision, pool: Pool) -> str:
@@ -38,7 +39,11 @@ def draw(queue: Queue) -> Ranker | None:
     Labels never cause one: the interval rests on an order that is drawn once.
     """
     revisions, pool, current = revisions_of(queue), queue.pool, queue.ranker
-    fingerprint = f"{revisions[0].pk}:{revisions[1].pk}:{pool.size}"
+    exposure = exposure_of(*queue.versions, pool, pool.size)
+    has_sample = exposure.held_out is not None and exposure.held_out.any()
+    fingerprint = f"{revisions[0].pk}:{revisions[1].pk}:{pool.size}" + (
+        ":held" if has_sample else ""
+    )
     if current and current.fingerprint == fingerprint:
         return None
     stages = [shards.complete_stages(each, [pool], _STAGES)[:1] for each in revisions]
@@ -52,9 +57,12 @@ def draw(queue: Queue) -> Ranker | None:
     answered = pool_entries(pool).exclude(still_to_ask("image"))
     known[list(answered.values_list("index", flat=True))] = True
     differs = old["class_id"] != new["class_id"]
-    shuffled = _chance.permutation(np.flatnonzero(differs))
+    # What decides the verdict comes first. The other disagreements still show what broke.
+    first = exposure.in_doubt(old["class_id"], new["class_id"]) if has_sample else differs
+    parts = (first, differs & ~first)
+    shuffled = np.concatenate([_chance.permutation(np.flatnonzero(each)) for each in parts])
     order = arrays.order_from(
-        np.concatenate([shuffled, np.flatnonzero(~differs)]), differs.astype(np.float32)
+        np.concatenate([shuffled, np.flatnonzero(~differs & ~first)]), differs.astype(np.float32)
     ) | {"to_serve": shuffled, "known_before": known}
     choices = spill(
         {"choices": _even_choices(old["likeliest"][rows], new["likeliest"][rows])}
@@ -70,7 +78,7 @@ def draw(queue: Queue) -> Ranker | None:
         fingerprint=fingerprint,
         last_answer=last_answer_id(),
         report={
-            "summary": f"{len(shuffled):,} disagreements, in random order.",
+            "summary": f"{differs.sum():,} disagreements, in random order.",
             "ranked_by": "random",
         },
         predictions_file=columns.save(f"queues/{queue.pk}", predictions),

@@ -50,7 +50,12 @@ def test_the_gate_fails_passes_or_says_that_it_could_not_run(token, site, tmp_pa
     assert f"(model {versions.old}, spec revision 1)" in log
     assert ModelVersion.objects.latest("id").parent_id == versions.old
 
-    assert main(["new.onnx", *against, "--max-regressions", str(counts["regressed"])]) == 0
+    # The limits cover exported images too, which the log gives apart.
+    site.admin.http.get(f"/api/v1/pools/{versions.pool}/export?scope=training")
+    tolerant = ["new.onnx", *against, "--max-regressions", str(counts["regressed"])]
+    for statement, is_exposed in (([], True), (["--not-trained-on-labels"], False)):
+        assert main([*tolerant, *statement]) == 0
+        assert ("(unexposed)" in capsys.readouterr().out) == is_exposed
     assert (reported("failure"), len(reported("skipped"))) == ({}, counts["regressed"])
 
     write_onnx_classifier(tmp_path / "two.onnx", classes=2)

@@ -9,7 +9,8 @@ from labelapp.core.ranking.arrays import predicted_classes
 from labelapp.core.ranking.models import Queue
 from labelapp.features.exports import writing
 from prioritization.exchange.exports import FORMATS
-from tests.labelapp.helpers import CLASSES, Caller, Site, archive, fail_calls, names, npz
+from tests.labelapp.features.classifiers.calls import correct
+from tests.labelapp.helpers import CLASSES, Caller, Site, archive, drain, fail_calls, names, npz
 from tests.labelapp.workflows.importing.uploading import (
     IMAGES,
     accept,
@@ -69,7 +70,9 @@ def test_the_scopes_agree_with_their_counts_and_with_the_selectors(site):
     queue = Queue.objects.get()
     bugs = answered_entries(queue.pool, 12).is_bug(predicted_classes(queue.ranker)).sum()
     counts = desk.get("/export/counts")
-    assert counts == {"labels": labelled_entries(queue.pool).count(), "bugs": bugs, "ranking": 12}
+    labelled = labelled_entries(queue.pool)
+    training = labelled.filter(image__side__is_held_out=False).count()
+    assert counts == {"training": training, "labels": labelled.count(), "bugs": bugs, "ranking": 12}
     assert 0 < counts["bugs"] < counts["labels"]
     rows = {each: rows_of(site.admin, f"/queues/{desk.id}/export", scope=each) for each in counts}
     assert {scope: len(each) for scope, each in rows.items()} == counts
@@ -84,7 +87,7 @@ def test_images_that_are_not_scored_yet_keep_their_labels(site):
     desk = site.add_queue(named("a.png", "b.png"))
     send_images(site, desk.pool, npz(IMAGES[2:4], labels=[1, -1]))
     run_next(Lane.INFERENCE)
-    assert desk.get("/export/counts") == {"labels": 1, "bugs": 0, "ranking": 4}
+    assert desk.get("/export/counts").items() >= {"labels": 1, "bugs": 0, "ranking": 4}.items()
     last = rows_of(site.admin, f"/queues/{desk.id}/export", scope="ranking")[2:]
     assert [(row["label"], row["wrong"], row["rank"]) for row in last] == [
         ("dog", "", ""),
@@ -119,10 +122,32 @@ def test_an_export_that_loses_its_pool_says_so_and_breaks_off(site, monkeypatch)
 
 def test_what_cannot_be_exported_is_refused_before_the_download(site):
     desk = site.send_queue()
-    assert desk.get("/export/counts") == {"labels": 0, "bugs": None, "ranking": None}
+    counts = desk.get("/export/counts")
+    assert counts == {"training": 0, "labels": 0, "bugs": None, "ranking": None}
+    for query in (
+        "export?class=cat",
+        "export.csv?scope=training",
+        "export?scope=bugs&scope=labels",
+    ):
+        desk.get(f"/{query}", expect=400)
+    site.admin.get(f"/pools/{desk.pool}/export?scope=bugs", expect=422)
     assert "no predictions" in desk.get("/export?scope=bugs", expect=409)["detail"]
     assert "class-folders" in desk.get("/export?format=pdf", expect=400)["detail"]
     assert "no labels to export" in site.admin.browser.get(f"/queues/{desk.id}/export/").text
+
+
+def test_the_old_specs_bugs_are_not_exported_while_the_new_one_is_scored(site, desk):
+    served = desk.label(3)
+    correct(site.admin, desk.model, classes=CLASSES[::-1])
+    run_next(Lane.INFERENCE)
+    counts = desk.get("/export/counts")
+    assert (counts["labels"], counts["bugs"], counts["ranking"]) == (3, None, None)
+    assert "spec was corrected" in desk.get("/export?scope=bugs", expect=409)["detail"]
+    rows = [(row["file_name"], row["wrong"]) for row in desk.export()]
+    assert rows == [(name, "") for name in sorted(served)]
+    assert "Bugs only" not in site.admin.browser.get(f"/queues/{desk.id}/export/").text
+    drain()
+    assert desk.get("/export/counts")["ranking"] == 12
 
 
 def test_exports_are_for_leads(site, desk):

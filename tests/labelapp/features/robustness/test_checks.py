@@ -6,6 +6,7 @@ import pytest
 
 from labelapp.core.jobs.models import Lane
 from labelapp.core.labeling.models import Label
+from labelapp.core.pools.models import ExportedLabel
 from labelapp.core.projects.models import Role
 from labelapp.features.robustness import verifying
 from labelapp.features.robustness.models import Attempt, Target
@@ -42,6 +43,7 @@ def test_figures_are_exact_and_follow_labels_and_the_spec(site, lead, model, poo
     assert 0 < true_counts(8)[0] < true_counts(3)[0] < true_counts(0)[0] == 7
     lines = list(csv.DictReader(io.StringIO(check.download("/export.csv").decode())))
     assert [each["state"] for each in lines if each["file_name"] == "0"] == ["misclassified"]
+    assert ExportedLabel.objects.count() == len({each["file_name"] for each in lines})
     for each in (line for line in lines if line["verdict"]):
         is_robust = radii()[each["file_name"]] > float(each["epsilon"])
         assert each["verdict"] == ("verified" if is_robust else "falsified")

@@ -55,6 +55,8 @@ def test_failures_and_right_images_keep_their_sources_labels(site, source):
     made = site.admin.finish(start(source, failure_share=0.3))
     rows = exported(site, source.model, made["id"])
     assert site.admin.get(f"/pools/{made['id']}")["images"] == len(rows)
+    groups = Origin.objects.values_list("entry__image__side__group", "source__side__group")
+    assert {own == sources for own, sources in groups} == {True}
     for name, row in rows.items():
         kind, original = name.split("/")
         assert row["label"] == source.truth[original[:8]]

@@ -48,7 +48,8 @@ def run(site, suite, model, **options):
 
 
 def totals(report):
-    return {key: value for key, value in report["result"].items() if key != "classes"}
+    parts = ("classes", "exposed", "unexposed")
+    return {key: value for key, value in report["result"].items() if key not in parts}
 
 
 def delete(site, noun, pk):
