@@ -6,16 +6,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 import scipy  # loads scipy.stats, which is slow, on first use
 
+from prioritization.classifiers import gains
 from prioritization.classifiers.preprocessing import normalisation
 from prioritization.classifiers.spec import Spec
 from prioritization.labels import is_bug
 
 CURRENT = "current"  # Stands beside the presets' names for the spec as it is.
+NO_PREDICTION = -1  # The model gave NaN or infinity.
 
 _SIGNIFICANCE = 0.01
 _LEAST_GAIN = 0.02
 # Any change to the input mends a share of the images that were picked as likely mistakes.
-_LEAST_ACCURACY_ON_RANKED = 0.7
+LEAST_ACCURACY_ON_RANKED = 0.7
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,8 @@ def recommend(
 ) -> str | None:
     """The name of the best preset, if it is clearly better than the current spec.
 
-    Set `ranked` if the labels came from the head of a queue that used the current spec.
+    None also while the labels leave open that another preset is better still. Set
+    `ranked` if the labels came from the head of a queue that used the current spec.
     """
     hits = _hits(predictions, labels)
     current = hits.pop(CURRENT)
@@ -81,11 +84,16 @@ def recommend(
     won, lost = int((hits[best] & ~current).sum()), int((current & ~hits[best]).sum())
     if won - lost <= _LEAST_GAIN * len(current):
         return None
-    if ranked and hits[best].mean() < _LEAST_ACCURACY_ON_RANKED:
+    if ranked and hits[best].mean() < LEAST_ACCURACY_ON_RANKED:
         return None
     # A sign test on the images where the two differ, corrected for the choice of the best.
     chance = scipy.stats.binomtest(won, won + lost, alternative="greater").pvalue * len(hits)
-    return best if chance < _SIGNIFICANCE else None
+    if chance >= _SIGNIFICANCE:
+        return None
+    wins, place = gains.wins_of(np.stack(list(hits.values()))), list(hits).index(best)
+    apart = gains.disagreement_of(np.stack([predictions[name] for name in hits]))
+    is_rival = gains.chance_of_gain(0.5, apart, wins, gains.TOLERANCE) > gains.NO_RIVAL
+    return None if (is_rival & (wins + wins.T < gains.ENOUGH_TOSSES))[:, place].any() else best
 
 
 def _hits(predictions: Mapping[str, np.ndarray], labels: np.ndarray) -> dict[str, np.ndarray]:

@@ -7,11 +7,9 @@ import numpy as np
 import torch
 
 from prioritization.classifiers.preprocessing import Images, normalisation
-from prioritization.classifiers.presets import CURRENT, presets_for
+from prioritization.classifiers.presets import CURRENT, NO_PREDICTION, presets_for
 from prioritization.classifiers.protocol import Classifier
 from prioritization.classifiers.spec import Spec
-
-NO_PREDICTION = -1  # The model gave NaN or infinity.
 
 
 class Preview(NamedTuple):
@@ -36,7 +34,7 @@ def predict_with_presets(classifier: Classifier, images: Images) -> dict[str, np
         pixels = classifier.preprocess(images[start : start + classifier.batch_size])
         parts[CURRENT].append(_predicted(classifier, pixels))
         for name, spec in specs.items():
-            parts[name].append(_predicted(classifier, _as_if(spec, classifier, pixels)))
+            parts[name].append(_predicted(classifier, as_if(spec, classifier, pixels)))
     return {name: np.concatenate(parts[name] or [np.empty(0, int)]) for name in (CURRENT, *specs)}
 
 
@@ -45,7 +43,7 @@ def _predicted(classifier: Classifier, pixels: torch.Tensor) -> np.ndarray:
     return logits.argmax(dim=1).where(logits.isfinite().all(dim=1), NO_PREDICTION).numpy()
 
 
-def _as_if(wanted: Spec, classifier: Classifier, pixels: torch.Tensor) -> torch.Tensor:
+def as_if(wanted: Spec, classifier: Classifier, pixels: torch.Tensor) -> torch.Tensor:
     """Pixels that the classifier's own normalisation turns into what `wanted` would give."""
     values = pixels.flip(3) if wanted.channel_order == "BGR" else pixels
     if classifier.normalises:

@@ -1,45 +1,88 @@
-"""Try every preset on a sample of images. The app's check and the command line's share it."""
+"""Runs a model under every preset on a sample. The app's check and the command line's share it."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
+import torch
 
+from prioritization.classifiers.batch_norms import moments_reader
+from prioritization.classifiers.clues import Outputs
+from prioritization.classifiers.evidence import BATCH, Trial
 from prioritization.classifiers.preprocessing import Images
 from prioritization.classifiers.presets import CURRENT, presets_for, same_normalisation
-from prioritization.classifiers.preview import NO_PREDICTION, predict_with_presets
+from prioritization.classifiers.preview import as_if
 from prioritization.classifiers.protocol import Classifier
+from prioritization.classifiers.spec import Spec
 
 _PRESET_KEYS = ("scale", "mean", "std", "channel_order")
+_SHIFT = 1 / 16  # of a side
+_LARGE_PIXELS = 128 * 128
 
 
-@dataclass(frozen=True)
-class Trial:
-    predictions: dict[str, np.ndarray]  # (N,) under CURRENT and under each preset
-    contenders: np.ndarray  # (N, 2): the likeliest classes under the spec as it is
-
-    def commonest(self, preset: str) -> tuple[int, float]:
-        """The most frequent prediction, which may be NO_PREDICTION, and its share."""
-        classes, counts = np.unique(self.predictions[preset], return_counts=True)
-        return int(classes[counts.argmax()]), float(counts.max() / counts.sum())
-
-    @property
-    def predicted(self) -> np.ndarray:
-        """Under the spec as it is, where the model gave a prediction."""
-        current = self.predictions[CURRENT]
-        return current[current != NO_PREDICTION]
+def sample_size(classifier: Classifier) -> int:
+    """How many images a check draws. Each costs two passes for each preset."""
+    shape = classifier.input_shape
+    return BATCH * (8 if shape.height * shape.width > _LARGE_PIXELS else 12)
 
 
-def try_presets(classifier: Classifier, batches: Iterable[Images]) -> Trial:
-    """On one or more batches, none of them empty."""
-    parts, contenders = [], []
-    for images in batches:
-        parts.append(predict_with_presets(classifier, images))
-        logits = classifier.logits(classifier.preprocess(images))
-        contenders.append(logits.topk(2, dim=1).indices.cpu().numpy())
-    predictions = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    return Trial(predictions, np.concatenate(contenders))
+def try_presets(classifier: Classifier, batches: Iterable[Images], *, clues: bool = True) -> Trial:
+    """On one or more batches, none of them empty. `clues` takes a second pass for each preset.
+
+    A preset that is in force already is left out: CURRENT stands for it.
+    """
+    specs = {CURRENT: classifier.spec}
+    for name, changes in preset_changes(classifier).items():
+        if changes:
+            specs[name] = Spec.parse(classifier.spec.to_dict() | changes)
+    pixels = (classifier.preprocess(images) for images in batches)
+    outputs = outputs_under(specs, classifier, _regrouped(pixels), clues=clues)
+    return Trial.joined([Trial.of(each, clues=clues) for each in outputs])
+
+
+def outputs_under(
+    specs: dict[str, Spec],
+    classifier: Classifier,
+    batches: Iterable[torch.Tensor],
+    *,
+    clues: bool = True,
+) -> Iterator[dict[str, Outputs]]:
+    """For each batch of pixels, what the model gives with the normalisation of each spec."""
+    moments = moments_reader(classifier) if clues else None
+    for batch in batches:
+        parts = defaultdict(list)
+        for pixels in batch.split(classifier.batch_size):
+            for name, spec in specs.items():
+                given = pixels if spec is classifier.spec else as_if(spec, classifier, pixels)
+                logits = classifier.logits(given).cpu().numpy()
+                if moments:
+                    shifted = classifier.logits(_shifted(given)).cpu().numpy()
+                    parts[name].append((logits, shifted, moments(given)))
+                else:
+                    parts[name].append((logits, logits[:, :0], logits[:, :0]))
+        yield {
+            name: Outputs(*map(np.concatenate, zip(*each, strict=True)))
+            for name, each in parts.items()
+        }
+
+
+def _regrouped(batches: Iterable[torch.Tensor]) -> Iterator[torch.Tensor]:
+    waiting: list[torch.Tensor] = []
+    for batch in batches:
+        *whole, rest = torch.cat([*waiting, batch]).split(BATCH)
+        yield from whole
+        waiting = [rest]
+    yield from waiting
+
+
+def _shifted(pixels: torch.Tensor) -> torch.Tensor:
+    """Down and to the right, with the edges repeated."""
+    for axis in (1, 2):
+        side = pixels.shape[axis]
+        source = torch.arange(side) - max(1, round(side * _SHIFT))
+        pixels = pixels.index_select(axis, source.clamp(min=0))
+    return pixels
 
 
 def preset_changes(classifier: Classifier) -> dict[str, dict[str, Any]]:

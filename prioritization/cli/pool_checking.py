@@ -5,13 +5,16 @@ import json
 import random
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
 
-from prioritization.classifiers import presets
-from prioritization.classifiers.preview import NO_PREDICTION
+from prioritization.classifiers import presets, wording
+from prioritization.classifiers.clues import LEAST_IMAGES, nearest_neighbours
+from prioritization.classifiers.evidence import Evidence, Trial
 from prioritization.classifiers.symptoms import suggested_order
-from prioritization.classifiers.trials import Trial, preset_changes, try_presets
+from prioritization.classifiers.trials import preset_changes, try_presets
+from prioritization.classifiers.verdicts import State, Verdict, judge
 from prioritization.cli.pool_reading import chunks, naming, note
 from prioritization.cli.pool_scoring import Model, collapse_warning, open_model
 from prioritization.errors import InputError
@@ -19,57 +22,117 @@ from prioritization.exchange.references import ReferenceReader
 from prioritization.images.decoding import decode_images
 from prioritization.images.pools import PoolImage, Rejected, open_pool
 from prioritization.labels import UNLABELLED
+from prioritization.signals.encoder import Encoder
 
 
-def check_pool(model: Model, pool: Path, count: int) -> Iterator[str]:
+def check_pool(model: Model, pool: Path, count: int, encoder: str | None) -> Iterator[str]:
     """The report's lines. The last one is the verdict."""
     classifier, classes = open_model(model)
     with naming("Pool", pool):
-        sample, labels = _sample(pool, classes, count)
-    batches = (decode_images([image.data for image in chunk]) for chunk in chunks(sample))
-    trial, changes = try_presets(classifier, batches), preset_changes(classifier)
-    accuracies = presets.accuracies(trial.predictions, labels)
+        sample, others, labels = _sample(pool, classes, count)
+    trial = try_presets(classifier, _decoded(sample))
+    on_others = try_presets(classifier, _decoded(others), clues=False) if others else None
+    neighbours, no_encoder = _neighbours(sample, encoder, model.device)
+    evidence = Evidence.of(
+        trial,
+        on_others,
+        labels,
+        np.ones(len(labels), bool),
+        class_count=len(classes),
+        neighbours=neighbours,
+    )
+    verdict, changes = judge(evidence), preset_changes(classifier)
+    whole = Trial.joined([trial, on_others]) if on_others else trial
+    predictions = {name: whole.under(name) for name in (presets.CURRENT, *changes)}
 
-    yield f"{len(sample):,} images drawn at random, {(labels >= 0).sum():,} of them with a class."
-    yield from _table(trial, accuracies, classes)
-    if warning := collapse_warning(trial.predicted, classes):
-        yield warning
-    order = suggested_order(labels, trial.contenders, len(classes), at_random=True)
-    if order:
+    drawn = (
+        f"{len(sample):,} images drawn at random, {(labels[: len(sample)] >= 0).sum():,} of them"
+    )
+    yield f"{drawn} with a class" + (f", and {len(others):,} more with one." if others else ".")
+    yield from _table(trial, list(predictions), presets.accuracies(predictions, labels), classes)
+    if verdict.collapse and not verdict.pool_may_be_one_class:
+        predicted = trial.under(presets.CURRENT)
+        yield str(collapse_warning(predicted[predicted != presets.NO_PREDICTION], classes))
+    if order := suggested_order(labels, whole.contenders, len(classes), at_random=True):
         listed = json.dumps({"classes": [classes[each] for each in order]}, ensure_ascii=False)
         yield f"The labels suggest another order of the classes. Put in the spec: {listed}"
-    if best := presets.recommend(trial.predictions, labels):
-        yield f"Recommended: {best}. Put in the spec: {json.dumps(changes[best])}"
-    elif accuracies:
-        yield "No preset is clearly better than the current spec."
-    else:
-        yield "Give a pool with labels to measure each preset."
+    sources = wording.sources(evidence, verdict, no_encoder)
+    for title, some in zip(("Used", "Not used"), sources, strict=True):
+        if some:
+            yield f"{title}: {'; '.join(some)}."
+    if verdict.deciding:
+        names = ", ".join(sample[row].file_name for row in verdict.deciding)
+        yield f"To decide, give the pool labels for these images and check again: {names}"
+    yield _last_line(evidence, verdict, changes)
 
 
-def _table(trial: Trial, accuracies: dict[str, float], classes: Sequence[str]) -> Iterator[str]:
+def _last_line(evidence: Evidence, verdict: Verdict, changes: dict[str, dict[str, Any]]) -> str:
+    if verdict.state != State.WRONG:
+        return wording.summary(evidence, verdict)
+    keys = json.dumps(changes[verdict.leader])
+    if verdict.recommended:
+        return f"Recommended: {verdict.leader}. Put in the spec: {keys}"
+    return f"Warning: {wording.summary(evidence, verdict)} The keys of “{verdict.leader}”: {keys}"
+
+
+def _table(
+    trial: Trial, names: list[str], accuracies: dict[str, float], classes: Sequence[str]
+) -> Iterator[str]:
     yield f"{'preset':<15}{'accuracy':>8}  commonest prediction"
-    for name in trial.predictions:
+    for name in names:
         accuracy = f"{accuracies[name]:.1%}" if accuracies else "-"
         commonest, share = trial.commonest(name)
-        predicted = "no result" if commonest == NO_PREDICTION else classes[commonest]
+        predicted = "no result" if commonest == presets.NO_PREDICTION else classes[commonest]
         yield f"{name:<15}{accuracy:>8}  {predicted} ({share:.0%})"
 
 
-def _sample(path: Path, classes: Sequence[str], count: int) -> tuple[list[PoolImage], np.ndarray]:
-    """Of the labelled images, or of all where the pool has no labels that can be used."""
+def _decoded(images: list[PoolImage]) -> Iterator[list[np.ndarray]]:
+    return (decode_images([image.data for image in chunk]) for chunk in chunks(images))
+
+
+def _neighbours(
+    sample: list[PoolImage], name: str | None, device: str | None
+) -> tuple[np.ndarray | None, str]:
+    """By the encoder, or why there are none."""
+    if name is None or len(sample) < LEAST_IMAGES:
+        return None, "it was turned off"
+    try:
+        encoder = Encoder(name, device=device)
+        return nearest_neighbours(np.concatenate(list(map(encoder.embed, _decoded(sample))))), ""
+    except (InputError, RuntimeError) as error:  # The second is torch's.
+        note(f"Checking without the encoder. {error}")
+        return None, "it could not be run"
+
+
+def _sample(
+    path: Path, classes: Sequence[str], count: int
+) -> tuple[list[PoolImage], list[PoolImage], np.ndarray]:
+    """Random images, some labelled ones beside them, and the labels of both in turn."""
+    with open_pool(path) as pool:
+        sample = _drawn(pool, count)
+    label_of = dict.fromkeys((image.file_name for image in sample), UNLABELLED)
+
+    def outside_the_sample(entries: Iterable[PoolImage | Rejected]) -> Iterator[PoolImage]:
+        for entry in entries:
+            if isinstance(entry, PoolImage) and entry.file_name in label_of:
+                label_of[entry.file_name] = cast(int, entry.label)
+            elif isinstance(entry, PoolImage):
+                yield entry
+
+    others: list[PoolImage] = []
     with open_pool(path) as pool:
         try:
             reader = ReferenceReader(pool, classes)
-            sample = _drawn(reader, count)
+            others = _drawn(outside_the_sample(reader), count)
         except InputError as error:
             note(f"Checking without labels. {error}")
+            label_of = dict.fromkeys(label_of, UNLABELLED)
         else:
             for problem in reader.problems:
                 note(f"Labels: {problem}")
-            return sample, np.array([image.label for image in sample])
-    with open_pool(path) as pool:
-        sample = _drawn(pool, count)
-    return sample, np.full(len(sample), UNLABELLED)
+    own = [label_of[image.file_name] for image in sample]
+    others = others[: own.count(UNLABELLED)]
+    return sample, others, np.array(own + [image.label for image in others])
 
 
 def _drawn(entries: Iterable[PoolImage | Rejected], count: int) -> list[PoolImage]:

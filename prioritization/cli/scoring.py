@@ -35,8 +35,13 @@ def define_check(check: argparse.ArgumentParser) -> None:
         "--images",
         metavar="N",
         type=int,
-        default=300,
+        default=384,
         help="how many to draw at random (default: %(default)s)",
+    )
+    check.add_argument(
+        "--no-second-opinion",
+        action="store_true",
+        help="check without the pretrained encoder, and its download",
     )
 
 
@@ -132,7 +137,8 @@ def _check(arguments: argparse.Namespace) -> None:
 
     from prioritization.cli.pool_checking import check_pool
 
-    print(*check_pool(model, arguments.pool, arguments.images), sep="\n")
+    encoder = None if arguments.no_second_opinion else DEFAULT_ENCODER
+    print(*check_pool(model, arguments.pool, arguments.images, encoder), sep="\n")
 
 
 def _rank(arguments: argparse.Namespace) -> None:

@@ -13,6 +13,7 @@ class Purpose(models.TextChoices):
     AUDIT = "audit"
     SIGN_OFF = "sign_off"
     COMPARISON = "comparison"  # two versions disagree on the image
+    CHECK = "check"  # two presets of a preprocessing check disagree on the image
     SECOND = "second"
     GOLD = "gold"  # tests the person, and says nothing about the image
     REVIEW = "review"

@@ -2,7 +2,6 @@ import dataclasses
 from datetime import datetime
 from typing import Any
 
-from django.http import Http404
 from ninja import Body, File, Form, Router, Schema, UploadedFile
 
 from labelapp.core.classifiers.models import ModelVersion, Revision
@@ -11,6 +10,7 @@ from labelapp.core.projects.classes import class_names
 from labelapp.core.projects.models import Project, Role
 from labelapp.core.uploads.attaching import attached_uploads
 from labelapp.features.classifiers import services
+from labelapp.features.classifiers.deciding import check_of, request_deciding_labels
 from labelapp.features.classifiers.reports import Report, report
 from labelapp.web.access import fetch
 from labelapp.web.audit_log import logged_as
@@ -46,6 +46,11 @@ class RevisionOut(Schema):
     @staticmethod
     def resolve_created_by(revision: Revision) -> str | None:
         return revision.created_by.username if revision.created_by else None
+
+
+class LabelsRequested(Schema):
+    queue: int
+    images: int
 
 
 @router.post("/projects/{int:project_id}/models", response=Created)
@@ -152,15 +157,31 @@ def start_check(request: SignedInRequest, model_id: int, pool_id: int) -> Starte
 def get_check(request: SignedInRequest, model_id: int, pool_id: int) -> Report:
     """The latest check, for leads. `revision` is null until one has ended on the spec in force.
 
+    `state` is `not_checked`, `wrong`, `undecided` or `passed`, and `summary` says it in words. Only
+    `passed` is a clean result: empty `warnings` are not. `evidence_used` and `evidence_not_used`
+    say what it rests on. If it is `wrong`, `likeliest` names the best preset so far, which becomes
+    `recommended` once labels have confirmed it and it has no `rivals`. `to_label` has the file
+    names of the images that would decide.
+
     Each preset has its `commonest` prediction on a random sample of `images`, and its `accuracy`
     on a sample of `labels`; `ranked` says that some of those were picked as likely mistakes. To
     apply a preset, send its `changes` to `PATCH /models/{id}/spec`; to apply `suggested_classes`,
     send them there as `classes`.
     """
     model = fetch(request.user, ModelVersion, model_id, Role.LEAD)
-    check, revision = model.checks.filter(pool_id=pool_id).first(), model.revision
-    if check is None:
-        raise Http404(f"{model.name} has not been checked on pool {pool_id}.")
+    check, revision = check_of(model, pool_id), model.revision
     if revision is None:
         return Report(pool=pool_id, job=check.job_id)
     return report(check, revision)
+
+
+@router.post("/models/{int:model_id}/checks/{int:pool_id}/labels", response=LabelsRequested)
+@logged_as("Asked for labels to settle a preprocessing check")
+def ask_for_labels(request: SignedInRequest, model_id: int, pool_id: int) -> LabelsRequested:
+    """Have the model's `queue` on this pool serve the check's `to_label` first, for leads.
+
+    A queue is started if there is none. The check's verdict follows each answer at once.
+    """
+    check = check_of(fetch(request.user, ModelVersion, model_id, Role.LEAD), pool_id)
+    queue, count = request_deciding_labels(request.user, check)
+    return LabelsRequested(queue=queue.pk, images=count)

@@ -6,7 +6,11 @@ from ninja import Schema
 
 from labelapp.core.classifiers.models import Check, Revision
 from labelapp.core.projects.classes import class_names
+from labelapp.features.classifiers.deciding import waiting_requests
 from labelapp.workflows.preprocessing.findings import findings
+from labelapp.workflows.preprocessing.outcome import Outcome
+from prioritization.classifiers import wording
+from prioritization.classifiers.verdicts import State
 
 
 class PresetOut(Schema):
@@ -31,12 +35,22 @@ class SampleOut(Schema):
 class CollapseOut(Schema):
     predicted: str
     share: float
+    may_be_true: bool  # The check saw no fault, so the pool may really be of that class.
 
 
 class Report(Schema):
     pool: int
     job: int | None
     revision: int | None = None
+    state: State = State.NOT_CHECKED
+    summary: str = "Not checked yet."
+    evidence_used: list[str] = []
+    evidence_not_used: list[str] = []
+    likeliest: str | None = None
+    rivals: list[str] = []
+    labels_wanted: int = 0
+    to_label: list[str] = []
+    labels_waiting: int = 0
     images: int = 0
     labels: int = 0
     ranked: bool = False
@@ -53,7 +67,7 @@ def report(check: Check, revision: Revision, *, with_samples: bool = True) -> Re
     names, found = class_names(revision.model.project_id), findings(revision, check.pool)
     result: dict[str, Any] = {}
     if check.revision_id == revision.pk:
-        result = {key: check.result[key] for key in ("images", "labels", "ranked", "recommended")}
+        result = {key: check.result[key] for key in ("images", "labels", "ranked")}
         result["revision"] = revision.number
         result["presets"] = [
             each | {"commonest": names.get(each["commonest"])} for each in check.result["presets"]
@@ -62,9 +76,18 @@ def report(check: Check, revision: Revision, *, with_samples: bool = True) -> Re
             each | {"predicted": {key: names.get(x) for key, x in each["predicted"].items()}}
             for each in (check.samples if with_samples else [])
         ]
+    if found.outcome:
+        result |= _verdict(check, found.outcome)
+        wanted = found.outcome.to_label if with_samples else []
+        files = dict(check.pool.entries.filter(index__in=wanted).values_list("index", "file_name"))
+        result["to_label"] = [files[index] for index in wanted]
+    elif not (check.job and check.job.is_active):
+        result["summary"] = "Not checked. Run the check again to get a verdict on this spec."
     collapse = None
     if found.collapse:
-        collapse = CollapseOut(predicted=names[found.collapse[0]], share=found.collapse[1])
+        class_id, share = found.collapse
+        may_be_true = bool(found.outcome and found.outcome.verdict.pool_may_be_one_class)
+        collapse = CollapseOut(predicted=names[class_id], share=share, may_be_true=may_be_true)
     return Report(
         pool=check.pool_id,
         job=check.job_id,
@@ -73,3 +96,19 @@ def report(check: Check, revision: Revision, *, with_samples: bool = True) -> Re
         suggested_classes=[names[each] for each in found.order] if found.order else None,
         **result,
     )
+
+
+def _verdict(check: Check, outcome: Outcome) -> dict[str, Any]:
+    evidence, verdict = outcome.evidence, outcome.verdict
+    used, unused = wording.sources(evidence, verdict, check.result["no_encoder"])
+    return {
+        "state": verdict.state,
+        "summary": wording.summary(evidence, verdict),
+        "evidence_used": used,
+        "evidence_not_used": unused,
+        "likeliest": verdict.leader if verdict.state == State.WRONG else None,
+        "rivals": verdict.rivals,
+        "recommended": verdict.recommended,
+        "labels_wanted": len(outcome.to_label),
+        "labels_waiting": waiting_requests(check).count() if check.asked else 0,
+    }

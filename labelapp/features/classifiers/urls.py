@@ -10,4 +10,5 @@ urlpatterns = [
     path("models/<id:pk>/apply/", views.apply_changes, name="model-apply"),
     path("models/<id:pk>/checks/", views.start_check, name="new-model-check"),
     path("models/<id:pk>/checks/<id:pool_id>/", views.check_page, name="model-check"),
+    path("models/<id:pk>/checks/<id:pool_id>/labels/", views.ask_for_labels, name="check-labels"),
 ]

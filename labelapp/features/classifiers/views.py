@@ -14,6 +14,7 @@ from labelapp.core.pools.selectors import pools_with_images
 from labelapp.core.projects.access import role_of
 from labelapp.core.projects.classes import class_names
 from labelapp.core.projects.models import Project, Role
+from labelapp.features.classifiers.deciding import check_of, request_deciding_labels
 from labelapp.features.classifiers.forms import ChangesForm, LayersForm, ModelForm, SpecForm
 from labelapp.features.classifiers.history import history
 from labelapp.features.classifiers.reports import Report, report
@@ -65,8 +66,8 @@ def model_page(request: SignedInRequest, pk: int) -> HttpResponse:
     }
     if revision:
         names = class_names(model.project_id)
-        checks = model.checks.select_related("pool", "job").defer("samples").order_by("pool")
-        reports = [(each, report(each, revision, with_samples=False)) for each in checks]
+        checks = model.checks.select_related("pool", "job").defer("samples", "trial")
+        reports = [(x, report(x, revision, with_samples=False)) for x in checks.order_by("pool")]
         context |= {
             "classes": [names[each] for each in revision.class_ids],
             "checks": [(each, found, _fixes(found, revision)) for each, found in reports],
@@ -103,9 +104,7 @@ def _loaded(request: SignedInRequest, pk: int, role: Role) -> tuple[ModelVersion
 def check_page(request: SignedInRequest, pk: int, pool_id: int) -> HttpResponse:
     """For leads only, as it shows predictions that a queue hides from annotators."""
     model, revision = _loaded(request, pk, Role.LEAD)
-    check = model.checks.filter(pool_id=pool_id).first()
-    if check is None:
-        raise Http404(f"{model.name} has not been checked on pool {pool_id}.")
+    check = check_of(model, pool_id)
     found = report(check, revision)
     context = {
         "project": model.project,
@@ -135,6 +134,16 @@ def start_check(request: SignedInRequest, pk: int) -> HttpResponse:
         raise Http404("There is no such pool in this project.")
     request_check(model, pool)
     return redirect("model-check", pk, pool.pk)
+
+
+@require_POST
+@logged_as("Asked for labels to settle a preprocessing check")
+def ask_for_labels(request: SignedInRequest, pk: int, pool_id: int) -> HttpResponse:
+    check = check_of(fetch(request.user, ModelVersion, pk, Role.LEAD), pool_id)
+    with refusal_shown(request):
+        queue, _ = request_deciding_labels(request.user, check)
+        return redirect("desk", queue.pk)
+    return redirect("model-check", pk, pool_id)
 
 
 @require_POST

@@ -6,15 +6,16 @@ import numpy as np
 from django.core.cache import cache
 
 from labelapp.core.classifiers.models import Check, Revision
-from labelapp.core.labeling.models import Purpose
+from labelapp.core.jobs.models import USABLE
 from labelapp.core.labeling.selectors import labelled_entries, last_answer_id
 from labelapp.core.pools.models import Pool
 from labelapp.core.ranking import arrays
 from labelapp.core.ranking.models import Queue, Ranker
-from labelapp.workflows.preprocessing.checks import MOST_LABELS
+from labelapp.workflows.preprocessing.checks import MOST_LABELS, UNRANKED
+from labelapp.workflows.preprocessing.outcome import Outcome, outcome_of
 from prioritization.classifiers.symptoms import collapsed_class, suggested_order
+from prioritization.classifiers.verdicts import State
 
-_UNRANKED = (Purpose.IMPORT, Purpose.AUDIT)  # A sign-off sample leans towards bugs too.
 _KEPT_SECONDS = 300
 
 
@@ -24,33 +25,52 @@ class Findings:
 
     collapse: tuple[int, float] | None  # the class that takes nearly all predictions, and its share
     order: list[int] | None  # for each output, the class that the labels say it means
-    preset: str | None
+    outcome: Outcome | None  # None until a check has ended on this revision
+    needs_checking: bool  # No outcome is on its way: the check failed or was cancelled.
 
     @property
     def warnings(self) -> list[str]:
-        signs = {
-            "The model predicts one class for nearly every image. Unless the pool really is of "
-            "one class, its preprocessing is wrong.": self.collapse,
-            "The labels suggest that the model's classes are listed in the wrong order.": (
-                self.order
-            ),
-            f"The model is clearly more accurate with the preset {self.preset} than with its "
-            "present preprocessing.": self.preset,
-        }
-        return [text for text, found in signs.items() if found]
+        verdict, warnings = self.outcome and self.outcome.verdict, []
+        if self.collapse and not (verdict and verdict.pool_may_be_one_class):
+            warnings.append(
+                "The model predicts one class for nearly every image. Unless the pool really is of "
+                "one class, its preprocessing is wrong."
+            )
+        if self.order:
+            warnings.append(
+                "The labels suggest that the model's classes are listed in the wrong order."
+            )
+        if verdict and verdict.recommended:
+            warnings.append(
+                f"The model is clearly more accurate with the preset {verdict.recommended} than "
+                "with its present preprocessing."
+            )
+        elif verdict and verdict.state == State.WRONG:
+            basis = "its outputs and the labels" if verdict.labels else "its outputs alone"
+            warnings.append(f"The model's preprocessing is probably wrong, to judge by {basis}.")
+        return warnings
 
 
 def findings(revision: Revision, pool: Pool) -> Findings:
     """From a queue's predictions once there are any, and from the check's sample."""
-    checks = Check.objects.filter(revision=revision, pool=pool)
-    result = checks.values_list("result", flat=True).first() or {}
+    checks = Check.objects.filter(model=revision.model_id, pool=pool).select_related("job")
+    check = checks.defer("samples", "trial").first()
+    outcome = outcome_of(check, revision) if check else None
+    order = check.result.get("order") if check and check.revision_id == revision.pk else None
+    collapse = None
+    if outcome and (found := outcome.verdict.collapse):
+        collapse = revision.class_ids[found.class_index], found.share
     queues = Queue.objects.filter(pool=pool, ranker__revision=revision).select_related("ranker")
     queue = queues.order_by("id").last()
-    collapse, order = result.get("collapse"), result.get("order")
     if queue and queue.ranker:
         collapse = _collapse(queue.ranker, revision)
         order = _order(queue.ranker, revision, pool) or order
-    return Findings(collapse, order, result.get("recommended"))
+    needs_checking = False
+    if check and not outcome:
+        has_stopped = check.job is not None and check.job.state not in USABLE
+        # A released version stored only its recommendation, which is no longer trusted.
+        needs_checking = has_stopped or bool(check.result.get("recommended"))
+    return Findings(collapse, order, outcome, needs_checking)
 
 
 def _outputs(class_ids: list[int], values: np.ndarray) -> np.ndarray:
@@ -90,7 +110,7 @@ def _order(ranker: Ranker, revision: Revision, pool: Pool) -> list[int] | None:
             _outputs(class_ids, labels),
             _outputs(class_ids, likeliest[indices]),
             len(class_ids),
-            at_random=np.array([each in _UNRANKED for each in purposes]),
+            at_random=np.array([each in UNRANKED for each in purposes]),
         )
     order = order and [class_ids[each] for each in order]
     cache.set(key, {"labels": len(rows), "answer": answer, "order": order}, _KEPT_SECONDS)

@@ -45,4 +45,11 @@ def _model_notices(queue: Queue) -> list[str]:
 
 def _spec_warnings(revision: Revision, pool: Pool) -> list[str]:
     advice = "A lead can correct that on the model's page, and no label is lost."
-    return [f"{each} {advice}" for each in findings(revision, pool).warnings]
+    found = findings(revision, pool)
+    notices = [f"{each} {advice}" for each in found.warnings]
+    if found.needs_checking:
+        notices.append(
+            "The model's preprocessing has not been checked. A lead can run the check again on "
+            "the model's page."
+        )
+    return notices

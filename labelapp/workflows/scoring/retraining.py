@@ -14,7 +14,7 @@ from labelapp.core.labeling.head import Order, order_of, replace_head
 from labelapp.core.labeling.selectors import answers_complete_up_to
 from labelapp.core.ranking import arrays, reasons
 from labelapp.core.ranking.models import Queue, Ranker
-from labelapp.workflows.preprocessing.checks import check_new_labels
+from labelapp.workflows.preprocessing.checks import release_checks, repeat_check
 from labelapp.workflows.scoring import disagreements
 from labelapp.workflows.scoring.inputs import Inputs
 from prioritization.labels import UNLABELLED
@@ -107,8 +107,10 @@ def _publish(work: Work, ranker: Ranker, order: Order, *, replacing: Ranker | No
             return False
         ranker.served_before = queue.served
         ranker.save()
-        check_new_labels(queue)
         Queue.objects.filter(pk=queue.pk).update(ranker=ranker)
+        if replacing is None:
+            release_checks(queue)
+        repeat_check(queue)
         replace_head(queue, order)
         # The version before stays, for a request that is still reading it.
         old = queue.rankers.filter(version__lt=ranker.version - 1).exclude(order_file="")

@@ -80,5 +80,5 @@ def make_current(revision: Revision) -> None:
     revision.save()
     if revision.number > 1:  # Before the first, queues and checks are waiting for it anyway.
         rescore(model.project.queues.filter(Q(model=model) | Q(baseline=model)))
-        for check in model.checks.select_related("pool").defer("samples"):
+        for check in model.checks.select_related("pool").defer("samples", "trial"):
             request_check(model, check.pool)

@@ -103,6 +103,7 @@ CALLS = [
     api(ADMIN, "PATCH /models/{model}/spec", layer_count=3),
     api(LEAD, "GET /models/{model}/checks/{pool}"),
     api(LEAD, "POST /models/{model}/checks/{pool}"),
+    api(LEAD, "POST /models/{model}/checks/{pool}/labels"),
     # Pools
     api(ANNOTATOR, "POST /projects/{project}/pools", file=POOL),
     api(ANNOTATOR, "GET /pools/{pool}"),
@@ -241,6 +242,7 @@ PAGES = [
     button(LEAD, "/models/{model}/apply/", changes='{{"scale": 2}}', revision=1),
     button(LEAD, "/models/{model}/checks/", pool="{pool}"),
     page(LEAD, "/models/{model}/checks/{pool}/"),
+    button(LEAD, "/models/{model}/checks/{pool}/labels/"),
     # Pools
     *form(ANNOTATOR, "/projects/{project}/pools/new/", file=POOL),
     page(ANNOTATOR, "/pools/{pool}/"),

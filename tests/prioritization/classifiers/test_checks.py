@@ -68,6 +68,13 @@ def test_only_a_clear_gain_is_recommended(current, other, ranked, expected):
     assert recommend(predictions, np.full(100, -1)) is None
 
 
+def test_a_winner_that_has_not_beaten_the_runner_up_is_not_recommended():
+    rows = np.arange(40)
+    predictions = {CURRENT: rows < 5, "one": rows < 34, "other": rows >= 7}
+    assert recommend(predictions, np.ones(40)) is None
+    assert recommend(predictions | {"other": rows < 24}, np.ones(40)) == "one"
+
+
 def test_a_collapse_needs_enough_images_and_allows_for_a_lopsided_pair():
     predicted = np.array([1] * 95 + [0] * 5)
     assert collapsed_class(predicted, 10) == (1, 0.95)

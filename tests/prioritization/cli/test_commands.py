@@ -272,6 +272,14 @@ def test_check_recommends_the_preset_that_the_labels_fit(signals, tmp_path, caps
     assert "No preset is clearly better" in capsys.readouterr().out
 
 
+def test_check_says_what_it_could_not_use_and_which_labels_it_needs(signals, capsys):
+    assert main(["check", "model.onnx", "pool.npz", "--images", "30"]) == 0
+    *_, unused, wanted, verdict = capsys.readouterr().out.splitlines()
+    assert unused.startswith("Not used: the spread of classes (it takes 50 images)")
+    assert wanted.startswith("To decide, give the pool labels for these images")
+    assert verdict.startswith("Not checked:")
+
+
 def test_check_suggests_the_order_of_the_classes(signals, capsys):
     np.savez("pool.npz", images=IMAGES, labels=(signals["predicted"] + 1) % 3)
     assert main(["check", "model.onnx", "pool.npz", "--spec", "spec.json"]) == 0

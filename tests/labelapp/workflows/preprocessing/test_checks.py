@@ -8,8 +8,10 @@ from django.test.utils import CaptureQueriesContext
 from PIL import Image
 
 from labelapp.core.projects.models import Role
+from labelapp.core.ranking.models import Queue
 from labelapp.workflows.preprocessing import findings, sampling
 from prioritization.errors import InputError
+from tests.encoders import write_encoder
 from tests.labelapp.features.classifiers.calls import correct, page, press
 from tests.labelapp.helpers import CLASSES, Site, drain, fail_calls, logits_of, npz, other_class
 from tests.models import random_images
@@ -19,19 +21,52 @@ def check_of(desk, **options):
     return desk.caller.get(f"/models/{desk.model}/checks/{desk.pool}", **options)
 
 
+def label(caller, queue, count, truth):
+    """Returns the file names."""
+    items = caller.post(f"/queues/{queue}/claim", count=count)["items"]
+    for item in items:
+        name = str(truth[int(item["file_name"])])
+        caller.post(f"/queues/{queue}/labels", item=item["id"], label=name)
+    return [item["file_name"] for item in items]
+
+
+def real_site(site, shared_data, model, images):
+    """With the ids of the model, which has no spec, and of the pool."""
+    project = site.admin.post("/projects", name="Real", classes=list("0123456789"))["id"]
+    real = Site(site.admin, project, (shared_data / "models" / model).read_bytes())
+    return real.add_model()["id"], real.add_pool(npz(images))["id"]
+
+
+def test_a_missing_spec_is_seen_with_no_labels_and_a_few_choose_the_fix(site, shared_data):
+    admin, data = site.admin, np.load(shared_data / "images" / "cifar10_test.npz")
+    images, truth = data["images"][:128], data["labels"][:128]
+    model, pool = real_site(site, shared_data, "cifar10_resnet20.onnx", images)
+    queue = admin.finish(admin.post("/queues", model=model, pool=pool, method="deepgini"))["id"]
+    check = f"/models/{model}/checks/{pool}"
+    found = admin.get(check)
+    assert (found["state"], found["recommended"], found["labels"]) == ("wrong", None, 0)
+    assert "probably wrong" in admin.get(f"/queues/{queue}")["notices"][0]
+    assert "encoder (this install has turned it off)" in found["evidence_not_used"][0]
+    assert "No warning" not in page(admin, f"/models/{model}/")
+
+    for _ in range(3):
+        if wanted := admin.get(check)["to_label"]:
+            assert admin.post(f"{check}/labels") == {"queue": queue, "images": len(wanted)}
+            assert admin.get(check)["labels_waiting"] == len(wanted)
+            assert label(admin, queue, len(wanted), truth) == wanted
+    assert admin.get(check)["recommended"] == "ImageNet"
+    admin.post(f"{check}/labels", expect=409)
+
+
 def test_a_real_model_is_given_its_preset_and_no_label_is_lost(site, shared_data):
     admin, data = site.admin, np.load(shared_data / "images" / "mnist_test.npz")
     images, truth = data["images"][:300], data["labels"][:300]
-    project = admin.post("/projects", name="Digits", classes=list("0123456789"))["id"]
-    digits = Site(admin, project, (shared_data / "models" / "mnist-12-int8.onnx").read_bytes())
-    model, pool = digits.add_model()["id"], digits.add_pool(npz(images))["id"]
+    model, pool = real_site(site, shared_data, "mnist-12-int8.onnx", images)
     queue = admin.finish(admin.post("/queues", model=model, pool=pool, method="deepgini"))["id"]
     check = f"/models/{model}/checks/{pool}"
     assert admin.get(check)["recommended"] is None
 
-    for item in admin.post(f"/queues/{queue}/claim", count=50)["items"]:
-        label = str(truth[int(item["file_name"])])
-        admin.post(f"/queues/{queue}/labels", item=item["id"], label=label)
+    label(admin, queue, 50, truth)
     admin.finish(admin.post(check))
     found, before = admin.get(check), admin.get(f"/queues/{queue}/metrics")
     assert (found["recommended"], found["labels"], found["ranked"]) == ("0-255", 50, True)
@@ -68,6 +103,14 @@ def test_the_check_runs_again_as_labels_come_in(site):
     found = check_of(desk)
     assert (found["labels"], found["ranked"], found["presets"][0]["accuracy"]) == (40, False, 1)
     assert desk.get()["notices"] == []
+
+
+def test_the_check_runs_again_when_a_small_pool_has_grown(site):
+    desk = site.add_queue(20)
+    assert check_of(desk)["state"] == "not_checked"
+    added = npz(random_images(40, seed=9))
+    site.admin.finish(site.admin.upload(f"/pools/{desk.pool}/images", added, "more.npz"))
+    assert (check_of(desk)["images"], check_of(desk)["state"]) == (60, "passed")
 
 
 def test_a_collapse_is_told_to_all_but_only_leads_see_predictions(site):
@@ -111,6 +154,47 @@ def test_a_failed_check_does_not_hold_up_the_queue(site, monkeypatch):
     desk = site.add_queue()
     assert desk.claim()
     assert "No luck." in page(site.admin, f"/models/{desk.model}/checks/{desk.pool}/")
+    assert check_of(desk)["state"] == "not_checked"
+    assert "has not been checked" in desk.get()["notices"][0]
+
+
+def test_too_few_images_are_not_checked_until_they_have_labels(site):
+    model, pool = site.add_model()["id"], site.add_pool(npz(random_images(30)))["id"]
+    site.admin.finish(site.admin.post(f"/models/{model}/checks/{pool}"))
+    shown = page(site.admin, f"/models/{model}/")
+    assert "Not checked" in shown
+    assert "No warning" not in shown
+
+    press(site.admin, f"/models/{model}/", "Label 20 images")  # It has to start a queue.
+    truth = np.array(CLASSES)[logits_of(site.model_file, random_images(30)).argmax(axis=1)]
+    label(site.admin, Queue.objects.get(model=model).pk, 20, truth)
+    assert site.admin.get(f"/models/{model}/checks/{pool}")["state"] == "passed"
+
+
+def test_the_check_starts_after_the_first_ranking_and_works_in_short_steps(site, monkeypatch):
+    opened, run = [], sampling.try_presets
+
+    def watched(*arguments):
+        opened.append(not Queue.objects.filter(ranker=None).exists())
+        return run(*arguments)
+
+    monkeypatch.setattr(sampling, "try_presets", watched)
+    monkeypatch.setattr(sampling, "_STEP_SECONDS", 0)
+    desk = site.add_queue(70)
+    assert (opened, check_of(desk)["images"]) == ([True] * 3, 70)
+    site.admin.finish(site.admin.post(f"/models/{desk.model}/checks/{desk.pool}"))
+    assert len(opened) == 3  # The outputs are kept.
+
+
+def test_the_encoder_is_used_where_it_loads(site, settings, tmp_path):
+    model, pool = site.add_model()["id"], site.add_pool(npz(random_images(50)))["id"]
+    check = f"/models/{model}/checks/{pool}"
+    settings.ENCODER = str(tmp_path / "encoder")
+    site.admin.finish(site.admin.post(check))
+    assert "encoder (it could not be run)" in site.admin.get(check)["evidence_not_used"][0]
+    write_encoder(tmp_path / "encoder")
+    site.admin.finish(site.admin.post(check))
+    assert "agreement with the encoder" in site.admin.get(check)["evidence_used"]
 
 
 def test_a_result_of_an_older_revision_is_not_shown(site, desk, monkeypatch):
