@@ -1,0 +1,1 @@
+"""Measures the preprocessing check on every shared model, under every preset."""
