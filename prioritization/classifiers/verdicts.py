@@ -50,6 +50,7 @@ class Verdict:
     recommended: str | None  # the leader, once it has beaten the spec and has no rival
     deciding: list[int]  # the sample's rows whose labels would tell most
     labels: int  # the fair ones
+    counts_ranked: bool  # whether the other labels helped to test the leader
     collapse: Collapse | None  # on the sample
     pool_may_be_one_class: bool  # Then a collapse is no sign of a fault.
 
@@ -111,6 +112,7 @@ def _judge(evidence: Evidence) -> Verdict:
         recommended=evidence.names[leader] if leader and not rivals else None,
         deciding=_in_turns(wanted)[:_LABELS_TO_ASK],
         labels=labels,
+        counts_ranked=bool(ranked.any()),
         collapse=collapse,
         pool_may_be_one_class=is_checked and is_excused and not leader,
     )

@@ -12,8 +12,9 @@ _MOST_NAMED = 3
 
 
 def summary(evidence: Evidence, verdict: Verdict) -> str:
+    labels = int((evidence.labels >= 0).sum()) if verdict.counts_ranked else verdict.labels
     basis = _count(evidence.sampled, "image") + (
-        f" and {_count(verdict.labels, 'label')}" if verdict.labels else " without labels"
+        f" and {_count(labels, 'label')}" if labels else " without labels"
     )
     rivals = _listed([each for each in verdict.rivals if each != CURRENT])
     if verdict.state == State.NOT_CHECKED:
@@ -52,11 +53,12 @@ def sources(evidence: Evidence, verdict: Verdict, no_encoder: str) -> tuple[list
             unused.append(f"{name} ({too_few or reason})")
     if verdict.labels:
         used.append(_count(verdict.labels, "label"))
-    if picked := int((evidence.labels >= 0).sum()) - verdict.labels:
-        unused.append(
-            f"{_count(picked, 'label')} on likely mistakes (any change looks like a gain on those, "
-            "so they can only confirm a preset)"
-        )
+    picked = int((evidence.labels >= 0).sum()) - verdict.labels
+    on_mistakes = f"{_count(picked, 'label')} on likely mistakes"
+    if verdict.counts_ranked:
+        used.append(f"{on_mistakes}, which count for little")
+    elif picked:
+        unused.append(f"{on_mistakes} (any change looks like a gain on those)")
     elif not verdict.labels:
         unused.append("labels (there were none)")
     return used, unused

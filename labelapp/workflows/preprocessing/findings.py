@@ -46,7 +46,8 @@ class Findings:
                 "with its present preprocessing."
             )
         elif verdict and verdict.state == State.WRONG:
-            basis = "its outputs and the labels" if verdict.labels else "its outputs alone"
+            has_labels = verdict.labels or verdict.counts_ranked
+            basis = "its outputs and the labels" if has_labels else "its outputs alone"
             warnings.append(f"The model's preprocessing is probably wrong, to judge by {basis}.")
         return warnings
 

@@ -70,6 +70,7 @@ def test_a_real_model_is_given_its_preset_and_no_label_is_lost(site, shared_data
     admin.finish(admin.post(check))
     found, before = admin.get(check), admin.get(f"/queues/{queue}/metrics")
     assert (found["recommended"], found["labels"], found["ranked"]) == ("0-255", 50, True)
+    assert found["summary"].endswith("is recommended, on 300 images and 50 labels.")
     assert found["presets"][0]["accuracy"] == (50 - before["bugs"]) / 50
     assert "0-255" in admin.get(f"/queues/{queue}")["notices"][-1]
 
