@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from labelapp.core.ranking.models import Queue
+from labelapp.features.dashboards.exposed import Exposed, exposed_part
 from labelapp.features.dashboards.figures import RAUC_DEPTHS, Figures, queue_figures
 from labelapp.features.dashboards.outlook import Advice, Outlook, advice, outlook
 from labelapp.features.dashboards.samples import SampleStatus, latest, samples_of
@@ -14,6 +15,7 @@ from prioritization.ranking.methods import METHODS
 @dataclass(frozen=True)
 class Overview:
     figures: Figures
+    exposed: Exposed | None
     sign_off: SampleStatus | None
     sign_offs: list[SampleStatus]
     stopping: Outlook
@@ -27,6 +29,7 @@ def overview(queue: Queue) -> Overview:
     samples, ahead = samples_of(queue, figures), outlook(queue, figures)
     return Overview(
         figures=figures,
+        exposed=exposed_part(queue, figures),
         sign_off=latest(samples),
         sign_offs=samples,
         stopping=ahead,

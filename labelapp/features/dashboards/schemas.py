@@ -30,6 +30,12 @@ class StoppingOut(Schema):
     labels_saved: EstimateOut | None = Field(description="Negative if random order does better.")
 
 
+class ExposedOut(Schema):
+    images: int = Field(description="Their labels were exported before the model was uploaded.")
+    held_out: int
+    held_out_accuracy: AccuracyOut | None = Field(description="Null if those are exposed too.")
+
+
 class AdviceOut(Schema):
     action: Action
     text: str
@@ -83,6 +89,7 @@ class MetricsOut(Schema):
     audits: int = Field(alias="figures.audits")
     rauc: dict[str, RangeOut | None] = Field(alias="figures.rauc")
     accuracy: AccuracyOut | None = Field(alias="figures.accuracy")
+    exposed: ExposedOut | None = Field(description="Set if the model may have learnt some labels.")
     sign_off: SampleOut | None = Field(description="The latest that was not cancelled.")
     sign_offs: list[SampleOut]
     stopping: StoppingOut

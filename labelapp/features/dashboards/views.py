@@ -9,6 +9,7 @@ from django.views.decorators.http import require_POST
 from labelapp.core.projects.models import Role
 from labelapp.core.ranking.models import Queue
 from labelapp.features.dashboards import replays, sign_offs
+from labelapp.features.dashboards.exposed import exposed_part
 from labelapp.features.dashboards.figures import queue_figures
 from labelapp.features.dashboards.forms import ReplayForm, SignOffForm
 from labelapp.features.dashboards.panels import panels_of
@@ -48,6 +49,7 @@ def classes(request: SignedInRequest, pk: int) -> HttpResponse:
     rows: Any = ClassRows(queue, figures) if queue.ranker else []
     page = Paginator(rows, CLASSES_SHOWN).get_page(request.GET.get("page"))
     context = {"project": queue.project, "queue": queue, "figures": figures, "page": page}
+    context["exposed"] = exposed_part(queue, figures)
     return render(request, "dashboards/classes.html", context)
 
 

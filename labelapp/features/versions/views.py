@@ -11,6 +11,7 @@ from labelapp.core.cases.gallery import Filters, Gallery
 from labelapp.core.cases.selectors import Case
 from labelapp.core.labeling.models import QueueSettings
 from labelapp.core.labeling.selectors import settings_of
+from labelapp.core.labeling.succession import with_predecessors
 from labelapp.core.projects.classes import class_names
 from labelapp.core.projects.models import Project, Role
 from labelapp.core.ranking.models import Queue
@@ -114,6 +115,7 @@ def versions_page(request: SignedInRequest, pk: int) -> HttpResponse:
         queue=queue,
         others=others.select_related("model", "job"),
         moved_to=settings_of(queue).successor,
+        predecessors=with_predecessors(queue.pk),
     )
 
 

@@ -49,6 +49,23 @@ def test_a_version_that_memorised_an_export_is_not_called_better(work, scope):
     assert work.compare(work.old, old=new)["difference"]["better"] is None
 
 
+@pytest.mark.parametrize("scope", ["training", "labels"])
+def test_a_retrained_versions_dashboard_leads_with_the_held_out_images(site, work, scope):
+    work.label(work.truth)
+    learnt = work.export(scope)
+    desk = site.add_queue(work.images, model=work.upload(right_on=learnt), pool=work.pool)
+    figures, text = desk.metrics(), page(work.admin, f"/queues/{desk.id}/dashboard/")
+    assert work.desk.metrics()["exposed"] is None
+    assert (figures["exposed"]["images"], figures["accuracy"]["low"] > 0.8) == (len(learnt), True)
+    if scope == "labels":
+        assert figures["exposed"]["held_out_accuracy"] is None
+        assert "Add a fresh pool" in text
+    else:
+        fair = 1 - len(work.held_out() & set(work.bugs)) / len(work.held_out())
+        assert figures["exposed"]["held_out_accuracy"]["estimate"] == pytest.approx(fair)
+        assert text.index(f">{fair:.1%}<") < text.index('id="accuracy"')
+
+
 def test_a_better_version_is_proved_on_the_held_out_images_which_come_first(work):
     labelled, held_out = list(work.truth)[:40], work.held_out()
     work.label(labelled)
