@@ -1,11 +1,16 @@
 """Label arrays hold the model's class index for each image, or one of these."""
 
+from collections.abc import Sequence
 from typing import Any, Final, overload
 
 import numpy as np
 
 UNLABELLED: Final = -1
 NO_CLASS: Final = -2  # "none of these": every prediction is wrong
+# In place of a prediction, where the model gave NaN or infinity. Every label makes it a bug.
+NO_PREDICTION: Final = -1
+NO_PREDICTION_NAME: Final = "(no prediction)"
+MOST_FAILURES_NAMED = 10
 
 MOST_OF_A_KIND = 10_000  # bugs, and right predictions, that a ranker learns from
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
@@ -21,6 +26,15 @@ def is_bug(labels: Any, predicted: Any) -> Any:
     Takes arrays or single values. Classes may be output indices, ids or names, if both sides agree.
     """
     return (labels != UNLABELLED) & (labels != predicted)
+
+
+def failure_warning(model: str, first_files: Sequence[str], count: int) -> str:
+    more = f" and {count - len(first_files):,} more" if count > len(first_files) else ""
+    return (
+        f"{model} gives NaN or infinity, and so no prediction, for {', '.join(first_files)}{more}. "
+        'Each counts as a failure of the model. If that is unexpected, check "scale", "mean" and '
+        '"std" in its spec, or export it in float32.'
+    )
 
 
 def row_hashes(rows: np.ndarray) -> np.ndarray:

@@ -1,14 +1,16 @@
 """The one ranking loop. The app, the command line and the benchmarks all rank through `rank`."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 
-from prioritization.labels import UNLABELLED
+from prioritization.labels import NO_PREDICTION, UNLABELLED
 from prioritization.ranking.auto.context import with_context
 from prioritization.ranking.auto.method import rank_auto
 from prioritization.ranking.baselines import rank_baseline
 from prioritization.ranking.methods import get_method
+from prioritization.ranking.reasons import Reason
 from prioritization.ranking.result import Ranking, Reference
 from prioritization.ranking.schedule import retrain_gap
 from prioritization.signals.store import Signals
@@ -32,9 +34,32 @@ def rank(
     get_method(method)
     if len(labels) != len(signals["predicted"]):
         raise ValueError(f"{len(labels)} labels were given for {len(signals['predicted'])} images.")
+    failed = signals["predicted"][:] == NO_PREDICTION
+    signals, labels = _with_stand_ins(signals, labels)
+    reference = reference and _with_stand_ins(*reference)
     if method == "auto":
-        return rank_auto(signals, labels, reference, seed, without)
-    return rank_baseline(method, signals, labels, reference=reference, seed=seed)
+        ranking = rank_auto(signals, labels, reference, seed, without)
+    else:
+        ranking = rank_baseline(method, signals, labels, reference=reference, seed=seed)
+    return _with_failures_first(ranking, failed) if failed.any() else ranking
+
+
+def _with_stand_ins(signals: Signals, labels: np.ndarray) -> Reference:
+    """Methods take an image without a prediction for one of the first class, and never learn it."""
+    predicted = signals["predicted"][:]
+    if not (failed := predicted == NO_PREDICTION).any():
+        return signals, labels
+    return signals | {"predicted": predicted.clip(min=0)}, np.where(failed, UNLABELLED, labels)
+
+
+def _with_failures_first(ranking: Ranking, failed: np.ndarray) -> Ranking:
+    scores, chances = ranking.scores.copy(), ranking.bug_chances
+    scores[failed] = 1
+    if ranking.reasons:
+        ranking.reasons["reason"][failed] = Reason.NO_PREDICTION
+    order = ranking.order[np.argsort(~failed[ranking.order], kind="stable")]
+    chances = None if chances is None else np.where(failed, scores, chances)
+    return replace(ranking, order=order, scores=scores, bug_chances=chances)
 
 
 def simulate(

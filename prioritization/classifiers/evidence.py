@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from prioritization.classifiers.clues import LEAST_IMAGES, Outputs, batch_clues, sample_clues, score
-from prioritization.classifiers.presets import CURRENT, NO_PREDICTION
+from prioritization.classifiers.presets import CURRENT
+from prioritization.labels import NO_PREDICTION
 
 BATCH = 32  # Some clues compare the images of a batch, so their weights depend on its size.
 

@@ -12,7 +12,6 @@ from prioritization.classifiers.spec import Spec
 from prioritization.labels import is_bug
 
 CURRENT = "current"  # Stands beside the presets' names for the spec as it is.
-NO_PREDICTION = -1  # The model gave NaN or infinity.
 
 _SIGNIFICANCE = 0.01
 _LEAST_GAIN = 0.02

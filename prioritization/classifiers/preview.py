@@ -7,9 +7,10 @@ import numpy as np
 import torch
 
 from prioritization.classifiers.preprocessing import Images, normalisation
-from prioritization.classifiers.presets import CURRENT, NO_PREDICTION, presets_for
+from prioritization.classifiers.presets import CURRENT, presets_for
 from prioritization.classifiers.protocol import Classifier
 from prioritization.classifiers.spec import Spec
+from prioritization.labels import NO_PREDICTION
 
 
 class Preview(NamedTuple):

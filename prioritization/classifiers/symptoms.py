@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import scipy  # loads its slow parts on first use
 
+from prioritization.labels import NO_PREDICTION
+
 _LEAST_PREDICTIONS = 20
 _FOLDS = 10
 _SIGNIFICANCE = 0.001
@@ -19,7 +21,8 @@ class Collapse(NamedTuple):
 
 def collapsed_class(predicted: np.ndarray, class_count: int) -> Collapse | None:
     """The class that nearly every prediction names. Give a whole pool or a random sample."""
-    counts = np.bincount(np.asarray(predicted, int), minlength=class_count)
+    predicted = np.asarray(predicted, int)
+    counts = np.bincount(predicted[predicted != NO_PREDICTION], minlength=class_count)
     if counts.sum() < _LEAST_PREDICTIONS:
         return None
     share = float(counts.max() / counts.sum())

@@ -15,7 +15,7 @@ import scipy  # loads its slow parts on first use
 from prioritization.classifiers import gains
 from prioritization.classifiers.clues import class_shares
 from prioritization.classifiers.evidence import Evidence
-from prioritization.classifiers.presets import LEAST_ACCURACY_ON_RANKED, NO_PREDICTION
+from prioritization.classifiers.presets import LEAST_ACCURACY_ON_RANKED
 from prioritization.classifiers.symptoms import Collapse, collapsed_class
 from prioritization.labels import UNLABELLED
 
@@ -91,7 +91,7 @@ def _judge(evidence: Evidence) -> Verdict:
 
     labels = int((evidence.labels[is_used] >= 0).sum())
     is_checked = bool(evidence.clues_used) or labels >= _LEAST_LABELS
-    collapse = collapsed_class(sample[0][sample[0] != NO_PREDICTION], evidence.class_count)
+    collapse = collapsed_class(sample[0], evidence.class_count)
     is_borne_out = _is_borne_out(collapse, evidence, is_used) if collapse else True
     wanted = [disputed[each] for each in rivals]
     if not leader and (is_borne_out is None or not is_checked):

@@ -21,7 +21,7 @@ from prioritization.errors import InputError
 from prioritization.exchange.references import ReferenceReader
 from prioritization.images.decoding import decode_images
 from prioritization.images.pools import PoolImage, Rejected, open_pool
-from prioritization.labels import UNLABELLED
+from prioritization.labels import NO_PREDICTION, UNLABELLED
 from prioritization.signals.encoder import Encoder
 
 
@@ -52,7 +52,7 @@ def check_pool(model: Model, pool: Path, count: int, encoder: str | None) -> Ite
     yield from _table(trial, list(predictions), presets.accuracies(predictions, labels), classes)
     if verdict.collapse and not verdict.pool_may_be_one_class:
         predicted = trial.under(presets.CURRENT)
-        yield str(collapse_warning(predicted[predicted != presets.NO_PREDICTION], classes))
+        yield str(collapse_warning(predicted, classes))
     if order := suggested_order(labels, whole.contenders, len(classes), at_random=True):
         listed = json.dumps({"classes": [classes[each] for each in order]}, ensure_ascii=False)
         yield f"The labels suggest another order of the classes. Put in the spec: {listed}"
@@ -82,7 +82,7 @@ def _table(
     for name in names:
         accuracy = f"{accuracies[name]:.1%}" if accuracies else "-"
         commonest, share = trial.commonest(name)
-        predicted = "no result" if commonest == presets.NO_PREDICTION else classes[commonest]
+        predicted = "no result" if commonest == NO_PREDICTION else classes[commonest]
         yield f"{name:<15}{accuracy:>8}  {predicted} ({share:.0%})"
 
 

@@ -19,6 +19,7 @@ from prioritization.cli.pool_reading import chunks, naming, note, progress
 from prioritization.errors import InputError
 from prioritization.exchange.references import ReferenceReader
 from prioritization.images.pools import PoolImage, PoolReader, Rejected, open_pool
+from prioritization.labels import MOST_FAILURES_NAMED, NO_PREDICTION, failure_warning
 from prioritization.signals.encoder_options import default_limit, most_useful_first
 from prioritization.signals.store import Signals
 
@@ -111,6 +112,9 @@ def score_pool(
             own = score(stack.enter_context(open_pool(pool)), "Pool")
         if warning := collapse_warning(own.signals["predicted"], classes):
             note(f"{warning} The check command compares the presets.")
+        if len(failed := np.flatnonzero(own.signals["predicted"][:] == NO_PREDICTION)):
+            names = [own.file_names[row] for row in failed[:MOST_FAILURES_NAMED]]
+            note(failure_warning("The model", names, len(failed)))
         if second_opinion:
             _add_embeddings([own, examples] if examples else [own], second_opinion, model.device)
     taught = (examples.signals, np.array(examples.labels)) if examples else None

@@ -19,7 +19,7 @@ from prioritization.cli.paths import check_out, require
 from prioritization.cli.pool_scoring import Model, ScoredPool, SecondOpinion, score_pool
 from prioritization.errors import InputError
 from prioritization.exchange.spreadsheet import as_text
-from prioritization.labels import UNLABELLED
+from prioritization.labels import NO_PREDICTION, NO_PREDICTION_NAME, UNLABELLED
 from prioritization.ranking.methods import DEFAULT_METHOD, METHODS, get_method
 from prioritization.signals.encoder_options import DEFAULT_CPU_IMAGES, DEFAULT_ENCODER
 
@@ -192,12 +192,13 @@ def _read_spec(path: Path | None) -> Spec:
 
 def _write_ranking(out: Path, pool: ScoredPool, order: np.ndarray, scores: np.ndarray) -> None:
     predicted, confidence = pool.signals["predicted"], pool.signals["confidence"]
+    names = dict(enumerate(pool.classes)) | {NO_PREDICTION: NO_PREDICTION_NAME}
     try:
         with out.open("w", encoding="utf-8", newline="") as file:
             writer = csv.writer(file)
             writer.writerow(["rank", "file_name", "predicted", "confidence", "score"])
             for place, row in enumerate(order, start=1):
-                texts = as_text(pool.file_names[row]), as_text(pool.classes[predicted[row]])
+                texts = as_text(pool.file_names[row]), as_text(names[predicted[row]])
                 writer.writerow([place, *texts, str(confidence[row]), str(scores[row])])
     except OSError as error:
         raise InputError(f"Cannot finish writing {out}: {error.strerror}.") from error

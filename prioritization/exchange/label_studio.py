@@ -11,6 +11,7 @@ from prioritization.exchange.file_index import IMAGE_ENDING
 from prioritization.exchange.label_tables import value_row
 from prioritization.exchange.rows import ExportRow, LabelRow, Target, row_of_choices
 from prioritization.exchange.tabular import fields, json_bytes
+from prioritization.labels import NO_PREDICTION_NAME
 
 _LOCAL_FILES = "/data/local-files/?d="
 _UPLOAD = re.compile(r"(?:https?://[^/]+)?/data/upload/\d+/(?:[0-9a-f]{8}-)?([^/]+)")
@@ -62,7 +63,7 @@ def write_label_studio(rows: Iterable[ExportRow], classes: Sequence[str]) -> Ite
         task: dict[str, Any] = {"data": data, "annotations": [], "predictions": []}
         if row.label is not None:
             task["annotations"].append(_result(row.label))
-        if row.predicted is not None:
+        if row.predicted not in (None, NO_PREDICTION_NAME):
             score = {} if values["confidence"] is None else {"score": values["confidence"]}
             task["predictions"].append(_result(row.predicted) | score)
         yield (b",\n" if number else b"\n") + json_bytes(task)

@@ -20,6 +20,7 @@ class Reason(IntEnum):
     LOOK_ALIKE = 11
     LABELS_NEARBY = 12
     COPY_OF_BUG = 13
+    NO_PREDICTION = 14
 
 
 _TEXTS = {
@@ -36,7 +37,8 @@ _TEXTS = {
     Reason.WEAKENED: "confidence drops when the image changes slightly",
     Reason.LOOK_ALIKE: "held back behind {count} near-duplicate{s}",
     Reason.LABELS_NEARBY: "labels of similar images speak against the prediction",
-    Reason.COPY_OF_BUG: "a near-duplicate of it is a confirmed bug",
+    Reason.COPY_OF_BUG: "a near-duplicate of it is labelled as another class",
+    Reason.NO_PREDICTION: "the model gives NaN or infinity for it",
 }
 
 

@@ -9,46 +9,57 @@ from weakref import WeakKeyDictionary
 import torch
 
 from prioritization.classifiers.protocol import Classifier
+from prioritization.labels import NO_PREDICTION
 from prioritization.signals.actgraph import ActGraph
 from prioritization.signals.appearance import appearance_of
 from prioritization.signals.half import forward_in_half, logits_in_half
 from prioritization.signals.probes import probe_contests
 from prioritization.signals.sketch import sketch_of
-from prioritization.signals.views import FOR_EVERY_IMAGE
 
 Tensors = dict[str, torch.Tensor]
 
+_LEAST_LOGIT = -1e4
 _ACTGRAPHS: WeakKeyDictionary[Classifier, ActGraph] = WeakKeyDictionary()
 
 
 class Pass(NamedTuple):
     signals: Tensors
-    checksum: torch.Tensor  # (N,), which one NaN or infinite output spoils
-    logits: torch.Tensor | None = None  # behind "predicted", if that is among the signals
+    logits: torch.Tensor | None = None  # as the model gave them, if "predicted" is a signal
 
 
 def _predicted(classifier: Classifier, pixels: torch.Tensor, earlier: Tensors, half: bool) -> Pass:
     logits = logits_in_half(classifier, pixels) if half else classifier.logits(pixels)
     with _one_thread():
-        return Pass({"predicted": logits.argmax(dim=1).int()}, logits.sum(dim=1), logits)
+        return Pass({"predicted": _prediction(logits)}, logits)
 
 
 def _forward(classifier: Classifier, pixels: torch.Tensor, earlier: Tensors, half: bool) -> Pass:
     if classifier not in _ACTGRAPHS:
         _ACTGRAPHS[classifier] = _actgraph(classifier)
-    logits, hidden = forward_in_half(classifier, pixels) if half else classifier.forward(pixels)
+    given, hidden = forward_in_half(classifier, pixels) if half else classifier.forward(pixels)
     with _one_thread():
+        # An image without a prediction gets blank signals, so that it spoils no pool's statistics.
+        predicted = _prediction(given)
+        is_sound = (predicted != NO_PREDICTION)[:, None]
+        logits = given.nan_to_num(neginf=_LEAST_LOGIT).where(is_sound, 0)
+        hidden = tuple(each.nan_to_num(0, 0, 0).where(is_sound, 0) for each in hidden)
         probabilities = logits.softmax(dim=1)
         features = _ACTGRAPHS[classifier]([*hidden, probabilities])
         signals = {
-            "predicted": logits.argmax(dim=1).int(),
-            "confidence": probabilities.amax(dim=1),
+            "predicted": predicted,
+            "confidence": probabilities.amax(dim=1) * is_sound[:, 0],
             "logits": logits,
             "actgraph": features.centre,
             "actgraph_summary": features.summary,
             "hidden": hidden[-1] if hidden else logits[:, :0],
         }
-        return Pass(signals, logits.sum(dim=1), logits)
+        return Pass(signals, given)
+
+
+def _prediction(logits: torch.Tensor) -> torch.Tensor:
+    """Minus infinity alone is no failure: it is the logarithm of a probability of 0."""
+    best, place = logits.max(dim=1)
+    return place.int().where(best.isfinite(), NO_PREDICTION)
 
 
 def _sketch(classifier: Classifier, pixels: torch.Tensor, earlier: Tensors, half: bool) -> Pass:
@@ -61,8 +72,8 @@ def _probes(classifier: Classifier, pixels: torch.Tensor, earlier: Tensors, half
     logits_of = partial(logits_in_half, classifier) if half else classifier.logits
     contests = probe_contests(logits_of, pixels, earlier["contenders"], earlier["confidence"])
     with _one_thread():
-        checksum = contests[:, FOR_EVERY_IMAGE].sum(dim=1)
-        return Pass({"probe_contests": contests.half()}, checksum)
+        was_sound = contests.isfinite().all(dim=2, keepdim=True)  # or it counts as not run
+        return Pass({"probe_contests": contests.where(was_sound, torch.nan).half()})
 
 
 @contextmanager

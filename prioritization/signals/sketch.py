@@ -16,7 +16,7 @@ _MAX_GAP = 1000.0  # within float16, and far past any probability that matters
 
 
 def sketch_of(forward: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
-    logits, predicted = forward["logits"], forward["predicted"].long()
+    logits, predicted = forward["logits"], forward["predicted"].long().clamp(min=0)
     # Ties must not let another class take the first place.
     leading = logits.scatter(1, predicted[:, None], torch.inf)
     contenders = leading.topk(min(CONTENDERS, logits.shape[1]), dim=1).indices

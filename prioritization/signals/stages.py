@@ -14,7 +14,6 @@ from prioritization.classifiers.batches import in_batches
 from prioritization.classifiers.precision import FULL, HALF, PRECISIONS
 from prioritization.classifiers.preprocessing import Images
 from prioritization.classifiers.protocol import Classifier
-from prioritization.errors import InputError
 from prioritization.signals import feeding
 from prioritization.signals.disk import spill
 from prioritization.signals.feeding import Group
@@ -27,7 +26,6 @@ from prioritization.signals.store import Signals, concatenate, select
 _WINDOW_BATCHES = 16
 _WINDOW_PIXEL_VALUES = 2**29
 _FOR_PROBES = ("contenders", "confidence")
-_CHECKSUM = "checksum"
 
 _CLOSE_CALLS: WeakKeyDictionary[Classifier, CloseCalls] = WeakKeyDictionary()
 
@@ -62,14 +60,13 @@ def run_stages(
     *,
     precision: str = FULL,
     limits: Limits = DEFAULT_LIMITS,
-    name: str = "The model",
     on_disk: bool = False,
 ) -> Signals:
     """The signals of all these stages, for a stream of at least one image."""
     if unknown := set(stages) - {*PASSES, "mutants"}:
         raise ValueError(f"stage must be one of {', '.join(PASSES)}, mutants; not {min(unknown)!r}")
     passes = [stage for stage in stages if stage != "mutants"]
-    loop = _Loop(passes, classifier, precision_of(classifier, precision) == HALF, limits, name)
+    loop = _Loop(passes, classifier, precision_of(classifier, precision) == HALF, limits)
     scoring = loop.with_mutants if "mutants" in stages else loop.by_window
     parts = scoring(groups, earlier or {})
     return spill(parts) if on_disk else concatenate(list(parts))
@@ -97,7 +94,6 @@ class _Loop:
     classifier: Classifier
     half: bool
     limits: Limits
-    name: str
 
     def with_mutants(self, groups: Iterable[Group], earlier: Signals) -> Iterator[Signals]:
         """A group at a time, as each mutant of the model is costly to make."""
@@ -115,12 +111,7 @@ class _Loop:
         for first in batches:
             more = min(_WINDOW_BATCHES - 1, _WINDOW_PIXEL_VALUES // first.numel())
             signals = self._window(chain([first], islice(batches, more)), earlier)
-            if not np.isfinite(checksum := signals.pop(_CHECKSUM)).all():
-                raise InputError(
-                    f"{self.name} gives NaN or infinite outputs on some of these images. Check "
-                    '"scale", "mean" and "std" in its spec, or export it in float32.'
-                )
-            _, earlier = _split(earlier, len(checksum))
+            _, earlier = _split(earlier, len(next(iter(signals.values()))))
             yield signals
 
     def _window(self, batches: Iterable[torch.Tensor], earlier: Signals) -> Signals:
@@ -157,8 +148,8 @@ class _Loop:
             signals: Tensors = {}
             logits = None
             for stage in self.stages:
-                own, checksum, own_logits = PASSES[stage](self.classifier, batch, given, half)
-                signals |= own | {_CHECKSUM: checksum + signals.get(_CHECKSUM, 0)}
+                own, own_logits = PASSES[stage](self.classifier, batch, given, half)
+                signals |= own
                 given |= own
                 logits = logits if own_logits is None else own_logits
             signals = {name: feeding.download(values) for name, values in signals.items()}

@@ -16,6 +16,7 @@ from labelapp.core.pools.models import Image
 from labelapp.core.projects.classes import class_names
 from labelapp.core.ranking.models import Queue
 from prioritization.classnames import NONE_OF_THESE, match_class
+from prioritization.labels import NO_PREDICTION_NAME
 
 TILES_PER_PAGE = 48
 
@@ -59,10 +60,11 @@ class Gallery:
     def matching(self, filters: Filters, show: Show = "bugs") -> list[Case]:
         """The most confident predictions first."""
         classes = list(class_names(self.queue.project_id).values())
+        predictions = [NO_PREDICTION_NAME, *classes]
         wanted: list[tuple[Callable[[Case], object], object]] = [
             (lambda case: case.is_bug, {"bugs": True, "right": False}.get(show)),
             (lambda case: case.label, named_class(filters.label, [NONE_OF_THESE, *classes])),
-            (lambda case: case.predicted, named_class(filters.predicted, classes)),
+            (lambda case: case.predicted, named_class(filters.predicted, predictions)),
             (lambda case: case.folder, filters.folder),
             (self._group_of, filters.group),
             (self.marks.status_of, filters.status),

@@ -43,6 +43,6 @@ def _load(file: str, spec: str, allow_code: bool) -> Classifier:
         )
 
 
-def predict(classifier: Classifier, images: Images, name: str = "The model") -> np.ndarray:
-    """The predicted output for each image, in full precision."""
-    return run_stages(["predicted"], classifier, [images], name=name)["predicted"]
+def predict(classifier: Classifier, images: Images) -> np.ndarray:
+    """The predicted output for each image, or NO_PREDICTION, in full precision."""
+    return run_stages(["predicted"], classifier, [images])["predicted"]

@@ -1,3 +1,4 @@
+import numpy as np
 from django.db import models
 from django.utils import timezone
 
@@ -5,6 +6,7 @@ from labelapp.core.accounts.models import User
 from labelapp.core.jobs.models import Job
 from labelapp.core.pools.models import Pool
 from labelapp.core.projects.models import Project
+from prioritization.labels import NO_PREDICTION
 
 
 class ModelVersion(models.Model):
@@ -51,6 +53,10 @@ class Revision(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["model", "number"], name="unique_revision")]
+
+    def classes_of(self, predicted: np.ndarray) -> np.ndarray:
+        """The class id for each of these outputs. NO_PREDICTION, which indexes the last, stays."""
+        return np.array([*self.class_ids, NO_PREDICTION], np.int32)[predicted]
 
     @property
     def has_too_few_layers(self) -> bool:

@@ -28,7 +28,7 @@ from labelapp.core.projects.classes import class_ids
 from labelapp.core.ranking import arrays
 from labelapp.core.ranking.models import Queue
 from prioritization.errors import InputError
-from prioritization.labels import UNLABELLED, is_bug
+from prioritization.labels import NO_PREDICTION_NAME, UNLABELLED, is_bug
 
 _ITEM = """
     item.id, item.queue_id, item.purpose, item."position", item.ranker_version, item.reason,
@@ -131,7 +131,7 @@ class _Answer:
         # Told what one version said, people would go back and side with it.
         if item.queue_kind == Queue.Kind.COMPARISON or self.outcome not in VERDICTS:
             return Feedback(item.id)
-        predicted = classes[self._predicted]
+        predicted = classes.get(self._predicted, NO_PREDICTION_NAME)
         return Feedback(item.id, predicted, self.is_wrong, item.reason, self.bug_number)
 
     @property

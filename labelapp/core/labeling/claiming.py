@@ -236,7 +236,7 @@ class _Request:
             choices = [name for class_id, name in self.classes.items() if class_id in likeliest]
         predicted = None
         if self.desk.show_prediction:
-            predicted = self.classes[int(arrays.predicted_classes(pick)[pick.entry_index])]
+            predicted = self.classes.get(int(arrays.predicted_classes(pick)[pick.entry_index]))
         url = image_url(pick.image_id, pick.digest)
         return Card(pick.item_id, pick.file_name, url, choices, predicted)
 

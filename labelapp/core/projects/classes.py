@@ -8,7 +8,7 @@ from labelapp.base.errors import clean_name
 from labelapp.core.projects.models import Category, FormerName
 from prioritization.classnames import NONE_OF_THESE, match_class
 from prioritization.errors import InputError
-from prioritization.labels import NO_CLASS
+from prioritization.labels import NO_CLASS, NO_PREDICTION, NO_PREDICTION_NAME
 
 # Offers and suite runs store "none of these" as this id, and the suites' API shows it.
 STORED_NO_CLASS = 0
@@ -27,8 +27,8 @@ def class_names(project_id: int) -> dict[int, str]:
 
 
 def label_names(project_id: int, no_class: int = NO_CLASS) -> dict[int, str]:
-    """The class names, and "none of these" under the id `no_class`."""
-    return class_names(project_id) | {no_class: NONE_OF_THESE}
+    """Whatever a label or a prediction can be. "None of these" has the id `no_class`."""
+    return class_names(project_id) | {no_class: NONE_OF_THESE, NO_PREDICTION: NO_PREDICTION_NAME}
 
 
 def class_ids(project_id: int, names: Sequence[str]) -> list[int]:

@@ -38,7 +38,7 @@ def scored(ranker: Predictions) -> int:
 
 
 def predicted_classes(ranker: Predictions) -> np.ndarray:
-    """The id of the predicted class, by entry index."""
+    """The id of the predicted class, or NO_PREDICTION, by entry index."""
     return whole(_predictions(ranker)["class_id"])
 
 
@@ -72,7 +72,7 @@ def predictions_from(revision: Revision, signals: Signals) -> Signals:
         if source == "logits":
             likeliest = np.argsort(-likeliest, axis=1, kind="stable")
         return {
-            "class_id": class_ids[block["predicted"]],
+            "class_id": revision.classes_of(block["predicted"]),
             "confidence": block["confidence"],
             "likeliest": class_ids[likeliest[:, :LIKELIEST]],
         }

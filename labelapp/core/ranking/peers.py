@@ -11,7 +11,7 @@ from labelapp.core.pools.models import Pool
 from labelapp.core.ranking import shards
 from labelapp.core.ranking.models import Queue
 from labelapp.core.ranking.stages import PREDICTED
-from prioritization.labels import NO_CLASS
+from prioritization.labels import NO_CLASS, NO_PREDICTION
 
 PEERS_SCORED = 3
 _STAGES_WITH_PREDICTIONS = (PREDICTED, "sketch", "forward")
@@ -48,8 +48,9 @@ def peer_predictions(
     columns = []
     for peer in peers:
         outputs = np.array([output_of.get(each, NO_CLASS) for each in peer.revision.class_ids])
-        said = outputs[shards.pool_predictions(peer.revision, pool, peer.stages[pool.pk])]
-        columns.append(np.where(np.isin(predicted, outputs), said, predicted))
+        theirs = shards.pool_predictions(peer.revision, pool, peer.stages[pool.pk])[:]
+        has_a_say = np.isin(predicted, outputs) & (theirs != NO_PREDICTION)
+        columns.append(np.where(has_a_say, outputs[theirs], predicted))
     return np.column_stack(columns).astype(np.int32)
 
 

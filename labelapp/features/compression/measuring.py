@@ -34,7 +34,7 @@ def measure_agreement(work: Work, *, on: int, model_id: int | None = None) -> No
         images = Image.objects.filter(entries__pool=pool, entries__index__in=indices)
         for batch in decoded_batches(images.order_by("entries__index")):
             ours, parents = (
-                np.array(revision.class_ids)[predict(classifier, batch, revision.model.name)]
+                revision.classes_of(predict(classifier, batch))
                 for revision, classifier in zip(revisions, classifiers, strict=True)
             )
             agreed += int((ours == parents).sum())

@@ -9,6 +9,7 @@ from labelapp.core.labeling.evidence import Results
 from labelapp.core.projects.classes import class_names
 from labelapp.core.ranking import arrays
 from labelapp.core.ranking.models import Queue
+from prioritization.labels import NO_PREDICTION
 from prioritization.statistics.accuracy import Interval
 from prioritization.statistics.per_class import PerClass
 
@@ -37,10 +38,13 @@ class ClassRows:
             answered.label > 0, np.searchsorted(ids, answered.label), -1
         )
         likeliest = arrays.likeliest_classes(queue.ranker)[:][:, :2]
-        predicted = np.searchsorted(ids, arrays.predicted_classes(queue.ranker))
+        said = arrays.predicted_classes(queue.ranker)
+        # "No prediction" stands as one more class, which gets no row.
+        predicted = np.where(said == NO_PREDICTION, len(ids), np.searchsorted(ids, said))
         runner_up = np.searchsorted(ids, likeliest[:, -1])
-        self._classes = PerClass(results.evidence, labels, predicted, runner_up, len(ids))
-        self._order = self._classes.worst_first().tolist() if answered.is_labelled.any() else []
+        self._classes = PerClass(results.evidence, labels, predicted, runner_up, len(ids) + 1)
+        order = self._classes.worst_first()
+        self._order = order[order < len(ids)].tolist() if answered.is_labelled.any() else []
 
     def __len__(self) -> int:
         return len(self._order)

@@ -15,7 +15,7 @@ from labelapp.features.desk.selectors import chosen_keys, described_classes
 from labelapp.features.desk.services import MAX_NOTE_LENGTH
 from labelapp.web.access import fetch
 from labelapp.web.requests import SignedInRequest
-from labelapp.workflows.queues.notices import queue_notices
+from labelapp.workflows.queues.notices import desk_notices
 
 
 @never_cache
@@ -29,7 +29,7 @@ def desk(request: SignedInRequest, pk: int) -> HttpResponse:
         "project": queue.project,
         "queue": queue,
         "instructions": options.instructions,
-        "notices": queue_notices(queue),
+        "notices": desk_notices(queue),
         "is_lead": (role_of(request.user, queue.project_id) or 0) >= Role.LEAD,
         "max_note_length": MAX_NOTE_LENGTH,
         "desk": {

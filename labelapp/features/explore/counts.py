@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from labelapp.core.cases.selectors import Case
 from prioritization.classnames import NONE_OF_THESE
-from prioritization.labels import is_bug
+from prioritization.labels import NO_PREDICTION_NAME, is_bug
 
 MATRIX_CLASSES = 20
 _LETTERS_ACROSS = 40  # beyond these, the columns' names are set upright
@@ -54,7 +54,7 @@ def confusion_matrix(pairs: Sequence[Pair], classes: Sequence[str], around: str 
     """Of many classes, it shows those in the most bugs, or those most confused with `around`."""
     shown = _most_confused(pairs, classes, around)
     others: list[str | None] = [None] * (len(shown) < len(classes))
-    own = {name: name for name in (*shown, NONE_OF_THESE)}
+    own = {name: name for name in (*shown, NONE_OF_THESE, NO_PREDICTION_NAME)}
     counts: Counter[tuple[str | None, str | None]] = Counter()
     for pair in pairs:
         if pair.is_bug or pair.label in own:
@@ -66,10 +66,11 @@ def confusion_matrix(pairs: Sequence[Pair], classes: Sequence[str], around: str 
         count = counts[label, predicted]
         return Cell(label, predicted, count, holds_bugs, min(1, count / most))
 
-    columns = [*shown, *others]
+    labels = [*shown, *others]
+    columns = [*labels, *{pair.predicted for pair in pairs} & {NO_PREDICTION_NAME}]
     return Matrix(
         columns=columns,
-        rows=[(row, [cell(row, each) for each in columns]) for row in (*columns, NONE_OF_THESE)],
+        rows=[(row, [cell(row, each) for each in columns]) for row in (*labels, NONE_OF_THESE)],
         classes_left_out=len(classes) - len(shown),
         right_left_out=sum(pair.entries for pair in pairs) - counts.total(),
     )

@@ -27,6 +27,7 @@ from labelapp.web.pages import refusal_shown
 from labelapp.web.requests import SignedInRequest
 from prioritization.classnames import whole_number
 from prioritization.errors import InputError
+from prioritization.labels import NO_PREDICTION, NO_PREDICTION_NAME
 
 RUNNERS_UP = 3
 
@@ -72,6 +73,7 @@ def _model_view(queue: Queue, entry: Entry, names: dict[int, str]) -> dict[str, 
     if ranker is None or entry.index >= arrays.scored(ranker):
         return {}
     predicted = arrays.predicted_classes(ranker)[entry.index]
+    names = names | {NO_PREDICTION: NO_PREDICTION_NAME}
     others = [each for each in arrays.likeliest_classes(ranker)[entry.index] if each != predicted]
     graphs = Graph.objects.filter(revision=ranker.revision, image=entry.image)
     graph = graphs.select_related("job").first() or Graph()
@@ -80,7 +82,7 @@ def _model_view(queue: Queue, entry: Entry, names: dict[int, str]) -> dict[str, 
         "predicted": names[predicted],
         "earlier": queue.is_comparison and names[arrays.baseline_classes(ranker)[entry.index]],
         "confidence": float(arrays.confidences(ranker)[entry.index]),
-        "runners_up": [names[each] for each in others[:RUNNERS_UP]],
+        "runners_up": [names[each] for each in others[:RUNNERS_UP] if predicted != NO_PREDICTION],
         "reason": reasons.of_entry(ranker, entry.index),
         "graph": graph,
         "drawing": drawing_of(graph.layers, outputs) if graph.is_ready else None,

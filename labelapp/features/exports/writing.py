@@ -15,7 +15,7 @@ from labelapp.features.exports.snapshot import Snapshot
 from prioritization.classnames import NONE_OF_THESE
 from prioritization.exchange.exports import ExportFormat, ExportRow
 from prioritization.exchange.spreadsheet import as_text
-from prioritization.labels import NO_CLASS, UNLABELLED
+from prioritization.labels import NO_CLASS, NO_PREDICTION_NAME, UNLABELLED
 
 ROWS_PER_QUERY = 900
 _IMAGE_COLUMNS = tuple(
@@ -59,7 +59,7 @@ def _pages(
         return ExportRow(
             file_name,
             label=names[label],
-            predicted=names[predicted[index]] if scored else None,
+            predicted=classes.get(predicted[index], NO_PREDICTION_NAME) if scored else None,
             confidence=scored.confidences[index] if scored else None,
             rank=scored.ranks[index] if scored else None,
             score=scored.scores[index] if scored else None,

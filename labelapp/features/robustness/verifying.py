@@ -18,6 +18,7 @@ from labelapp.features.robustness.models import Attempt, RobustnessCheck, Target
 from labelapp.features.robustness.recording import Recorder
 from prioritization.classifiers.protocol import Classifier
 from prioritization.errors import InputError
+from prioritization.labels import NO_PREDICTION
 from prioritization.robustness.properties import keeps_label
 from prioritization.robustness.radius import bracket_radius, search_epsilon
 from prioritization.robustness.reading import read_classifier
@@ -52,6 +53,11 @@ def predict_images(work: Work) -> None:
     images = Image.objects.filter(pk__in=check.targets.values("entry__image")).order_by("id")
     outputs = np.concatenate([predict(classifier, batch) for batch in decoded_batches(images)])
     for target, output in zip(targets, outputs, strict=True):
+        if output == NO_PREDICTION:
+            raise InputError(
+                f"The model gives NaN or infinity for {target.entry.file_name}, so nothing can be "
+                "proved there. Start a check without that image."
+            )
         # One that has attempts keeps the prediction that they are about.
         target.predicted = target.predicted or check.revision.class_ids[output]
     obstacle = _subject_of(classifier).obstacle  # type: ignore[arg-type]

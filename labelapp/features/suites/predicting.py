@@ -20,9 +20,9 @@ def predict_chunk(work: Work, *, suiterun_id: int, evaluation_id: int, start: in
     ).order_by("suite_entries__index")
     classifier = classifier_of(revision)
     class_ids = [
-        revision.class_ids[output]
+        class_id
         for batch in decoded_batches(images)
-        for output in predict(classifier, batch, revision.model.name)
+        for class_id in revision.classes_of(predict(classifier, batch)).tolist()
     ]
     with work.atomic():
         evaluation.chunks.get_or_create(start=start, defaults={"class_ids": class_ids})

@@ -11,7 +11,7 @@ from labelapp.core.classifiers.exposure import exposure_of
 from labelapp.core.labeling.models import Label
 from labelapp.core.labeling.selectors import answered_entries
 from labelapp.core.pools.sides import is_choosing_sides
-from labelapp.core.projects.classes import class_names, label_names
+from labelapp.core.projects.classes import label_names
 from labelapp.core.ranking import arrays
 from labelapp.core.ranking.models import Queue, Ranker
 from prioritization.comparing import Difference, HeldOut, changes, fair_difference
@@ -107,7 +107,7 @@ class Figures:
 
 def comparison_figures(queue: Queue) -> Figures:
     ranker = _scored(queue)
-    # "None of these" takes the first place: a class that no model predicts.
+    # "None of these" and "no prediction" take the first places, as classes of their own.
     names = dict(sorted(label_names(queue.project_id).items()))
     ids = list(names)
     old = np.searchsorted(ids, arrays.baseline_classes(ranker))
@@ -148,7 +148,7 @@ def comparison_figures(queue: Queue) -> Figures:
 
 def changed_cases(queue: Queue, change: Change, exposed: bool | None = None) -> list[Case]:
     """Each has the old version's prediction as its `earlier`."""
-    old, names = arrays.baseline_classes(_scored(queue)), class_names(queue.project_id)
+    old, names = arrays.baseline_classes(_scored(queue)), label_names(queue.project_id)
     cases = [case._replace(earlier=names[old[case.entry]]) for case in cases_of(queue)]
     if exposed is not None:
         either = exposure_of(*queue.versions, queue.pool, len(old)).either

@@ -15,6 +15,7 @@ from labelapp.workflows.preprocessing.checks import MOST_LABELS, UNRANKED
 from labelapp.workflows.preprocessing.outcome import Outcome, outcome_of
 from prioritization.classifiers.symptoms import collapsed_class, suggested_order
 from prioritization.classifiers.verdicts import State
+from prioritization.labels import NO_PREDICTION
 
 _KEPT_SECONDS = 300
 
@@ -82,7 +83,8 @@ def _outputs(class_ids: list[int], values: np.ndarray) -> np.ndarray:
 
 def _collapse(ranker: Ranker, revision: Revision) -> tuple[int, float] | None:
     def find() -> tuple[int, float] | None:
-        predicted = _outputs(revision.class_ids, arrays.predicted_classes(ranker))
+        said = arrays.predicted_classes(ranker)
+        predicted = _outputs(revision.class_ids, said[said != NO_PREDICTION])
         found = collapsed_class(predicted, len(revision.class_ids))
         return found and (revision.class_ids[found.class_index], found.share)
 

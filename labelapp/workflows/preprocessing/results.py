@@ -19,7 +19,7 @@ from prioritization.classifiers.evidence import BATCH, Evidence, Trial
 from prioritization.classifiers.preview import preview
 from prioritization.classifiers.protocol import Classifier
 from prioritization.classifiers.trials import preset_changes, try_presets
-from prioritization.labels import NO_CLASS, UNLABELLED
+from prioritization.labels import NO_CLASS, NO_PREDICTION, UNLABELLED
 
 _SHOWN = 12
 _PICTURE_SIDE = 224
@@ -146,7 +146,7 @@ def _samples(
 
 
 def _class_id(revision: Revision, output: int) -> int | None:
-    return None if output == presets.NO_PREDICTION else int(revision.class_ids[output])
+    return None if output == NO_PREDICTION else int(revision.class_ids[output])
 
 
 def _data_url(pixels: np.ndarray) -> str:

@@ -2,6 +2,7 @@
 
 from labelapp.core.classifiers.models import Revision
 from labelapp.core.pools.models import Pool
+from labelapp.core.ranking.failures import failure_notices
 from labelapp.core.ranking.models import Queue
 from labelapp.workflows.preprocessing.findings import findings
 from prioritization.ranking.methods import METHODS
@@ -15,7 +16,15 @@ def queue_notices(queue: Queue) -> list[str]:
             f"{method.title} learns from labelled images, and this queue has no reference set. "
             "DeepGini stands in while the pool has too few labels of its own."
         )
-    return notices + (_comparison_notices(queue) if queue.is_comparison else _model_notices(queue))
+    notices += failure_notices(queue, queue.ranker)
+    notices += _comparison_notices(queue) if queue.is_comparison else _model_notices(queue)
+    return list(dict.fromkeys(notices))
+
+
+def desk_notices(queue: Queue) -> list[str]:
+    """Without file names, which may give a class away."""
+    naming = failure_notices(queue, queue.ranker)
+    return [each for each in queue_notices(queue) if each not in naming]
 
 
 def _comparison_notices(queue: Queue) -> list[str]:

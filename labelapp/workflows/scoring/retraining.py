@@ -9,10 +9,12 @@ from labelapp.base import columns, files
 from labelapp.base.errors import Conflict
 from labelapp.base.locks import lock_project
 from labelapp.core.classifiers.models import Revision
+from labelapp.core.jobs.models import Job
 from labelapp.core.jobs.worker import Work
 from labelapp.core.labeling.head import Order, order_of, replace_head
 from labelapp.core.labeling.selectors import answers_complete_up_to
 from labelapp.core.ranking import arrays, reasons
+from labelapp.core.ranking.failures import failure_notices
 from labelapp.core.ranking.models import Queue, Ranker
 from labelapp.workflows.preprocessing.checks import release_checks, repeat_check
 from labelapp.workflows.scoring import disagreements
@@ -99,6 +101,8 @@ def _predictions_file(queue: Queue, revision: Revision, signals: Signals) -> str
 
 
 def _publish(work: Work, ranker: Ranker, order: Order, *, replacing: Ranker | None) -> bool:
+    is_new = not replacing or replacing.predictions_file != ranker.predictions_file
+    failures = failure_notices(ranker.queue, ranker) if is_new else []
     with work.atomic():
         lock_project(ranker.queue.project_id)
         queue = Queue.objects.get(pk=ranker.queue_id)
@@ -107,6 +111,10 @@ def _publish(work: Work, ranker: Ranker, order: Order, *, replacing: Ranker | No
             return False
         ranker.served_before = queue.served
         ranker.save()
+        if failures:
+            job = Job.objects.get(pk=work.job.pk)
+            job.warnings += failures
+            job.save(update_fields=["warnings"])
         Queue.objects.filter(pk=queue.pk).update(ranker=ranker)
         if replacing is None:
             release_checks(queue)

@@ -8,7 +8,6 @@ from scipy.special import softmax
 
 from prioritization.classifiers.loading import load_classifier
 from prioritization.classifiers.spec import Spec
-from prioritization.errors import InputError
 from prioritization.ranking.auto.context import pool_context
 from prioritization.signals import feeding
 from prioritization.signals.stages import run_stage
@@ -124,15 +123,19 @@ def test_a_shallow_model_has_no_features_and_says_so(tmp_path, hidden, width):
     assert "other signals" in classifier.describe()["warnings"][-1]
 
 
-def test_nan_on_a_later_image_stops_scoring(tmp_path):
+def test_nan_on_one_image_is_no_prediction_and_spoils_no_signal(tmp_path):
     nodes = [
         helper.make_node("Flatten", ["x"], ["flat"]),
         helper.make_node("ReduceMax", ["flat"], ["top"], axes=[1]),
         helper.make_node("Div", ["flat", "top"], ["y"]),
     ]
     classifier = load_classifier(models.write_graph(tmp_path / "m", nodes, {}, ["N", 1, 2, 2]))
-    with pytest.raises(InputError, match="NaN"):
-        run_stage("forward", classifier, np.zeros((1, 2, 2), np.uint8))
+    images = np.uint8([[[0, 0], [0, 0]], [[1, 2], [9, 3]]])
+    for stage in ("predicted", "forward", "sketch"):
+        signals = run_stage(stage, classifier, images)
+        assert signals["predicted"].tolist() == [-1, 2]
+        assert all(np.isfinite(each).all() for each in signals.values())
+    assert np.isnan(run_stage("probes", classifier, images, signals)["probe_contests"][0]).all()
 
 
 @pytest.mark.parametrize(

@@ -167,7 +167,9 @@ def test_a_model_that_gives_nan_is_not_right_on_the_first_class(site, tmp_path):
     pool = site.add_pool(npz(np.full((1, 8, 8), 4, np.uint8), labels=[0]))["id"]
     suite = site.admin.post("/suites", name="Night", pool=pool)["id"]
     started = site.admin.post(f"/suites/{suite}/runs", model=model)
-    assert "gives NaN" in site.admin.finish(started, "failed")["error"]
+    run = site.admin.finish(started)["id"]
+    assert site.admin.get(f"/suite-runs/{run}")["result"]["accuracy"] == 0
+    assert "(no prediction)" in site.admin.browser.get(f"/suite-runs/{run}/").text
 
 
 def test_freezing_takes_bugs_or_says_why_it_cannot(site, versions, suite, new):
