@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Final
 
 from prioritization.errors import InputError
@@ -14,6 +15,32 @@ NONE_OF_THESE: Final = "(none of these)"
 # Data frames write a column of indices with gaps in it as 3.0.
 _WHOLE_NUMBER = re.compile(r"\s*([0-9]{1,9})(?:\.0+)?\s*")
 _CLASSES_SHOWN = 10
+
+
+class IndexedClasses(tuple[str, ...]):
+    """Class names, among which the functions here find one as fast however many there are.
+
+    Make one before a loop over labels. Any other sequence is read in full on each call.
+    """
+
+    @cached_property
+    def by_name(self) -> dict[str, list[int]]:
+        return _places(self)
+
+    @cached_property
+    def by_folded_name(self) -> dict[str, list[int]]:
+        return _places([_folded(name) for name in self])
+
+    @cached_property
+    def shadow_indices(self) -> bool:
+        return any(
+            number is not None and number != index and number < len(self)
+            for index, number in enumerate(map(whole_number, self))
+        )
+
+
+def indexed(classes: Sequence[str]) -> IndexedClasses:
+    return classes if isinstance(classes, IndexedClasses) else IndexedClasses(classes)
 
 
 def match_class(name: str, classes: Sequence[str]) -> int:
@@ -40,6 +67,7 @@ def class_of_label(label: int | str, classes: Sequence[str]) -> int:
                 f"There is no class with index {label}. Use 0 to {len(classes) - 1}, or names."
             )
         return int(label)
+    classes = indexed(classes)
     if not _matches(label, classes):
         if _folded(label) == NONE_OF_THESE:
             return NO_CLASS
@@ -65,17 +93,19 @@ def whole_number(text: str) -> int | None:
 
 def names_shadow_indices(classes: Sequence[str]) -> bool:
     """True if some class is named like the index of another, as in `1, 2, 3`."""
-    return any(
-        number is not None and number != index and number < len(classes)
-        for index, number in enumerate(map(whole_number, classes))
-    )
+    return indexed(classes).shadow_indices
 
 
 def _matches(name: str, classes: Sequence[str]) -> list[int]:
-    if exact := [index for index, known in enumerate(classes) if known == name]:
-        return exact
-    folded = _folded(name)
-    return [index for index, known in enumerate(classes) if _folded(known) == folded]
+    known = indexed(classes)
+    return known.by_name.get(name) or known.by_folded_name.get(_folded(name), [])
+
+
+def _places(names: Sequence[str]) -> dict[str, list[int]]:
+    places = defaultdict(list)
+    for index, name in enumerate(names):
+        places[name].append(index)
+    return dict(places)
 
 
 def _folded(name: str) -> str:

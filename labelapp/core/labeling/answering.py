@@ -19,12 +19,12 @@ from labelapp.base.locks import lock_desk
 from labelapp.base.transactions import TryAgain, repeatable
 from labelapp.core.accounts.models import User
 from labelapp.core.labeling import retrains, second_answers, settling, tallies, undoing
-from labelapp.core.labeling.claiming import ACCESS, admit
+from labelapp.core.labeling.claiming import ACCESS, CLASSES_AT_HAND, admit
 from labelapp.core.labeling.models import VERDICTS, Outcome, Purpose
 from labelapp.core.labeling.selectors import locked_queue
 from labelapp.core.labeling.settling import AnswerRow, History
 from labelapp.core.labeling.succession import ITEM_IS_OWN, NOT_SERVED
-from labelapp.core.projects.classes import class_ids
+from labelapp.core.projects.classes import class_ids, classes_named, classes_with_ids
 from labelapp.core.ranking import arrays
 from labelapp.core.ranking.models import Queue
 from prioritization.errors import InputError
@@ -124,18 +124,18 @@ class _Answer:
         label = settling.label_code(self.outcome, self.category_id)
         if label == UNLABELLED or self.item.queue_kind == Queue.Kind.COMPARISON:
             return None
-        return bool(is_bug(label, self._predicted))
+        return bool(is_bug(label, self.predicted))
 
     def feedback(self, classes: dict[int, str]) -> Feedback:
         item = self.item
         # Told what one version said, people would go back and side with it.
         if item.queue_kind == Queue.Kind.COMPARISON or self.outcome not in VERDICTS:
             return Feedback(item.id)
-        predicted = classes.get(self._predicted, NO_PREDICTION_NAME)
+        predicted = classes.get(self.predicted, NO_PREDICTION_NAME)
         return Feedback(item.id, predicted, self.is_wrong, item.reason, self.bug_number)
 
     @property
-    def _predicted(self) -> int:
+    def predicted(self) -> int:
         return int(arrays.predicted_classes(self.item)[self.item.entry_index])
 
 
@@ -170,6 +170,8 @@ class _Batch:
         rows = sql.run(_CONTEXT, user=user.pk, queue=queue_id, items=item_ids, keys=keys)
         self.classes = admit(user, queue_id, rows)
         self.project_id, items, keyed = rows[0][3:]
+        if len(self.classes) > CLASSES_AT_HAND:
+            self.classes |= classes_named(self.project_id, {x.label or "" for x in submissions})
         self.items = {row[0]: _Item(*row) for row in sql.rows_in(items)}
         self.stored_keys = {(queue, key): answer for queue, key, answer in sql.rows_in(keyed)}
         for item in self.items.values():
@@ -204,6 +206,9 @@ class _Batch:
                 results.append(refusal)
         if new:
             self._write(list(new.values()), histories)
+        if len(self.classes) > CLASSES_AT_HAND:
+            told = {x.predicted for x in results if isinstance(x, _Answer)}
+            self.classes |= classes_with_ids(told)
         return [x.feedback(self.classes) if isinstance(x, _Answer) else x for x in results]
 
     def _resent(self) -> dict[tuple[int, str], _Answer]:

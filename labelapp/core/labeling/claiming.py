@@ -20,6 +20,7 @@ from labelapp.core.accounts.models import User
 from labelapp.core.labeling import audits, budgets, gold, head, second_answers, sources
 from labelapp.core.labeling.models import Lease, Purpose, QueueSettings
 from labelapp.core.labeling.sources import Pick
+from labelapp.core.projects.classes import classes_with_ids
 from labelapp.core.ranking import arrays
 from labelapp.core.ranking.models import Queue
 
@@ -38,12 +39,16 @@ EmptyReason = Literal[
 
 _chance = random.SystemRandom()
 
+# Up to this many classes come with a call's first statement. Of more, it looks up those it needs.
+CLASSES_AT_HAND = 100
+_CLASSES = f"""(SELECT "position", id, name FROM projects_category
+    WHERE project_id = queue.project_id ORDER BY name LIMIT {CLASSES_AT_HAND + 1}) at_hand"""
 # What a claim and an answer both read first. `admit` takes these three columns.
 ACCESS = f"""
     EXISTS (SELECT 1 FROM projects_membership
         WHERE project_id = queue.project_id AND user_id = :user),
     (SELECT archived_at IS NOT NULL FROM projects_project WHERE id = queue.project_id),
-    {sql.json_rows('"position", id, name', "projects_category WHERE project_id = queue.project_id")}
+    {sql.json_rows('"position", id, name', _CLASSES)}
 """
 _ASSIGNEES = "SELECT 1 FROM labeling_queuesettings_assignees WHERE queuesettings_id = queue.id"
 _BACKLOGS = sql.json_rows(
@@ -140,16 +145,23 @@ def claim(user: User, queue_id: int, count: int, *, include_skipped: bool = Fals
     # Files are read from here on, with no lock held.
     if unexplained := {pick.item_id: pick.entry_index for pick in served if pick.reason is None}:
         head.explain_items(request.desk.queue_id, unexplained)
+    if request.class_count > CLASSES_AT_HAND:
+        request.classes = classes_with_ids({x for pick in served for x in _classes_shown(pick)})
     return Claim([request.card(pick) for pick in served], moved_to=moved_to)
 
 
 def admit(user: User, queue_id: int, rows: list[tuple[Any, ...]]) -> dict[int, str]:
-    """Refuses an outsider and an archived project. Returns class names by id, in their order."""
+    """Refuses an outsider and an archived project. Returns the classes at hand, in their order."""
     if not rows or not (rows[0][0] or user.is_superuser):
         raise Http404(f"There is no queue {queue_id} in your projects.")
     if rows[0][1]:
         raise Archived
     return {class_id: name for _, class_id, name in sorted(sql.rows_in(rows[0][2]))}
+
+
+def _classes_shown(pick: Pick) -> list[int]:
+    predicted = int(arrays.predicted_classes(pick)[pick.entry_index])
+    return [predicted, *arrays.classes_to_offer(pick)[pick.entry_index].tolist()]
 
 
 def _lease(picks: list[Pick], user_id: int, queue_id: int, now: datetime) -> None:
@@ -181,6 +193,7 @@ class _Request:
     has_drawn_audits: bool = False  # once for each claim, however often it starts again
     desk: _QueueRow = field(init=False)
     classes: dict[int, str] = field(init=False)
+    class_count: int = field(init=False)  # as far as they are at hand
 
     @repeatable
     def serve(self) -> list[Pick] | EmptyReason | _Chore:
@@ -231,7 +244,7 @@ class _Request:
     def card(self, pick: Pick) -> Card:
         # With few classes every one is a choice, so the list says nothing about the model.
         choices = list(self.classes.values())
-        if len(choices) > arrays.LIKELIEST:
+        if self.class_count > arrays.LIKELIEST:
             likeliest = set(arrays.classes_to_offer(pick)[pick.entry_index].tolist())
             choices = [name for class_id, name in self.classes.items() if class_id in likeliest]
         predicted = None
@@ -243,6 +256,7 @@ class _Request:
     def _open(self, queue_id: int) -> None:
         rows = sql.run(_QUEUE, user=self.user.pk, queue=queue_id)
         self.classes = admit(self.user, queue_id, rows)
+        self.class_count = len(self.classes)
         self.desk = _QueueRow(*rows[0][3:])
         if self.desk.state is None:
             raise TryAgain(partial(QueueSettings.objects.get_or_create, queue_id=queue_id))

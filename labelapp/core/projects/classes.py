@@ -2,16 +2,19 @@
 
 import contextlib
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from functools import partial
 
 from labelapp.base.errors import clean_name
+from labelapp.base.transactions import do_outside
 from labelapp.core.projects.models import Category, FormerName
-from prioritization.classnames import NONE_OF_THESE, match_class
+from prioritization.classnames import NONE_OF_THESE, indexed, match_class
 from prioritization.errors import InputError
 from prioritization.labels import NO_CLASS, NO_PREDICTION, NO_PREDICTION_NAME
 
 # Offers and suite runs store "none of these" as this id, and the suites' API shows it.
 STORED_NO_CLASS = 0
+MAX_CLASSES = 50_000
 
 
 def clean_class_name(name: str) -> str:
@@ -19,6 +22,11 @@ def clean_class_name(name: str) -> str:
     if " ".join(name.split()).casefold() == NONE_OF_THESE:
         raise InputError(f"{NONE_OF_THESE!r} is an answer of its own and cannot name a class.")
     return name
+
+
+def check_class_count(count: int) -> None:
+    if count > MAX_CLASSES:
+        raise InputError(f"A project can have at most {MAX_CLASSES:,} classes, not {count:,}.")
 
 
 def class_names(project_id: int) -> dict[int, str]:
@@ -31,20 +39,39 @@ def label_names(project_id: int, no_class: int = NO_CLASS) -> dict[int, str]:
     return class_names(project_id) | {no_class: NONE_OF_THESE, NO_PREDICTION: NO_PREDICTION_NAME}
 
 
+def classes_with_ids(ids: Collection[int]) -> dict[int, str]:
+    """Like `class_names`, for a few of what may be thousands."""
+    return dict(Category.objects.filter(pk__in=ids).values_list("id", "name"))
+
+
+def classes_named(project_id: int, names: Collection[str]) -> dict[int, str]:
+    """Those of a few names that are written exactly as a class is, by class id."""
+    named = Category.objects.filter(project_id=project_id, name__in=names)
+    return dict(named.order_by().values_list("id", "name"))
+
+
 def class_ids(project_id: int, names: Sequence[str]) -> list[int]:
     """A class also answers to its former names, where no other class could be meant."""
-    current = {name: pk for pk, name in class_names(project_id).items()}
-    known = current
-    if any(name not in current for name in names):
+    if len(names) == 1 and names[0].isprintable() and (exact := classes_named(project_id, names)):
+        return list(exact)
+    # A transaction reads them once, however often it asks, and holds no lock meanwhile.
+    known = do_outside((_AllNames, project_id), partial(_AllNames, project_id))
+    return [known.id_of(name) for name in names]
+
+
+class _AllNames:
+    def __init__(self, project_id: int) -> None:
+        current = {name: pk for pk, name in class_names(project_id).items()}
         former = FormerName.objects.filter(category__project_id=project_id)
-        known = dict(former.values_list("name", "category")) | current
-    return [known[name] if name in known else _loosely(name, current, known) for name in names]
+        self._ids = dict(former.values_list("name", "category")) | current
+        self._current, self._with_former = indexed(list(current)), indexed(list(self._ids))
 
-
-def _loosely(name: str, current: dict[str, int], known: dict[str, int]) -> int:
-    try:
-        return list(current.values())[match_class(name, list(current))]
-    except InputError:
-        with contextlib.suppress(InputError):
-            return list(known.values())[match_class(name, list(known))]
-        raise
+    def id_of(self, name: str) -> int:
+        if name in self._ids:
+            return self._ids[name]
+        try:
+            return self._ids[self._current[match_class(name, self._current)]]
+        except InputError:
+            with contextlib.suppress(InputError):
+                return self._ids[self._with_former[match_class(name, self._with_former)]]
+            raise

@@ -13,7 +13,7 @@ from labelapp.core.accounts.models import User
 from labelapp.core.activity.log import record
 from labelapp.core.pools.models import Image
 from labelapp.core.projects.access import require
-from labelapp.core.projects.classes import clean_class_name
+from labelapp.core.projects.classes import check_class_count, clean_class_name
 from labelapp.core.projects.models import Category, FormerName, Project, Role
 from prioritization.errors import InputError
 
@@ -26,7 +26,9 @@ NAME_RESERVED_FOR = timedelta(days=14)
 def add_class(user: User, project: Project, name: str) -> Category:
     lock_project(project.pk)
     name = _take_name(project, name, None)
-    category = project.categories.create(name=name, position=project.categories.count())
+    count = project.categories.count()
+    check_class_count(count + 1)
+    category = project.categories.create(name=name, position=count)
     record(user, "Added a class", name, project)
     return category
 

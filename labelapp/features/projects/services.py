@@ -9,7 +9,7 @@ from labelapp.base.errors import clean_name
 from labelapp.base.locks import lock_project
 from labelapp.core.accounts.models import User
 from labelapp.core.activity.log import record
-from labelapp.core.projects.classes import clean_class_name
+from labelapp.core.projects.classes import check_class_count, clean_class_name
 from labelapp.core.projects.models import Category, Membership, Project, Role
 from prioritization.errors import InputError
 
@@ -18,6 +18,7 @@ from prioritization.errors import InputError
 def create_project(user: User, name: str, classes: Sequence[str]) -> Project:
     if not user.is_superuser:
         raise PermissionDenied("Only a site admin can create a project.")
+    check_class_count(len(classes))
     names = [clean_class_name(each) for each in classes]
     if len(names) < 2:
         raise InputError("A project needs at least two classes.")
