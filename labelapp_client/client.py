@@ -102,6 +102,11 @@ class Client:
         """A label file of any format. Rows that cannot be used are in the job's `warnings`."""
         return self._upload(replies.Started, f"/pools/{pool}/labels", [path], {})
 
+    def undo_import(self, job: replies.Started | int) -> replies.Started:
+        """Takes back the labels of an upload or a label file, and restores what they replaced."""
+        job_id = job if isinstance(job, int) else job.job
+        return self._connection.post(replies.Started, f"/imports/{job_id}/undo")
+
     def job(self, job: int) -> replies.Job:
         return self._connection.get(replies.Job, f"/jobs/{job}")
 

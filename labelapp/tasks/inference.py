@@ -28,6 +28,13 @@ def import_offer(work: Work, **arguments: Any) -> None:
     offers.import_offer(work, **arguments)
 
 
+@step_task(Task.UNDO_IMPORT)
+def undo_import(work: Work, **arguments: Any) -> None:
+    from labelapp.workflows.importing import undoing
+
+    undoing.undo_import(work, **arguments)
+
+
 @step_task(Task.CHOOSE_SIDES)
 def choose_sides(work: Work, **arguments: Any) -> None:
     from labelapp.workflows.importing import older_images

@@ -31,6 +31,7 @@ class Task(StrEnum):
     IMPORT_SEGMENT = "importing.import_segment", Lane.INFERENCE
     IMPORT_LABEL_FILE = "importing.import_label_file", Lane.INFERENCE
     IMPORT_OFFER = "importing.import_offer", Lane.INFERENCE
+    UNDO_IMPORT = "importing.undo_import", Lane.INFERENCE
     CHOOSE_SIDES = "importing.choose_sides", Lane.INFERENCE
     DISCARD_SEGMENT = "importing.discard_segment", Lane.INFERENCE
     DISCARD_ENTRIES = "importing.discard_entries", Lane.INFERENCE

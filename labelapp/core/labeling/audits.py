@@ -1,8 +1,13 @@
 """Audits: entries drawn at random, from which the pool's accuracy can be estimated."""
 
 import random
+from bisect import bisect_left
+from collections import defaultdict
+
+from django.db.models import QuerySet
 
 from labelapp.base import sql
+from labelapp.core.labeling.models import Audit, AuditExclusion, Label
 from labelapp.core.ranking.models import Queue
 from prioritization.statistics.draws import EARLY_AUDIT_SHARES, LATE_AUDIT_SHARE
 
@@ -61,6 +66,31 @@ def draw_audits(count: int, pool_id: int, size: int, whole_head: tuple[int, int]
             "VALUES :rows",
             rows=rows,
         )
+
+
+def forget_labels(withdrawn: QuerySet[Label]) -> None:
+    """Deletes them, so that audits and samples can draw their images again. Lock the project.
+
+    The audits that were drawn meanwhile stay valid, as draws from the other entries.
+    """
+    by_pool = defaultdict(list)
+    for pool, *entry in withdrawn.values_list(
+        "image__entries__pool", "id", "image__entries__index"
+    ):
+        by_pool[pool].append(entry)
+    for pool, entries in by_pool.items():
+        since = Audit.objects.filter(pool_id=pool, last_label__gte=min(entries)[0])
+        if not (drawn := dict(since.values_list("id", "last_label"))):
+            continue
+        last_labels, groups = sorted(drawn.values()), defaultdict(list)
+        for label, index in entries:
+            if label <= last_labels[-1]:
+                groups[last_labels[bisect_left(last_labels, label)]].append(index)
+        AuditExclusion.objects.bulk_create(
+            AuditExclusion(pool_id=pool, from_label=first, last_audit=max(drawn), entries=indices)
+            for first, indices in groups.items()
+        )
+    withdrawn.delete()
 
 
 def _guessed(pool_id: int, size: int) -> int | None:

@@ -1,6 +1,7 @@
 """What a pool's labels and random draws say of a queue's model. Every accuracy comes from here."""
 
-from dataclasses import dataclass
+from collections import defaultdict
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -8,11 +9,14 @@ import numpy as np
 
 from labelapp.core.labeling.models import Label, Sample
 from labelapp.core.labeling.selectors import AnsweredEntries, answered_entries
+from labelapp.core.pools.models import Pool
 from labelapp.core.ranking import arrays
 from labelapp.core.ranking.models import Queue, Ranker
 from prioritization.signals import store
 from prioritization.statistics.accuracy import Evidence, Interval, Tally
 from prioritization.statistics.draws import Draws
+
+_Exclusion = tuple[np.ndarray, np.ndarray]  # a mask of audits, and entries that they could not draw
 
 
 @dataclass(frozen=True)
@@ -37,17 +41,22 @@ def results_of(queue: Queue) -> Results:
     # Draws are read first, so that every label from before a draw is among those read next.
     samples = list(queue.pool.samples.filter(pool_size__lte=size).order_by("id"))
     rows = queue.pool.audits.filter(pool_size__lte=size).order_by("last_label", "id")
-    columns = rows.values_list("entry__index", "last_label", "pool_size")
-    audits = np.array(columns, np.int64).reshape(-1, 3)
+    columns = rows.values_list("entry__index", "last_label", "pool_size", "id")
+    audits = np.array(columns, np.int64).reshape(-1, 4)
     answered = answered_entries(queue.pool, size)
+    excluded = _exclusions(queue.pool, audits)  # last, as they take the place of deleted labels
     tally, label_ids = _tally(answered, ranker, size), np.full(size, np.iinfo(np.int64).max)
     label_ids[answered.index] = answered.label_id
-    audits = audits[label_ids[audits[:, 0]] > audits[:, 1]]  # See `draw_audits` for the others.
+    is_fair = label_ids[audits[:, 0]] > audits[:, 1]  # See `draw_audits` for the others.
+    for applies, entries in excluded:
+        is_fair &= ~(applies & np.isin(audits[:, 0], entries))
+    audits, excluded = audits[is_fair], [(x[is_fair], entries) for x, entries in excluded]
     evidence = None
     if ranker:
         doubt = 1 - arrays.confidences(ranker)
         guess = arrays.whole(arrays.scores(ranker)) if ranker.scores_are_chances else doubt
-        evidence = Evidence.of(tally, _in_order(audits, samples, answered, doubt), guess, doubt)
+        draws = _in_order(audits, excluded, samples, answered, doubt)
+        evidence = Evidence.of(tally, draws, guess, doubt)
     # An entry that waits on a desk may be drawn again, and counts once.
     labelled = int(np.isin(answered.index[answered.is_labelled], audits[:, 0]).sum())
     return Results(answered, tally, evidence, labelled)
@@ -59,10 +68,24 @@ def draws_of(sample: Sample) -> Draws:
     return Draws.of_sample(stored["entries"], weights, guesses, sample.asked)
 
 
+def _exclusions(pool: Pool, audits: np.ndarray) -> list[_Exclusion]:
+    joined = defaultdict[tuple[int, int], list[int]](list)
+    for each in pool.audit_exclusions.all():
+        joined[each.from_label, each.last_audit] += each.entries
+    return [
+        ((audits[:, 1] >= from_label) & (audits[:, 3] <= last_audit), np.array(entries))
+        for (from_label, last_audit), entries in joined.items()
+    ]
+
+
 def _in_order(
-    audits: np.ndarray, samples: list[Sample], answered: AnsweredEntries, doubt: np.ndarray
+    audits: np.ndarray,
+    excluded: list[_Exclusion],
+    samples: list[Sample],
+    answered: AnsweredEntries,
+    doubt: np.ndarray,
 ) -> list[Draws]:
-    """A run of audits ends at a sample, and where the pool grew.
+    """A run of audits ends at a sample, where the pool grew, and at each end of an exclusion.
 
     The audits' guess is the model's own doubt, since today's ranker has seen their labels.
     """
@@ -72,9 +95,13 @@ def _in_order(
     before = answered.label_id[order].searchsorted(last_labels, side="right")
     places = np.searchsorted(last_labels, [each.last_label for each in samples]).tolist()
     runs = [(place, draws_of(each)) for place, each in zip(places, samples, strict=True)]
-    edges = sorted({0, *places, *(np.flatnonzero(np.diff(sizes)) + 1).tolist(), len(audits)})
+    differs = np.diff([sizes, *(applies for applies, _ in excluded)]).any(axis=0)
+    edges = sorted({0, *places, *(np.flatnonzero(differs) + 1).tolist(), len(audits)})
     for start, stop in pairwise(edges):
         own = Draws.of_audits(entries[start:stop], doubt[: sizes[start]], taken, before[start:stop])
+        if left_out := [indices for applies, indices in excluded if applies[start]]:
+            could_be_drawn = ~np.isin(np.arange(sizes[start]), np.concatenate(left_out))
+            own = replace(own, weights=could_be_drawn.astype(np.float32))
         runs.append((start, own))
     return [run for _, run in sorted(runs, key=lambda pair: pair[0])]
 

@@ -8,7 +8,7 @@ from django.db.models import Exists, OuterRef
 
 from labelapp.base import sql
 from labelapp.core.labeling import sources
-from labelapp.core.labeling.models import GoldImage, Purpose, QueueSettings
+from labelapp.core.labeling.models import GoldImage, Label, Purpose, QueueSettings
 from labelapp.core.labeling.selectors import standing_verdicts
 from labelapp.core.labeling.sources import Pick
 from labelapp.core.pools.models import Entry
@@ -69,6 +69,15 @@ def offer(images: Collection[int], source: Purpose) -> None:
         if source in _sources(options):
             pool_id = options.queue.pool_id
             add(options.pk, [(entry, image) for pool, entry, image in entries if pool == pool_id])
+
+
+def drop_untrusted(images: Collection[int]) -> None:
+    """After an import was undone. What a lead chose stays while it has a label."""
+    rows = GoldImage.objects.filter(image__in=images)
+    rows.filter(image__label__state=Label.State.WITHDRAWN).delete()
+    for options in QueueSettings.objects.filter(queue__in=rows.values("queue")):
+        trusted = standing_verdicts().filter(image=OuterRef("image"), purpose__in=_sources(options))
+        rows.filter(~Exists(trusted), queue=options.pk, is_chosen=False).delete()
 
 
 def _sources(options: QueueSettings) -> list[Purpose]:

@@ -1,6 +1,6 @@
 """The top of a ranking, as rows, so that a claim costs the same whatever the pool's size."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -66,6 +66,14 @@ def return_to_heads(image_id: int) -> None:
             if pool == queue.pool_id and index < len(ranks) and ranks[index] <= queue.head_end
         ]
         Candidate.objects.bulk_create(passed, ignore_conflicts=True)
+
+
+def start_again(image_ids: Collection[int]) -> None:
+    """`return_to_heads` for any number of images. The next claim fills each head from the top."""
+    pools = Entry.objects.filter(image__in=image_ids).values_list("pool", flat=True)
+    queues = Queue.objects.filter(pool__in=set(pools))
+    Candidate.objects.filter(queue__in=queues).delete()
+    queues.update(head_end=0, head_is_whole=False)
 
 
 def explain_items(queue_id: int, indices: Mapping[int, int]) -> None:

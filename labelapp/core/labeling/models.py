@@ -135,11 +135,19 @@ class Answer(models.Model):
         ]
 
 
+class Repeat(models.Model):
+    """An import said what another's answer says already, which so outlives that one's undoing."""
+
+    import_job = models.ForeignKey(Job, models.CASCADE, related_name="+")
+    answer = models.ForeignKey(Answer, models.CASCADE, related_name="+")
+    last_answer = models.PositiveBigIntegerField()  # the id of the image's newest answer by then
+
+
 class Label(models.Model):
     """What an image's answers settle on.
 
-    The row appears with the image's first verdict and never goes, so its id tells whether the
-    image was among those that an audit was drawn from: see `draw_audits`.
+    The row appears with the image's first verdict, so its id tells whether the image was among
+    those that an audit was drawn from: see `draw_audits`. Only `audits.forget_labels` removes it.
     """
 
     class State(models.TextChoices):
@@ -173,6 +181,16 @@ class Audit(models.Model):
             models.Index(fields=["pool"], condition=Q(is_open=True), name="open_audits"),
             models.Index(fields=["pool", "pool_size"], name="audits_by_pool_size"),
         ]
+
+
+class AuditExclusion(models.Model):
+    """Entries that some audits could not draw, for labels whose import has since been undone."""
+
+    pool = models.ForeignKey(Pool, models.CASCADE, related_name="audit_exclusions")
+    # It holds for the audits whose `last_label` is at least the one, and id at most the other.
+    from_label = models.PositiveBigIntegerField()
+    last_audit = models.PositiveBigIntegerField()
+    entries = models.JSONField()  # their indices
 
 
 class Sample(models.Model):

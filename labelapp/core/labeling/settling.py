@@ -122,7 +122,9 @@ def store_labels(
         image, answers = history.image_id, history.answers
         if verdicts := _verdicts(answers):
             standing[image] = _verdicts(standing_in(answers))
-            state, category = _consensus(standing[image])
+            state, category = label_from(
+                [(each.purpose, each.outcome, each.category_id) for each in standing[image]]
+            )
             labels.append((image, str(state), category, *_finder(verdicts, standing[image])))
             old, new = label_code(history.state, history.category_id), label_code(state, category)
             for entry in history.counted_in if old != new else ():
@@ -179,12 +181,13 @@ def _verdicts(answers: Sequence[AnswerRow]) -> list[AnswerRow]:
     return [each for each in answers if each.outcome in VERDICTS and each.purpose != Purpose.GOLD]
 
 
-def _consensus(standing: Sequence[AnswerRow]) -> tuple[str, int | None]:
+def label_from(standing: Sequence[tuple[str, str, int | None]]) -> tuple[str, int | None]:
+    """A label's state and class, from the purpose, outcome and class of each standing verdict."""
     if len(standing) == 1:
-        return standing[0].outcome, standing[0].category_id
+        return standing[0][1:]
     result = consensus(
-        [(each.outcome, each.category_id) for each in standing if each.purpose != Purpose.REVIEW],
-        [(each.outcome, each.category_id) for each in standing if each.purpose == Purpose.REVIEW],
+        [each[1:] for each in standing if each[0] != Purpose.REVIEW],
+        [each[1:] for each in standing if each[0] == Purpose.REVIEW],
     )
     return (_STATES[result], None) if isinstance(result, Unsettled) else result
 

@@ -42,8 +42,12 @@ def add_images(user: User, pool: Pool, upload: Source, *, with_labels: bool = Tr
 
 def may_add(user: User, pool: Pool) -> bool:
     """More images change the figures of everyone's queues on the pool."""
-    is_lead = (role_of(user, pool.project_id) or 0) >= Role.LEAD
-    return (is_lead or pool.created_by_id == user.pk) and not hasattr(pool, "recipe")
+    is_own = pool.created_by_id == user.pk
+    return (is_lead(user, pool.project_id) or is_own) and not hasattr(pool, "recipe")
+
+
+def is_lead(user: User, project_id: int) -> bool:
+    return (role_of(user, project_id) or 0) >= Role.LEAD
 
 
 def check_may_add(user: User, pool: Pool) -> None:
@@ -77,7 +81,8 @@ def _start_segment(
         waits_for=running_imports(pool),
         cleanup=Task.DISCARD_SEGMENT,
         user_id=user.pk,
-        with_labels=with_labels,
+        # Labels count in every pool that has the image, so an annotator's are only offered.
+        with_labels=with_labels and is_lead(user, pool.project_id),
         **source,
     )
     return Segment.objects.create(

@@ -1,3 +1,4 @@
+from datetime import datetime
 from typing import Literal
 
 from django.conf import settings
@@ -5,17 +6,19 @@ from django.db.models import QuerySet
 from django.http import HttpResponse
 from ninja import Field, File, Form, Router, Schema, UploadedFile
 
+from labelapp.core.jobs.models import Job
 from labelapp.core.labeling.selectors import labelled_entries
 from labelapp.core.pools import selectors
 from labelapp.core.pools.content import image_bytes
 from labelapp.core.pools.models import Image, Offer, Pool
 from labelapp.core.pools.services import add_images, upload_pool
 from labelapp.core.projects.models import Project, Role
+from labelapp.features.pools.imports import Import, fetch_import, imports_of
 from labelapp.web.access import fetch
 from labelapp.web.audit_log import logged_as
 from labelapp.web.requests import SignedInRequest, sent_file
 from labelapp.web.schemas import Created, Started
-from labelapp.workflows.importing import offers
+from labelapp.workflows.importing import offers, undoing
 from labelapp.workflows.importing.labels import upload_labels
 from prioritization.images.decoding import browser_image
 
@@ -47,6 +50,27 @@ class PoolOut(Schema):
     segments: list[SegmentOut]
 
 
+class Changes(Schema):
+    """Numbers of images. Copies of one image count once."""
+
+    added: int = Field(description="They have no label, and would get one.")
+    changed: int = Field(description="Their label would become another.")
+    removed: int = Field(description="They would have no label, and be asked about.")
+    disputed: int = Field(description="They would become disputes.")
+    undisputed: int = Field(description="Their dispute would end.")
+    unchanged: int
+
+
+class ImportOut(Schema):
+    id: int = Field(alias="job.pk", description="That of its job.")
+    name: str
+    by: str | None
+    created_at: datetime = Field(alias="job.created_at")
+    state: Job.State = Field(alias="job.state")
+    images: int
+    undone: bool = Field(alias="is_undone")
+
+
 class OfferOut(Schema):
     id: int
     segment: int = Field(alias="segment_id")
@@ -55,6 +79,11 @@ class OfferOut(Schema):
     classes: dict[str, int]
     problems: list[str]
     accepted: bool = Field(alias="is_accepted")
+    changes: Changes | None = Field(description="What accepting would do now. Null once accepted.")
+
+    @staticmethod
+    def resolve_changes(offer: Offer) -> dict[str, int] | None:
+        return None if offer.is_accepted else offers.changes_of_offer(offer)
 
     @staticmethod
     def resolve_classes(offer: Offer) -> dict[str, int]:
@@ -73,8 +102,9 @@ def add_pool(
 ) -> Created:
     """A zip, tar, npz, npy, IDX or Parquet file, or one image: as `file`, or as an upload's id.
 
-    The labels that a data set holds are imported too, unless `with_labels` is false. Class folders
-    and an archive's label file are only offered: see `/pools/{id}/offers`.
+    The labels that a data set holds are imported too, if a lead sends it and `with_labels` is true.
+    Otherwise they are only offered, like class folders and an archive's label file: see
+    `/pools/{id}/offers`.
     """
     project = fetch(request.user, Project, project_id)
     with sent_file(request) as sent:
@@ -135,6 +165,27 @@ def add_labels(
     pool = fetch(request.user, Pool, pool_id, Role.LEAD)
     with sent_file(request) as sent:
         return Started(job=upload_labels(request.user, pool, sent, segment).pk)
+
+
+@router.get("/pools/{int:pool_id}/imports", response=list[ImportOut])
+def list_imports(request: SignedInRequest, pool_id: int) -> list[Import]:
+    """Label files, accepted offers and uploads that stored labels, the newest first."""
+    return imports_of(fetch(request.user, Pool, pool_id, Role.LEAD))
+
+
+@router.get("/imports/{int:job_id}/undo", response=Changes)
+def check_undo(request: SignedInRequest, job_id: int) -> dict[str, int]:
+    """What undoing the import would do now."""
+    return undoing.changes_of_undo(fetch_import(request.user, job_id))
+
+
+@router.post("/imports/{int:job_id}/undo", response=Started)
+def undo_import(request: SignedInRequest, job_id: int) -> Started:
+    """Take back an import that has ended, by its job's id. A repeated call names the same job.
+
+    What it replaced comes back. Images, people's answers, reviews and other imports stay.
+    """
+    return Started(job=undoing.start_undo(request.user, fetch_import(request.user, job_id)).pk)
 
 
 @router.get("/pools/{int:pool_id}/offers", response=list[OfferOut])

@@ -21,6 +21,12 @@ class ImagesForm(Form):
         "in the upload are offered to a lead afterwards.",
     )
 
+    def __init__(self, is_lead: bool, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        if not is_lead:
+            del self.fields["with_labels"]
+            self.fields["file"].help_text += " Any labels in the upload are offered to a lead."
+
 
 class PoolForm(ImagesForm):
     name = forms.CharField(

@@ -7,5 +7,6 @@ urlpatterns = [
     path("pools/<id:pk>/", views.pool_page, name="pool"),
     path("pools/<id:pk>/images/new/", views.new_images, name="new-images"),
     path("pools/<id:pk>/labels/new/", views.new_labels, name="new-labels"),
+    path("imports/<id:pk>/undo/", views.undo_import, name="undo-import"),
     path("offers/<id:pk>/", views.decide_offer, name="decide-offer"),
 ]

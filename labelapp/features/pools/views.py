@@ -6,21 +6,25 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
+from labelapp.base.errors import Conflict
+from labelapp.core.jobs.models import Job
 from labelapp.core.labeling.selectors import labelled_entries
 from labelapp.core.pools import selectors
 from labelapp.core.pools.entries import pool_entries
 from labelapp.core.pools.models import Offer, Pool
-from labelapp.core.pools.services import add_images, may_add, upload_pool
-from labelapp.core.projects.access import require, role_of
+from labelapp.core.pools.services import add_images, is_lead, may_add, upload_pool
+from labelapp.core.projects.access import require
 from labelapp.core.projects.models import Project, Role
 from labelapp.features.pools.forms import ImagesForm, LabelsForm, PoolForm
+from labelapp.features.pools.imports import described, fetch_import, imports_of
 from labelapp.web.access import fetch
 from labelapp.web.audit_log import logged_as
 from labelapp.web.forms import form_page, posted
 from labelapp.web.pages import refusal_shown
 from labelapp.web.requests import SignedInRequest
 from labelapp.workflows.importing.labels import label_jobs, notes_and_unused_rows, upload_labels
-from labelapp.workflows.importing.offers import accept_offer, decline_offer
+from labelapp.workflows.importing.offers import accept_offer, changes_of_offer, decline_offer
+from labelapp.workflows.importing.undoing import changes_of_undo, start_undo
 
 SAMPLES_SHOWN = 16
 REJECTIONS_PER_PAGE = 50
@@ -34,7 +38,7 @@ def new_pool(request: SignedInRequest, pk: int) -> HttpResponse:
         pool, _ = upload_pool(request.user, project, values.pop("file"), **values)
         return reverse("pool", args=[pool.pk])
 
-    form = PoolForm(**posted(request))
+    form = PoolForm(is_lead(request.user, pk), **posted(request))
     return form_page(request, form, save, project=project, title="Upload images", action="Upload")
 
 
@@ -48,8 +52,8 @@ def new_images(request: SignedInRequest, pk: int) -> HttpResponse:
         add_images(request.user, pool, values.pop("file"), **values)
         return reverse("pool", args=[pk])
 
-    form, title = ImagesForm(**posted(request)), f"Add images to {pool.name}"
-    context = {"project": pool.project, "title": title, "action": "Add"}
+    form = ImagesForm(is_lead(request.user, pool.project_id), **posted(request))
+    context = {"project": pool.project, "title": f"Add images to {pool.name}", "action": "Add"}
     return form_page(request, form, save, "pools/new_images.html", **context)
 
 
@@ -72,8 +76,33 @@ def decide_offer(request: SignedInRequest, pk: int) -> HttpResponse:
         if "decline" in request.POST:
             decline_offer(request.user, offer)
         else:
+            _refuse_unseen_changes(offer, request.POST.get("seen", "0"))
             accept_offer(request.user, offer)
     return redirect("pool", offer.segment.pool_id)
+
+
+def _refuse_unseen_changes(offer: Offer, seen: str) -> None:
+    """The page may be older than the corrections that the offer would replace."""
+    if offer.is_accepted:
+        return
+    if job := label_jobs(offer.project_id).filter(state__in=Job.ACTIVE).first():
+        raise Conflict(f'"{job.title}" is still running. Accept these labels once it has ended.')
+    changes = changes_of_offer(offer)
+    if (overwritten := changes["changed"] + changes["disputed"]) and str(overwritten) != seen:
+        raise Conflict("Nothing was accepted, since labels have changed meanwhile. Look again.")
+
+
+def undo_import(request: SignedInRequest, pk: int) -> HttpResponse:
+    job = fetch_import(request.user, pk)
+    pools = {str(each): each for each in job.project.pools.values_list("pk", flat=True)}
+    pool_id = pools.get(request.GET.get("pool", ""))
+    back = reverse("pool", args=[pool_id]) if pool_id else reverse("project", args=[job.project_id])
+    if request.method == "POST":
+        with refusal_shown(request):
+            start_undo(request.user, job)
+        return redirect(back)
+    context = {"import": described(job), "changes": changes_of_undo(job), "back": back}
+    return render(request, "pools/undo.html", {"project": job.project, **context})
 
 
 def pool_page(request: SignedInRequest, pk: int) -> HttpResponse:
@@ -83,6 +112,7 @@ def pool_page(request: SignedInRequest, pk: int) -> HttpResponse:
     offers = [offer for offer in selectors.offers_of(pool) if not offer.is_accepted]
     label_job = label_jobs(pool.project_id).filter(arguments__pool_id=pk).order_by("id").last()
     notes, unused_rows = notes_and_unused_rows(label_job) if label_job else ([], [])
+    leads = is_lead(request.user, pool.project_id)
     context = {
         "project": pool.project,
         "pool": pool,
@@ -91,11 +121,15 @@ def pool_page(request: SignedInRequest, pk: int) -> HttpResponse:
         "label_job": label_job,
         "label_notes": notes,
         "unused_rows": unused_rows,
-        "is_lead": (role_of(request.user, pool.project_id) or 0) >= Role.LEAD,
+        "is_lead": leads,
+        "imports": imports_of(pool) if leads else [],
         "may_add": may_add(request.user, pool),
         "labelled": labelled_entries(pool).count(),
         "duplicates": selectors.count_duplicates(pool),
-        "offers": [(offer, selectors.counts_by_class(offer).items()) for offer in offers],
+        "offers": [
+            (x, selectors.counts_by_class(x).items(), changes_of_offer(x) if leads else None)
+            for x in offers
+        ],
         "samples": pool_entries(pool).select_related("image").order_by("index")[:SAMPLES_SHOWN],
         "rejections": Paginator(rejections, REJECTIONS_PER_PAGE).get_page(request.GET.get("page")),
     }

@@ -3,13 +3,14 @@
 import numpy as np
 from django.conf import settings
 from django.db import connection, transaction
+from django.db.models import Q
 
 from labelapp.base.errors import Conflict, clean_name
 from labelapp.base.locks import lock_project
 from labelapp.core.accounts.models import User
 from labelapp.core.activity.log import record
 from labelapp.core.classifiers.models import ModelVersion
-from labelapp.core.jobs.models import Job
+from labelapp.core.jobs.models import Job, Task
 from labelapp.core.labeling.selectors import labelled_entries
 from labelapp.core.pools.models import Pool
 from labelapp.core.pools.services import running_imports
@@ -65,7 +66,8 @@ def _insert_entries(rows: list[tuple[int | str | None, ...]]) -> None:
 
 def _refuse_running_imports(pool: Pool) -> None:
     """A suite would keep, for good, whatever part of their labels had arrived."""
-    labels = label_jobs(pool.project_id).filter(state__in=Job.ACTIVE, arguments__pool_id=pool.pk)
+    labels = label_jobs(pool.project_id).filter(state__in=Job.ACTIVE)
+    labels = labels.filter(Q(arguments__pool_id=pool.pk) | Q(first_task=Task.UNDO_IMPORT))
     if job := running_imports(pool).first() or labels.first():
         raise Conflict(f'"{job.title}" is still running. Freeze the labels once it has ended.')
 

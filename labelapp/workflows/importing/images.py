@@ -48,7 +48,7 @@ def import_segment(
     if not segment.is_complete:
         growth.finish_segment(work, segment, manifest.added, offers)
     labels = manifest.labels if with_labels else {}
-    store_imported_labels(work, segment.pool, labels, user_id=user_id, corrects_imports=False)
+    store_imported_labels(work, segment.pool, labels, user_id=user_id)
     work.spent_files.append(upload)
 
 

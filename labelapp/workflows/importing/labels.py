@@ -1,7 +1,6 @@
 """Labels that come from files. They are answers like any other, credited to their import."""
 
-from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Iterator, Mapping
 from itertools import groupby, islice
 from operator import itemgetter
 from typing import Any
@@ -18,27 +17,32 @@ from labelapp.core.accounts.models import User
 from labelapp.core.jobs.models import Job, Step, Task
 from labelapp.core.jobs.services import refuse_failed_inputs, start_job
 from labelapp.core.jobs.worker import Work
-from labelapp.core.labeling.models import Answer, Label, Outcome, Purpose
+from labelapp.core.labeling.models import Answer, Label, Repeat
 from labelapp.core.labeling.retrains import retrain_stale_queues
 from labelapp.core.labeling.settling import settle
 from labelapp.core.pools.matching import Scope, match_labels
 from labelapp.core.pools.models import Pool
+from labelapp.core.pools.packing import insert_rows
 from labelapp.core.pools.services import first_job, running_imports
 from labelapp.core.projects.classes import class_names
+from labelapp.workflows.importing.history import Change, Class, NewAnswers, counted, histories_of
 from prioritization.errors import InputError
 from prioritization.labels import NO_CLASS
 
 IMAGES_PER_TRANSACTION = 500
 PROBLEMS_SHOWN = 1000
-_LABEL_IMPORTS = (Task.IMPORT_LABEL_FILE, Task.IMPORT_OFFER)
+# Their labels replace earlier imports'. Those inside an upload of images only add to them.
+REPLACING = (Task.IMPORT_LABEL_FILE, Task.IMPORT_OFFER)
 # How the warnings about labels that were stored begin. The others are about unusable rows.
 _KEPT = "Labels stored before the failure"
 _OVERRULED = "Images that keep a reviewer's label, not this file's"
 _DISPUTED = "Images on which this file and another answer disagree"
 
+_Batch = dict[int, set[Class]]  # what an import says, by image
+
 
 def label_jobs(project_id: int) -> QuerySet[Job]:
-    return Job.objects.filter(project_id=project_id, first_task__in=_LABEL_IMPORTS)
+    return Job.objects.filter(project_id=project_id, first_task__in=(*REPLACING, Task.UNDO_IMPORT))
 
 
 def upload_labels(user: User, pool: Pool, upload: File, segment: Scope = None) -> Job:
@@ -78,7 +82,7 @@ def import_label_file(
     with files.local_path(upload) as path:
         found = match_labels(path, pool, segment)
     Job.objects.filter(pk=work.job.pk).update(warnings=shortened(found.problems))
-    store_imported_labels(work, pool, found.labels, user_id=user_id, corrects_imports=True)
+    store_imported_labels(work, pool, found.labels, user_id=user_id)
     work.report(len(found.labels), len(found.labels))
     work.spent_files.append(upload)
 
@@ -96,7 +100,7 @@ def discard_label_file(job: Job) -> None:
 def warn_of_kept_labels(job: Job) -> None:
     """Bad input stores no label. A fault of the machine can strike midway, and answers stay."""
     if kept := Answer.objects.filter(import_job=job).values("image").distinct().count():
-        _warn(job, f"{_KEPT}: {kept:,}. Send the file again for the rest.")
+        _warn(job, f"{_KEPT}: {kept:,}. Send the file again for the rest, or undo the import.")
 
 
 def notes_and_unused_rows(job: Job) -> tuple[list[str], list[str]]:
@@ -111,23 +115,25 @@ def _warn(job: Job, text: str) -> None:
         Job.objects.filter(pk=job.pk).update(warnings=[text, *job.warnings])
 
 
+def changes_of_import(pool: Pool, labels: Mapping[int, int]) -> dict[str, int]:
+    """How many images each `Change` would happen to, if a label file gave these labels."""
+
+    def changes(batch: _Batch) -> Iterator[Change]:
+        histories = histories_of(batch)
+        for image, given in batch.items():
+            history = histories[image]
+            yield history.change_to(history.after_import(given, replaces=True))
+
+    return counted(each for batch in _by_image(pool, labels) for each in changes(batch))
+
+
 def store_imported_labels(
-    work: Work, pool: Pool, labels: Mapping[int, int], *, user_id: int, corrects_imports: bool
+    work: Work, pool: Pool, labels: Mapping[int, int], *, user_id: int
 ) -> None:
     """`labels` maps entry indices to class positions. People's answers are never replaced."""
     if not labels:
         return
-    categories: dict[int, int | None] = {NO_CLASS: None}
-    categories |= enumerate(class_names(pool.project_id))
-    # Copies of one image with different labels give two answers, and so a dispute.
-    entries = pool.entries.values_list("index", "image").iterator()
-    given = ((image, labels[index]) for index, image in entries if index in labels)
-    pairs = np.fromiter(given, np.dtype((np.int64, 2)))
-    by_image = groupby((pairs[at].tolist() for at in pairs[:, 0].argsort()), key=itemgetter(0))
-    wanted = ((image, {categories[label] for _, label in group}) for image, group in by_image)
-    overruled = 0
-    while batch := dict(islice(wanted, IMAGES_PER_TRANSACTION)):
-        overruled += _store_batch(work, batch, user_id, corrects_imports)
+    overruled = sum(_store_batch(work, batch, user_id) for batch in _by_image(pool, labels))
     if overruled:
         _warn(work.job, f"{_OVERRULED}: {overruled:,}.")
     disputed = Label.objects.filter(state=Label.State.DISPUTED, image__answers__import_job=work.job)
@@ -137,48 +143,44 @@ def store_imported_labels(
     retrain_stale_queues(pool.project_id)
 
 
+def _by_image(pool: Pool, labels: Mapping[int, int]) -> Iterator[_Batch]:
+    """Copies of one image with different labels give two answers, and so a dispute."""
+    categories: dict[int, Class] = {NO_CLASS: None}
+    categories |= enumerate(class_names(pool.project_id))
+    entries = pool.entries.values_list("index", "image").iterator()
+    given = ((image, labels[index]) for index, image in entries if index in labels)
+    pairs = np.fromiter(given, np.dtype((np.int64, 2)))
+    by_image = groupby((pairs[at].tolist() for at in pairs[:, 0].argsort()), key=itemgetter(0))
+    wanted = ((image, {categories[label] for _, label in group}) for image, group in by_image)
+    while batch := dict(islice(wanted, IMAGES_PER_TRANSACTION)):
+        yield batch
+
+
 @repeatable
-def _store_batch(
-    work: Work, batch: Mapping[int, set[int | None]], user_id: int, corrects_imports: bool
-) -> int:
-    """Returns how many of its images keep another label."""
-    with work.atomic():
-        lock_project(work.job.project_id)
-        Answer.objects.bulk_create(_new_answers(work.job, user_id, batch, corrects_imports))
-        settle(list(batch))
-        other = sum(each not in batch[image] for image, each in _settled(batch).items())
-        return other + Label.objects.filter(image__in=batch, state=Label.State.CANNOT_TELL).count()
+def _store_batch(work: Work, batch: _Batch, user_id: int) -> int:
+    """Returns how many of its images keep another label.
 
-
-def _settled(images: Collection[int]) -> dict[int, int | None]:
-    labels = Label.objects.filter(image_id__in=images, state__in=Label.SETTLED)
-    return dict(labels.values_list("image", "category"))
-
-
-def _new_answers(
-    job: Job, user_id: int, wanted: Mapping[int, set[int | None]], corrects_imports: bool
-) -> list[Answer]:
-    """What is known already is not said again, which also makes a resumed job safe.
-
-    An export that comes back must not vouch for people's answers: it would call off their second
-    answers, make gold of them, and outlive their undoing.
+    What is known already is not said again, which also makes a resumed job safe.
     """
-    settled = _settled(wanted)
-    standing = defaultdict(list)
-    imported = Answer.objects.filter(image_id__in=wanted, purpose=Purpose.IMPORT, successor=None)
-    for earlier in imported.exclude(outcome=Outcome.UNDO):
-        standing[earlier.image_id].append(earlier)
-    source = {"user_id": user_id, "import_job": job, "purpose": Purpose.IMPORT}
-    answers = []
-    for image, categories in wanted.items():
-        for earlier in standing[image]:
-            if corrects_imports and earlier.category_id not in categories:
-                answers.append(
-                    Answer(image_id=image, outcome=Outcome.UNDO, supersedes=earlier, **source)
-                )
-        known = {earlier.category_id for earlier in standing[image]}
-        known |= {settled[image]} if image in settled else set()
-        for category in categories - known:
-            outcome = Outcome.CLASS if category else Outcome.NONE_OF_THESE
-            answers.append(Answer(image_id=image, outcome=outcome, category_id=category, **source))
-    return answers
+    job, new, repeats, overruled = work.job, NewAnswers(), [], 0
+    with work.atomic():
+        lock_project(job.project_id)
+        histories = histories_of(batch)
+        for image, given in batch.items():
+            history = histories[image]
+            after = history.after_import(given, replaces=job.first_task in REPLACING)
+            for category, earlier in history.imported.items():
+                if category not in after:
+                    new.withdraw(image, earlier, job.pk, user_id)
+                elif category in given and earlier.import_job_id != job.pk:
+                    repeats.append((job.pk, earlier.id, history.answers[-1].id))
+            for category in after - history.imported.keys():
+                new.give(image, category, job.pk, user_id)
+            if history.by_people:
+                state, label = history.label_with(after)
+                is_other = state in Label.SETTLED and label not in given
+                overruled += is_other or state == Label.State.CANNOT_TELL
+        new.store()
+        insert_rows(Repeat, ("import_job_id", "answer_id", "last_answer"), repeats)
+        settle(list(new.images))
+    return overruled

@@ -15,7 +15,12 @@ from labelapp.core.jobs.models import Job, Task
 from labelapp.core.jobs.worker import Work
 from labelapp.core.pools.models import Offer, Pool, Segment
 from labelapp.core.projects.classes import STORED_NO_CLASS, class_names
-from labelapp.workflows.importing.labels import shortened, start_label_job, store_imported_labels
+from labelapp.workflows.importing.labels import (
+    changes_of_import,
+    shortened,
+    start_label_job,
+    store_imported_labels,
+)
 from labelapp.workflows.importing.manifest import Manifest
 from prioritization.errors import InputError
 from prioritization.exchange.class_folders import folder_labels
@@ -90,7 +95,7 @@ def decline_offer(user: User, offer: Offer) -> None:
     lock_project(offer.project_id)
     offer.refresh_from_db(fields=["job"])
     if offer.is_accepted:
-        raise Conflict("These labels have been accepted. Import a label file to correct them.")
+        raise Conflict("These labels have been accepted. Undo their import first.")
     record(user, "Discarded an upload's labels", _in_words(offer), offer.project)
     offer.delete()
 
@@ -99,10 +104,18 @@ def _in_words(offer: Offer) -> str:
     return f"upload {offer.segment.name}, pool {offer.segment.pool.name}"
 
 
+def changes_of_offer(offer: Offer) -> dict[str, int]:
+    """What accepting it now would do: how many images each `Change` would happen to."""
+    return changes_of_import(offer.segment.pool, _labels_of(offer))
+
+
 def import_offer(work: Work, *, offer_id: int, pool_id: int, user_id: int) -> None:
-    offer, pool = Offer.objects.get(pk=offer_id), Pool.objects.get(pk=pool_id)
-    positions = {each: position for position, each in _class_ids(pool.project_id).items()}
-    pairs = np.frombuffer(offer.pairs, _PAIR)
-    labels = LabelMap((int(index), positions[class_id]) for index, class_id in pairs)
-    store_imported_labels(work, pool, labels, user_id=user_id, corrects_imports=True)
+    labels = _labels_of(Offer.objects.get(pk=offer_id))
+    store_imported_labels(work, Pool.objects.get(pk=pool_id), labels, user_id=user_id)
     work.report(len(labels), len(labels))
+
+
+def _labels_of(offer: Offer) -> LabelMap:
+    positions = {each: position for position, each in _class_ids(offer.project_id).items()}
+    pairs = np.frombuffer(offer.pairs, _PAIR)
+    return LabelMap((int(index), positions[class_id]) for index, class_id in pairs)

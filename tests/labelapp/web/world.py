@@ -91,13 +91,14 @@ class World:
         site, desk, root = self.site, self.desk, self.site.admin
         images = {f"{n}.png": 255 - each for n, each in enumerate(random_images(6))}
         labelled = site.add_queue(images, model=desk.model)
-        site.import_labels(labelled.pool, labelled.truth)
+        imported = site.import_labels(labelled.pool, labelled.truth)
         root.finish(labelled.post("/replay", methods=["random"]))
         self._add_a_version(labelled)
         sampled = site.add_queue(model=desk.model, pool=desk.pool)
         sampled.post("/sign-off", width=0.5)
         cancelled = sampled.post("/retrain")["job"]
         root.post(f"/jobs/{cancelled}/cancel")
+        offer = root.get(f"/pools/{desk.pool}/offers")[0]
         spare = self.members[Role.ANNOTATOR].post("/uploads", name="spare.zip", size=1)
         self.ids |= {
             "labelled_pool": labelled.pool,
@@ -105,7 +106,9 @@ class World:
             "sampled_queue": sampled.id,
             "cancelled_job": cancelled,
             "waiting_job": labelled.post("/retrain")["job"],
-            "offer": root.get(f"/pools/{desk.pool}/offers")[0]["id"],
+            "import": imported["job"],
+            "offer": offer["id"],
+            "offer_overwrites": offer["changes"]["changed"] + offer["changes"]["disputed"],
             "layer": root.get(f"/models/{desk.model}")["description"]["candidates"][-1]["name"],
             "webhook": root.post(f"/projects/{site.project}/webhooks", url=HOOK)["id"],
             "spare_upload": spare["id"],

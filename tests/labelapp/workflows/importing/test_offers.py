@@ -1,5 +1,9 @@
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from labelapp.core.labeling.models import Answer
+from labelapp.core.pools.models import Offer
 from labelapp.core.projects.models import Role
-from tests.labelapp.helpers import Caller, archive, label_file, npz, stored_files
+from tests.labelapp.helpers import Caller, archive, drain, label_file, npz, stored_files
 from tests.labelapp.workflows.importing.uploading import (
     IMAGES,
     accept,
@@ -68,3 +72,42 @@ def test_only_a_lead_decides(site):
     assert "A lead can accept" in ann.browser.get(f"/pools/{pool}/").text
     assert site.member("lea", Role.LEAD).browser.post(f"/offers/{offer}/").status_code == 302
     assert offers(site, pool)[0]["accepted"]
+
+
+def test_a_lead_sees_what_an_offer_would_overwrite_also_on_a_page_that_is_out_of_date(site):
+    paths = [f"cat/{n}.png" for n in range(5)]
+    desk = site.add_queue(named(*paths))
+    (item,) = desk.claim()
+    desk.answer(item, "dog")
+    corrected, same, *_ = sorted(set(paths) - {item["file_name"]})
+    address = f"/offers/{offers(site, desk.pool)[0]['id']}/"
+    corrections = site.send_labels(desk.pool, {corrected: "bird", same: "cat"})
+    assert "still running" in site.admin.browser.post(address, {"seen": 1}, follow=True).text
+    site.admin.finish(corrections)
+    shown = site.admin.browser.post(address, {"seen": 1}, follow=True).text
+    assert "Nothing was accepted" in shown
+    assert "1 label would change" in shown
+    assert "1 image would become a dispute" in shown
+    (offer,) = offers(site, desk.pool)
+    counts = {kind: count for kind, count in offer["changes"].items() if count}
+    assert counts == {"added": 2, "changed": 1, "disputed": 1, "unchanged": 1}
+    site.admin.browser.post(address, {"seen": 2})
+    drain()
+    assert list(labels_of(site, desk.pool).values()) == ["cat"] * 4
+
+
+def test_an_annotators_labels_are_only_offered_by_every_route(site):
+    pool, ann = site.add_pool(npz(IMAGES[:4]))["id"], site.member("ann")
+    first, second, third, fourth = (npz(IMAGES[[n]], labels=[1]) for n in range(4))
+    own = ann.finish(ann.upload(f"/projects/{site.project}/pools", first, with_labels="true"))["id"]
+    ann.upload(f"/pools/{own}/images", second)
+    for address, content in (
+        (f"/pools/{own}/images/new/", third),
+        (f"/projects/{site.project}/pools/new/", fourth),
+    ):
+        sent = {"file": SimpleUploadedFile("more.npz", content), "with_labels": "on"}
+        assert ann.browser.post(address, sent).status_code == 302
+    drain()
+    assert (Answer.objects.count(), Offer.objects.count()) == (0, 4)
+    accept(site, offers(site, own)[0])
+    assert labels_of(site, pool) == {"0": "dog"}
