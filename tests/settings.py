@@ -9,7 +9,7 @@ import tempfile
 os.environ["LABELAPP_DATA_DIR"] = tempfile.mkdtemp(prefix="labelapp-tests-")
 atexit.register(shutil.rmtree, os.environ["LABELAPP_DATA_DIR"], ignore_errors=True)
 # Tests must never reach the servers of an install that this shell is set up for.
-for _name in ("DATABASE_URL", "CELERY_BROKER_URL", "LABELAPP_S3_BUCKET"):
+for _name in ("DATABASE_URL", "CELERY_BROKER_URL", "LABELAPP_BROKER_CA_FILE", "LABELAPP_S3_BUCKET"):
     os.environ.pop(_name, None)
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 os.environ["LABELAPP_ENCODER"] = "off"  # A test that wants one makes a small one.

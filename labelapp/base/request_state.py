@@ -14,6 +14,7 @@ from django.db.models import Model
 class RequestState:
     writes: bool = False
     by_token: bool = False
+    role_is_checked: bool = False  # before the body was read
     project_id: int | None = None
     rows: list[Model] = field(default_factory=list)
     made: list[Model] = field(default_factory=list)  # new models, pools and queues

@@ -37,6 +37,7 @@ _encoder = env.str("LABELAPP_ENCODER", "") or DEFAULT_ENCODER
 ENCODER = "" if _encoder == "off" else _encoder
 SIGNAL_CACHE_BYTES = env.int("LABELAPP_SIGNAL_CACHE_BYTES", 2**33)
 MAX_UPLOAD_BYTES = env.int("LABELAPP_MAX_UPLOAD_BYTES", 20 * 2**30)
+DATA_UPLOAD_MAX_MEMORY_SIZE = 4 * 2**20  # of JSON, or of a form without its files
 WEBHOOK_HOSTS = [host.strip().lower() for host in env.list("LABELAPP_WEBHOOK_HOSTS", default=[])]
 METRICS_TOKEN = env.str("LABELAPP_METRICS_TOKEN", "")
 POOL_LIMITS = Limits(
@@ -91,6 +92,7 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    "labelapp.web.input_limits.InputLimitsMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "axes.middleware.AxesMiddleware",

@@ -7,6 +7,7 @@ wait in a busy worker while another is idle. Each broker has its own way to say 
 import environ
 from django.core.exceptions import ImproperlyConfigured
 
+from labelapp.settings.broker_tls import tls_options
 from labelapp.settings.extras import require_extra
 from labelapp.settings.folders import DATA_DIR
 
@@ -15,6 +16,7 @@ _url = environ.Env().str("CELERY_BROKER_URL", "")
 BROKER_IS_EMBEDDED = not _url
 BROKER_FILE = DATA_DIR / "broker.sqlite3"
 CELERY_BROKER_URL = _url or f"sqlite:///{BROKER_FILE}"
+CELERY_BROKER_USE_SSL = tls_options(_url, environ.Env().str("LABELAPP_BROKER_CA_FILE", ""))
 
 if BROKER_IS_EMBEDDED:
     CELERY_BROKER_TRANSPORT = "labelapp.core.jobs.file_broker:Transport"

@@ -1,8 +1,9 @@
 """The shapes that several API routes take or give."""
 
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 from ninja import Field, Schema
+from ninja.pagination import LimitOffsetPagination
 from pydantic import BeforeValidator
 
 
@@ -15,14 +16,28 @@ class Created(Started):
 
 
 MOST_AT_ONCE = 1000
+MAX_OFFSET = 2**31 - 1
+_MOST_LOG_ROWS = 10_000
+
+_Item = TypeVar("_Item")
+# Both stop at the first bad item. Otherwise each would get an error, at a thousand times its size.
+LongList = Annotated[list[_Item], Field(fail_fast=True)]
+ShortList = Annotated[list[_Item], Field(fail_fast=True, max_length=MOST_AT_ONCE)]
 
 
 class Window(Schema):
-    offset: int = Field(0, ge=0)
+    offset: int = Field(0, ge=0, le=MAX_OFFSET)
     limit: int = Field(100, ge=1, le=MOST_AT_ONCE)
 
     def of(self, rows: list) -> list:
         return rows[self.offset : self.offset + self.limit]
+
+
+class LogPagination(LimitOffsetPagination):
+    """For `@paginate`, whose own takes numbers that overflow the database's."""
+
+    class Input(Window):
+        limit: int = Field(100, ge=1, le=_MOST_LOG_ROWS)
 
 
 def _not_boolean(value: object) -> object:

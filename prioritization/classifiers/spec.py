@@ -11,6 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
+from prioritization.characters import is_storable
 from prioritization.errors import InputError
 
 ARCHITECTURES: tuple[str, ...] = ("lenet5", "mlp", "cifar_resnet", "vgg")
@@ -20,6 +21,7 @@ RESAMPLING: tuple[str, ...] = ("bilinear", "bicubic", "nearest", "lanczos", "box
 MAX_SIDE = 4096
 _MAX_LAYERS = 64
 _MAX_MUTANTS = 1000
+_NAMES_SHOWN = 10
 _LIBRARY_ARCHITECTURE = re.compile(r"(timm|torchvision):\w+(\.[\w-]+)?")
 
 
@@ -84,9 +86,9 @@ class Spec:
         values = _read_json(source) if isinstance(source, str | bytes) else source
         if not isinstance(values, Mapping):
             raise InputError('The spec must be a JSON object, such as {"mean": 0.5, "std": 0.25}.')
-        if unknown := [_quote(key) for key in values if key not in _READERS]:
+        if unknown := [key for key in values if key not in _READERS]:
             raise InputError(
-                f"The spec has keys that are not known: {', '.join(unknown)}. "
+                f"The spec has keys that are not known: {_listed(unknown)}. "
                 f"Use only {', '.join(_READERS)}."
             )
         return cls(**values)
@@ -138,7 +140,12 @@ def _refuse_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _repeated(names: list[str]) -> str:
-    return ", ".join(_quote(name) for name, count in Counter(names).items() if count > 1)
+    return _listed([name for name, count in Counter(names).items() if count > 1])
+
+
+def _listed(names: list[str]) -> str:
+    more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
+    return ", ".join(map(_quote, names[:_NAMES_SHOWN])) + more
 
 
 def _quote(value: Any) -> str:
@@ -164,7 +171,7 @@ def _classes(key: str, value: Any) -> tuple[str, ...]:
     for name in value:
         if type(name) is not int and not (isinstance(name, str) and name.strip()):
             raise _refusal(key, "a list of names, each a text that is not blank", name)
-    names = [str(name) for name in value]
+    names = [_name(key, str(name)) for name in value]
     if repeated := _repeated(names):
         raise InputError(f'In the spec, "{key}" repeats {repeated}. Give each its own name.')
     return tuple(names)
@@ -215,7 +222,7 @@ def _mutant_count(key: str, value: Any) -> int:
 
 
 def _name(key: str, value: Any) -> str:
-    if not isinstance(value, str) or not value:
+    if not isinstance(value, str) or not value or not is_storable(value):
         raise _refusal(key, "a name", value)
     return value
 

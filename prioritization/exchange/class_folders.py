@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from prioritization.archives.members import is_junk
-from prioritization.classnames import NONE_OF_THESE, match_class
+from prioritization.classnames import NONE_OF_THESE, indexed, match_class
 from prioritization.errors import InputError
 from prioritization.exchange.image_archive import ImageArchive
 from prioritization.exchange.label_map import LabelMap
@@ -102,6 +102,7 @@ def _escaped(text: str) -> str:
 
 
 def _folder_classes(classes: Sequence[str]) -> Callable[[str], int | None]:
+    classes = indexed(classes)
     known = {_UNLABELLED_FOLDER: UNLABELLED, NONE_OF_THESE: NO_CLASS}
     known |= {folder: index for index, folder in enumerate(_folder_names(classes))}
 

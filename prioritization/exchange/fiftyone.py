@@ -19,6 +19,7 @@ def is_fiftyone(document: Any) -> bool:
 def fiftyone_rows(document: dict[str, Any]) -> Iterator[LabelRow]:
     classes = document.get("classes")
     classes = list(map(cell_text, classes)) if isinstance(classes, list) else []
+    names = set(classes)
     for number, (name, value) in enumerate(document["labels"].items(), start=1):
         labels, problem = [], None
         for label in value if isinstance(value, list) else [value]:
@@ -26,7 +27,8 @@ def fiftyone_rows(document: dict[str, Any]) -> Iterator[LabelRow]:
                 if label.get("confidence") is not None:
                     problem = "It has a confidence, as a prediction does. Export the ground truth."
                 label = label.get("label")
-            index = None if label in classes else whole_number(cell_text(label))
+            is_name = isinstance(label, str) and label in names
+            index = None if is_name else whole_number(cell_text(label))
             if classes and index is not None:
                 if index < len(classes):
                     label = classes[index]

@@ -12,6 +12,7 @@ from prioritization.archives.limits import DEFAULT_LIMITS, Limits
 from prioritization.archives.sources import Source, file_source, open_source
 from prioritization.classnames import (
     class_of_label,
+    indexed,
     is_class_name,
     names_shadow_indices,
     whole_number,
@@ -70,7 +71,7 @@ def source_labels(
     former_names: Mapping[str, int] | None = None,
     digests: Iterable[str] = (),
 ) -> LabelFile:
-    files = FileIndex(file_names)
+    files, classes = FileIndex(file_names), indexed(classes)
     is_name = cache(lambda label: whole_number(label) is None and is_class_name(label, classes))
     read = label_rows(source, Target(files, classes, limits))
     rows = DiskList(_named(row, is_name) for row in read)

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from prioritization.archives.limits import DEFAULT_LIMITS
 from prioritization.archives.members import ORIGINAL_NAMES
-from prioritization.classnames import class_of_label
+from prioritization.classnames import class_of_label, indexed
 from prioritization.errors import InputError
 from prioritization.exchange.class_folders import folder_labels
 from prioritization.exchange.label_files import source_labels
@@ -21,7 +21,7 @@ class ReferenceReader:
     """Yields images whose `label` is a class index or NO_CLASS, and rejects those without one."""
 
     def __init__(self, pool: Pool, classes: Sequence[str]) -> None:
-        self._pool, self.total = pool, pool.total
+        self._pool, self.total, classes = pool, pool.total, indexed(classes)
         self._class_of = cache(lambda label: class_of_label(label, classes))
         self.problems: list[str] = []  # rows of the label file that were left out
         members = [member for member in pool.source.members if not member.problem]

@@ -33,7 +33,7 @@ def assert_refused(response):
 @pytest.fixture
 def json_calls(desk):
     item = desk.claim()[0]["id"]
-    queue = {"model": desk.model, "pool": desk.pool, "method": "auto", "audit_share": 0.1}
+    queue = {"model": desk.model, "pool": desk.pool, "method": "auto"}
     return {
         "/api/v1/projects": {"name": "P", "classes": ["a", "b"]},
         "/api/v1/queues": queue,
@@ -64,9 +64,8 @@ def test_a_body_that_is_not_a_json_object_is_refused(site, json_calls):
             assert_refused(site.admin.http.post(path, body, "application/json"))
 
 
-@pytest.mark.parametrize("key", ["\0", "\ud800", "k" * 201], ids=["NUL", "surrogate", "long"])
-def test_a_key_that_cannot_be_stored_is_refused(desk, key):
-    desk.answer(desk.claim()[0], key=key, expect=422)
+def test_too_long_a_key_is_refused(desk):
+    desk.answer(desk.claim()[0], key="k" * 201, expect=422)
 
 
 @pytest.mark.parametrize("count", [0, 101])

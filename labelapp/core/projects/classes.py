@@ -52,7 +52,7 @@ def classes_named(project_id: int, names: Collection[str]) -> dict[int, str]:
 
 def class_ids(project_id: int, names: Sequence[str]) -> list[int]:
     """A class also answers to its former names, where no other class could be meant."""
-    if len(names) == 1 and names[0].isprintable() and (exact := classes_named(project_id, names)):
+    if len(names) == 1 and (exact := classes_named(project_id, names)):
         return list(exact)
     # A transaction reads them once, however often it asks, and holds no lock meanwhile.
     known = do_outside((_AllNames, project_id), partial(_AllNames, project_id))

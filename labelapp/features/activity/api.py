@@ -9,10 +9,11 @@ from labelapp.core.projects.models import Project, Role
 from labelapp.features.activity.selectors import events
 from labelapp.web.access import fetch
 from labelapp.web.requests import SignedInRequest
+from labelapp.web.schemas import LogPagination
 
 router = Router(tags=["Audit log"])
 
-_Text = Annotated[str, Field(max_length=200, pattern=r"^[^\x00]*$")]
+_Text = Annotated[str, Field(max_length=200)]
 
 
 class Filters(Schema):
@@ -35,7 +36,7 @@ class EventOut(Schema):
 
 
 @router.get("/projects/{int:project_id}/activity", response=list[EventOut])
-@paginate
+@paginate(LogPagination)
 def list_project_activity(
     request: SignedInRequest, project_id: int, filters: Query[Filters]
 ) -> Any:
@@ -44,7 +45,7 @@ def list_project_activity(
 
 
 @router.get("/activity", response=list[EventOut])
-@paginate
+@paginate(LogPagination)
 def list_site_activity(request: SignedInRequest, filters: Query[Filters]) -> Any:
     """Site admins only. Every project's events, deleted projects' too, and sign-ins."""
     require_site_admin(request.user)

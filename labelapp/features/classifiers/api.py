@@ -14,6 +14,7 @@ from labelapp.features.classifiers.deciding import check_of, request_deciding_la
 from labelapp.features.classifiers.reports import Report, report
 from labelapp.web.access import fetch
 from labelapp.web.audit_log import logged_as
+from labelapp.web.authentication import needs
 from labelapp.web.requests import SignedInRequest, refuse_extra_files
 from labelapp.web.schemas import Created, Started
 from labelapp.workflows.preprocessing.checks import request_check
@@ -53,7 +54,7 @@ class LabelsRequested(Schema):
     images: int
 
 
-@router.post("/projects/{int:project_id}/models", response=Created)
+@router.post("/projects/{int:project_id}/models", response=Created, auth=needs(Project))
 @logged_as("Uploaded a model")
 def add_model(
     request: SignedInRequest,
@@ -125,7 +126,7 @@ def get_model(request: SignedInRequest, model_id: int) -> ModelOut:
     return out
 
 
-@router.patch("/models/{int:model_id}/spec", response=Started)
+@router.patch("/models/{int:model_id}/spec", response=Started, auth=needs(ModelVersion, Role.LEAD))
 @logged_as("Corrected a model's spec")
 def correct_spec(request: SignedInRequest, model_id: int, changes: Body[dict[str, Any]]) -> Started:
     """Change these keys of the spec; null takes one out. For leads, and layers for admins.

@@ -8,6 +8,7 @@ from labelapp.features.compression import downloads, services
 from labelapp.features.compression.selectors import DerivationOut, derivation_of, figures_of
 from labelapp.web.access import fetch
 from labelapp.web.audit_log import logged_as
+from labelapp.web.authentication import needs
 from labelapp.web.requests import SignedInRequest
 from labelapp.web.schemas import Created, Number, Started, WholeNumber
 from prioritization.compression.recipe import Recipe
@@ -26,7 +27,7 @@ class AgreementIn(Schema):
     pool: WholeNumber
 
 
-@router.post("/models/{int:model_id}/derive", response=Created)
+@router.post("/models/{int:model_id}/derive", response=Created, auth=needs(ModelVersion))
 @logged_as("Made a smaller version")
 def derive_model(request: SignedInRequest, model_id: int, body: RecipeIn) -> Created:
     """Make a pruned or int8 version, or one that is both. `id` is the new model's.
@@ -56,7 +57,7 @@ def get_derivation(request: SignedInRequest, model_id: int) -> DerivationOut:
     return figures_of(derivation)
 
 
-@router.post("/models/{int:model_id}/agreement", response=Started)
+@router.post("/models/{int:model_id}/agreement", response=Started, auth=needs(ModelVersion))
 @logged_as("Measured a version's agreement")
 def measure_agreement(request: SignedInRequest, model_id: int, body: AgreementIn) -> Started:
     """Measure how often a derived version predicts its parent's class on a pool, or do so again."""

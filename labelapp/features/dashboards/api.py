@@ -22,8 +22,9 @@ from labelapp.features.dashboards.schemas import (
 )
 from labelapp.web.access import fetch
 from labelapp.web.audit_log import logged_as
+from labelapp.web.authentication import needs
 from labelapp.web.requests import SignedInRequest
-from labelapp.web.schemas import Number, WholeNumber, Window
+from labelapp.web.schemas import Number, ShortList, WholeNumber, Window
 
 router = Router(tags=["Results"])
 
@@ -33,7 +34,7 @@ class SignOffIn(Schema):
 
 
 class ReplayIn(Schema):
-    methods: list[str] = replays.DEFAULT_METHODS
+    methods: ShortList[str] = replays.DEFAULT_METHODS
     budget: WholeNumber = replays.DEFAULT_BUDGET
 
 
@@ -68,7 +69,7 @@ def plan_sign_off(
     return sign_offs.plan(queue, queue_figures(queue), width)
 
 
-@router.post("/queues/{int:queue_id}/sign-off", response=SampleOut)
+@router.post("/queues/{int:queue_id}/sign-off", response=SampleOut, auth=needs(Queue, Role.LEAD))
 @logged_as("Drew a sign-off sample")
 def draw_sign_off(request: SignedInRequest, queue_id: int, body: SignOffIn) -> SampleStatus | None:
     """Draw a sample for this width, which the queue serves before any ranked pick.
@@ -86,7 +87,7 @@ def cancel_sign_off(request: SignedInRequest, queue_id: int) -> None:
     sign_offs.cancel(_queue(request, queue_id))
 
 
-@router.post("/queues/{int:queue_id}/replay", response=JobOut)
+@router.post("/queues/{int:queue_id}/replay", response=JobOut, auth=needs(Queue, Role.LEAD))
 @logged_as("Started a replay")
 def start_replay(request: SignedInRequest, queue_id: int, body: ReplayIn) -> JobOut:
     """On a fully labelled pool, let each method choose `budget` labels, starting from none.

@@ -8,20 +8,20 @@ from labelapp.core.ranking.models import Queue
 from labelapp.features.desk import selectors, services
 from labelapp.web.access import fetch
 from labelapp.web.audit_log import logged_as, not_logged
+from labelapp.web.authentication import needs
 from labelapp.web.requests import SignedInRequest
 from labelapp.web.schemas import WholeNumber
 
 router = Router(tags=["Desk"])
 
-_NO_NUL = r"^[^\x00]*$"
 _Action = Annotated[str, StringConstraints(pattern=r"^[a-z_]{1,20}(:[0-9]{1,18})?$")]
 _KeyCode = Annotated[str, StringConstraints(pattern=r"^[A-Z][A-Za-z0-9]{1,23}$")]
 
 
 class NoteIn(Schema):
     item: WholeNumber
-    text: str = Field(max_length=services.MAX_NOTE_LENGTH, pattern=_NO_NUL)
-    key: str = Field("", max_length=200, pattern=_NO_NUL)
+    text: str = Field(max_length=services.MAX_NOTE_LENGTH)
+    key: str = Field("", max_length=200)
 
 
 class NoteOut(Schema):
@@ -56,7 +56,7 @@ def own_history(
     return selectors.own_answers(request.user, queue, page.count, page.before)
 
 
-@router.post("/queues/{int:queue_id}/notes", response=NoteOut)
+@router.post("/queues/{int:queue_id}/notes", response=NoteOut, auth=needs(Queue))
 @logged_as("Left a note")
 def add_note(request: SignedInRequest, queue_id: int, body: NoteIn) -> Note:
     """Leave the leads a note on an item's image. A repeated `key` stores nothing new."""

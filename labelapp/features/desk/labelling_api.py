@@ -6,11 +6,15 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from labelapp.core.labeling import answering, claiming
 from labelapp.core.labeling.models import Outcome
+from labelapp.core.ranking.models import Queue
 from labelapp.web.audit_log import not_logged
+from labelapp.web.authentication import needs
 from labelapp.web.requests import SignedInRequest
 from labelapp.web.schemas import WholeNumber
 
 router = Router(tags=["Labelling"])
+
+_MEMBERS = needs(Queue, unless_small=True)
 
 
 class Schema(BaseModel):
@@ -42,7 +46,7 @@ class ClaimOut(Schema):
 
 class UndoIn(Schema):
     item: WholeNumber
-    key: str = Field("", max_length=200, pattern=r"^[^\x00]*$")
+    key: str = Field("", max_length=200)
 
 
 class AnswerIn(UndoIn):
@@ -74,14 +78,16 @@ class BatchOut(Schema):
     results: list[ResultOut]
 
 
-@router.post("/queues/{int:queue_id}/claim", response=ClaimOut, exclude_defaults=True)
+@router.post(
+    "/queues/{int:queue_id}/claim", response=ClaimOut, exclude_defaults=True, auth=_MEMBERS
+)
 @not_logged
 def claim(request: SignedInRequest, queue_id: int, body: ClaimIn) -> claiming.Claim:
     """The caller's leases, renewed and topped up to `count`, as far as the budget allows."""
     return claiming.claim(request.user, queue_id, body.count, include_skipped=body.include_skipped)
 
 
-@router.post("/queues/{int:queue_id}/labels", response=FeedbackOut)
+@router.post("/queues/{int:queue_id}/labels", response=FeedbackOut, auth=_MEMBERS)
 @not_logged
 def answer(request: SignedInRequest, queue_id: int, body: AnswerIn) -> answering.Feedback:
     """Give a class name as `label`, or another `outcome`. A repeated `key` stores nothing new.
@@ -92,7 +98,7 @@ def answer(request: SignedInRequest, queue_id: int, body: AnswerIn) -> answering
     return answering.answer(request.user, queue_id, _submission(body))
 
 
-@router.post("/queues/{int:queue_id}/labels/batch", response=BatchOut)
+@router.post("/queues/{int:queue_id}/labels/batch", response=BatchOut, auth=_MEMBERS)
 @not_logged
 def answer_many(request: SignedInRequest, queue_id: int, body: BatchIn) -> BatchOut:
     """Several answers in one write, with a result for each in the order sent.
@@ -109,7 +115,7 @@ def answer_many(request: SignedInRequest, queue_id: int, body: BatchIn) -> Batch
     return BatchOut(results=results)
 
 
-@router.post("/queues/{int:queue_id}/undo", response=FeedbackOut)
+@router.post("/queues/{int:queue_id}/undo", response=FeedbackOut, auth=_MEMBERS)
 @not_logged
 def undo(request: SignedInRequest, queue_id: int, body: UndoIn) -> answering.Feedback:
     """Withdraw the caller's last answer to an item, and lease it to them again."""

@@ -1,4 +1,4 @@
-from typing import Annotated, Any
+from typing import Any
 
 from ninja import Field, Query, Router, Schema
 
@@ -12,8 +12,9 @@ from labelapp.core.ranking.models import Queue
 from labelapp.features.explore.counts import pair_counts
 from labelapp.web.access import fetch
 from labelapp.web.audit_log import logged_as
+from labelapp.web.authentication import needs
 from labelapp.web.requests import SignedInRequest
-from labelapp.web.schemas import MOST_AT_ONCE, Started, WholeNumber, Window
+from labelapp.web.schemas import ShortList, Started, WholeNumber, Window
 
 router = Router(tags=["Errors"])
 
@@ -48,17 +49,17 @@ def list_bugs(
 
 
 class MarksIn(Schema):
-    entries: Annotated[list[WholeNumber], Field(max_length=MOST_AT_ONCE)]
+    entries: ShortList[WholeNumber]
     status: Status | None = None
-    add_tags: list[str] = []
-    remove_tags: list[str] = []
+    add_tags: ShortList[str] = []
+    remove_tags: ShortList[str] = []
 
 
 class MarkedOut(Schema):
     marked: int
 
 
-@router.post("/queues/{int:queue_id}/bugs", response=MarkedOut)
+@router.post("/queues/{int:queue_id}/bugs", response=MarkedOut, auth=needs(Queue, Role.LEAD))
 @logged_as("Triaged bugs")
 def triage_bugs(request: SignedInRequest, queue_id: int, body: MarksIn) -> MarkedOut:
     """Set the status of bugs, and add or remove tags, which are stored in lower case.

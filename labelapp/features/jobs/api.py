@@ -12,7 +12,7 @@ from labelapp.core.projects.models import Project, Role
 from labelapp.core.ranking.models import Queue
 from labelapp.web.access import fetch
 from labelapp.web.requests import SignedInRequest
-from labelapp.web.schemas import Started
+from labelapp.web.schemas import LogPagination, Started
 from labelapp.workflows import retrying
 
 router = Router(tags=["Jobs"])
@@ -67,7 +67,7 @@ def get_job(request: SignedInRequest, job_id: int) -> Job:
 
 
 @router.get("/projects/{int:project_id}/jobs", response=list[JobOut])
-@paginate
+@paginate(LogPagination)
 def list_jobs(request: SignedInRequest, project_id: int, state: Job.State | None = None) -> Any:
     """Admins only. The newest first."""
     jobs = fetch(request.user, Project, project_id, Role.ADMIN).jobs.order_by("-id")

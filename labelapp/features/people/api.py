@@ -4,8 +4,10 @@ from typing import Any
 from ninja import Field, Router, Schema
 
 from labelapp.core.accounts.models import User
+from labelapp.core.projects.access import require_site_admin
 from labelapp.features.people import people, tokens
 from labelapp.features.people.resets import issue_reset
+from labelapp.web.authentication import checked_by
 from labelapp.web.requests import SignedInRequest
 
 router = Router(tags=["People"])
@@ -32,6 +34,11 @@ class TokenOut(Schema):
     name: str
     created_at: datetime
     last_used_on: date | None
+
+
+def _site_admins(user: User, user_id: int) -> None:
+    people.fetch_person(user, user_id)  # first, so that an outsider learns nothing
+    require_site_admin(user)
 
 
 @router.get("/me", response=UserOut)
@@ -63,7 +70,7 @@ def reactivate_user(request: SignedInRequest, user_id: int) -> User:
     return User.objects.get(pk=user_id)
 
 
-@router.post("/users/{int:user_id}/site-admin", response=UserOut)
+@router.post("/users/{int:user_id}/site-admin", response=UserOut, auth=checked_by(_site_admins))
 def set_site_admin(request: SignedInRequest, user_id: int, body: SiteAdminIn) -> User:
     """Site admins only. The last one cannot step down."""
     person = people.fetch_person(request.user, user_id)

@@ -10,6 +10,7 @@ from labelapp.features.people.api import LinkOut, UserOut
 from labelapp.features.people.people import fetch_person
 from labelapp.features.people.roles import set_role
 from labelapp.web.access import fetch
+from labelapp.web.authentication import needs
 from labelapp.web.requests import SignedInRequest
 
 router = Router(tags=["People"])
@@ -46,7 +47,11 @@ def list_members(request: SignedInRequest, project_id: int) -> Any:
     return members.select_related("user").order_by("user__username")
 
 
-@router.put("/projects/{int:project_id}/members/{int:user_id}", response=MemberOut)
+@router.put(
+    "/projects/{int:project_id}/members/{int:user_id}",
+    response=MemberOut,
+    auth=needs(Project, Role.ADMIN),
+)
 def put_member(request: SignedInRequest, project_id: int, user_id: int, body: RoleIn) -> Membership:
     """Sets a role, or adds someone whom `GET /users` lists. A project keeps one active admin."""
     project, person = _run_by(request, project_id), fetch_person(request.user, user_id)
@@ -70,7 +75,9 @@ def list_invitations(request: SignedInRequest, project_id: int) -> Any:
     return invitations.open_invitations(_run_by(request, project_id))
 
 
-@router.post("/projects/{int:project_id}/invitations", response=LinkOut)
+@router.post(
+    "/projects/{int:project_id}/invitations", response=LinkOut, auth=needs(Project, Role.ADMIN)
+)
 def add_invitation(request: SignedInRequest, project_id: int, body: RoleIn) -> LinkOut:
     """A link that works once, within a week."""
     path = invitations.invite(

@@ -6,16 +6,18 @@ from django.db.models import QuerySet
 from django.http import HttpResponse
 from ninja import Field, File, Form, Router, Schema, UploadedFile
 
+from labelapp.core.accounts.models import User
 from labelapp.core.jobs.models import Job
 from labelapp.core.labeling.selectors import labelled_entries
 from labelapp.core.pools import selectors
 from labelapp.core.pools.content import image_bytes
 from labelapp.core.pools.models import Image, Offer, Pool
-from labelapp.core.pools.services import add_images, upload_pool
+from labelapp.core.pools.services import add_images, check_may_add, upload_pool
 from labelapp.core.projects.models import Project, Role
 from labelapp.features.pools.imports import Import, fetch_import, imports_of
 from labelapp.web.access import fetch
 from labelapp.web.audit_log import logged_as
+from labelapp.web.authentication import checked_by, needs
 from labelapp.web.requests import SignedInRequest, sent_file
 from labelapp.web.schemas import Created, Started
 from labelapp.workflows.importing import offers, undoing
@@ -90,7 +92,11 @@ class OfferOut(Schema):
         return selectors.counts_by_class(offer)
 
 
-@router.post("/projects/{int:project_id}/pools", response=Created)
+def _may_add(user: User, pool_id: int) -> None:
+    check_may_add(user, fetch(user, Pool, pool_id))
+
+
+@router.post("/projects/{int:project_id}/pools", response=Created, auth=needs(Project))
 @logged_as("Uploaded a pool")
 def add_pool(
     request: SignedInRequest,
@@ -112,7 +118,7 @@ def add_pool(
     return Created(id=pool.pk, job=job.pk)
 
 
-@router.post("/pools/{int:pool_id}/images", response=Created)
+@router.post("/pools/{int:pool_id}/images", response=Created, auth=checked_by(_may_add))
 @logged_as("Added images")
 def add_pool_images(
     request: SignedInRequest,
@@ -148,7 +154,7 @@ def get_pool(request: SignedInRequest, pool_id: int) -> dict[str, object]:
     }
 
 
-@router.post("/pools/{int:pool_id}/labels", response=Started)
+@router.post("/pools/{int:pool_id}/labels", response=Started, auth=needs(Pool, Role.LEAD))
 @logged_as("Imported labels")
 def add_labels(
     request: SignedInRequest,

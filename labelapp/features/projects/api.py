@@ -3,19 +3,21 @@ from typing import Any
 
 from ninja import Router, Schema
 
-from labelapp.core.projects.access import projects_of
+from labelapp.core.projects.access import projects_of, require_site_admin
 from labelapp.core.projects.classes import class_names
 from labelapp.core.projects.models import Project, Role
 from labelapp.features.projects.services import create_project, rename_project, set_archived
 from labelapp.web.access import fetch
+from labelapp.web.authentication import checked_by, needs
 from labelapp.web.requests import SignedInRequest
+from labelapp.web.schemas import LongList
 
 router = Router(tags=["Projects"])
 
 
 class NewProject(Schema):
     name: str
-    classes: list[str]
+    classes: LongList[str]
 
 
 class ProjectChange(Schema):
@@ -31,7 +33,7 @@ class ProjectOut(NewProject):
         return list(class_names(project.pk).values())
 
 
-@router.post("/projects", response=ProjectOut)
+@router.post("/projects", response=ProjectOut, auth=checked_by(require_site_admin))
 def add_project(request: SignedInRequest, body: NewProject) -> Project:
     """Site admins only."""
     return create_project(request.user, body.name, body.classes)
@@ -48,7 +50,7 @@ def get_project(request: SignedInRequest, project_id: int) -> Project:
     return fetch(request.user, Project, project_id)
 
 
-@router.patch("/projects/{int:project_id}", response=ProjectOut)
+@router.patch("/projects/{int:project_id}", response=ProjectOut, auth=needs(Project, Role.ADMIN))
 def edit_project(request: SignedInRequest, project_id: int, body: ProjectChange) -> Project:
     """Admins only."""
     project = fetch(request.user, Project, project_id, Role.ADMIN)

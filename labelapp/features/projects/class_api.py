@@ -5,8 +5,9 @@ from ninja import Router, Schema
 from labelapp.core.projects.models import Category, Project, Role
 from labelapp.features.projects import classes
 from labelapp.web.access import fetch
+from labelapp.web.authentication import needs
 from labelapp.web.requests import SignedInRequest
-from labelapp.web.schemas import WholeNumber
+from labelapp.web.schemas import ShortList, WholeNumber
 
 router = Router(tags=["Classes"])
 
@@ -18,7 +19,7 @@ class NewClass(Schema):
 class ClassChange(Schema):
     name: str | None = None
     description: str | None = None
-    examples: list[WholeNumber] | None = None
+    examples: ShortList[WholeNumber] | None = None
 
 
 class ClassOut(NewClass):
@@ -44,14 +45,16 @@ def list_classes(request: SignedInRequest, project_id: int) -> Any:
     return project.categories.prefetch_related("examples", "former_names")
 
 
-@router.post("/projects/{int:project_id}/classes", response=ClassOut)
+@router.post(
+    "/projects/{int:project_id}/classes", response=ClassOut, auth=needs(Project, Role.ADMIN)
+)
 def add_class(request: SignedInRequest, project_id: int, body: NewClass) -> Category:
     """Admins only. It comes last; models that are here already keep their own classes."""
     project = fetch(request.user, Project, project_id, Role.ADMIN)
     return classes.add_class(request.user, project, body.name)
 
 
-@router.patch("/classes/{int:class_id}", response=ClassOut)
+@router.patch("/classes/{int:class_id}", response=ClassOut, auth=needs(Category, Role.LEAD))
 def edit_class(request: SignedInRequest, class_id: int, body: ClassChange) -> Category:
     """Leads set `description` and `examples`: up to six images that are labelled with the class.
 

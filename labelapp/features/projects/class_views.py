@@ -44,7 +44,7 @@ def class_list(request: SignedInRequest, pk: int) -> HttpResponse:
 
     examples = Image.objects.annotate(class_id=F("label__category")).order_by("id")
     rows = project.categories.prefetch_related(Prefetch("examples", examples), "former_names")
-    if search := request.GET.get("q", "").replace("\0", "").strip():
+    if search := request.GET.get("q", "").strip():
         rows = rows.filter(name__icontains=search)
     context = project_context(request, project) | {"page": page_of(request, rows), "search": search}
     form = NewClassForm(**posted(request))

@@ -84,8 +84,6 @@ def _take_name(project: Project, name: str, taker: Category | None) -> str:
 def _describe(user: User, category: Category, description: str) -> None:
     if len(description) > MAX_DESCRIPTION:
         raise InputError(f"A description can have at most {MAX_DESCRIPTION:,} characters.")
-    if any(letter == "\0" or 0xD800 <= ord(letter) < 0xE000 for letter in description):
-        raise InputError("The description holds a character that is not text.")
     if description != category.description:
         category.description = description
         category.save(update_fields=["description"])

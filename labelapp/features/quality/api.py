@@ -15,8 +15,9 @@ from labelapp.features.quality.people import Team, team_of
 from labelapp.features.quality.progress import progress_of
 from labelapp.web.access import fetch
 from labelapp.web.audit_log import logged_as
+from labelapp.web.authentication import needs
 from labelapp.web.requests import SignedInRequest
-from labelapp.web.schemas import AuditShare, Number, WholeNumber
+from labelapp.web.schemas import AuditShare, LongList, Number, ShortList, WholeNumber
 from labelapp.workflows.queues.configuring import (
     MAX_BUDGET,
     MAX_GOLD_SHARE,
@@ -28,26 +29,26 @@ from prioritization.errors import InputError
 
 router = Router(tags=["Running the work"])
 
-Text = Annotated[str, Field(pattern=r"^[^\x00]*$")]
-
 
 class SettingsIn(Schema):
     model_config = ConfigDict(extra="forbid")  # a misspelt setting must not pass for done
 
     state: Literal["open", "paused", "closed"] = "open"
-    instructions: Text = Field("", max_length=MAX_INSTRUCTIONS)
+    instructions: str = Field("", max_length=MAX_INSTRUCTIONS)
     show_prediction: StrictBool = False
     budget: Annotated[WholeNumber, Field(ge=0, le=MAX_BUDGET)] | None = Field(
         None, description="The most answers to ask for, second and gold ones included."
     )
-    assignees: list[str] = Field([], description="User names. Empty lets every member label.")
+    assignees: ShortList[str] = Field([], description="User names. Empty lets every member label.")
     audit_share: AuditShare = Field(None, ge=0, le=1)
     second_share: Number = Field(0, ge=0, le=1)
     second_for_bugs: StrictBool = False
     gold_share: Number = Field(0, ge=0, le=MAX_GOLD_SHARE)
     gold_from_reviews: StrictBool = True
     gold_from_imports: StrictBool = True
-    gold_files: list[Text] = Field([], description="Labelled images chosen as gold, by file name.")
+    gold_files: LongList[str] = Field(
+        [], description="Labelled images chosen as gold, by file name."
+    )
 
 
 class SettingsOut(SettingsIn):
@@ -90,7 +91,7 @@ def get_settings(request: SignedInRequest, queue_id: int) -> dict[str, Any]:
     return _settings(fetch(request.user, Queue, queue_id, Role.LEAD))
 
 
-@router.patch("/queues/{int:queue_id}/settings", response=SettingsOut)
+@router.patch("/queues/{int:queue_id}/settings", response=SettingsOut, auth=needs(Queue, Role.LEAD))
 @logged_as("Changed a queue's settings")
 def change_settings(request: SignedInRequest, queue_id: int, body: SettingsIn) -> dict[str, Any]:
     """For leads. Only the settings sent change, and all of them or none."""
@@ -119,7 +120,7 @@ def list_disputes(request: SignedInRequest, queue_id: int) -> dict[str, Any]:
     return {"count": entries.count(), "disputes": reviewing.with_opinions(list(entries[:100]))}
 
 
-@router.post("/images/{int:image_id}/review", response=LabelOut)
+@router.post("/images/{int:image_id}/review", response=LabelOut, auth=needs(Image, Role.LEAD))
 def review_image(request: SignedInRequest, image_id: int, body: ReviewIn) -> LabelOut:
     """For leads: set any image's label, with a class name as `label` or with another `outcome`.
 

@@ -22,8 +22,9 @@ from labelapp.features.robustness.schemas import (
 )
 from labelapp.web.access import fetch
 from labelapp.web.audit_log import logged_as
+from labelapp.web.authentication import needs
 from labelapp.web.requests import SignedInRequest, refuse_unknown_parameters
-from labelapp.web.schemas import Created, Number, Started, WholeNumber
+from labelapp.web.schemas import Created, LongList, Number, ShortList, Started, WholeNumber
 
 router = Router(tags=["Robustness"])
 
@@ -35,13 +36,13 @@ class NewRobustnessCheck(Schema):
 
     pool: WholeNumber
     mode: RobustnessCheck.Mode = RobustnessCheck.Mode.FIXED
-    epsilons: list[Number] = Field([], description="In pixel levels, for the mode `fixed`.")
+    epsilons: ShortList[Number] = Field([], description="In pixel levels, for the mode `fixed`.")
     seconds: Number = Field(services.DEFAULT_SECONDS, description="For each image.")
     count: WholeNumber = Field(DEFAULT_IMAGES, description="Labelled images to draw, at most.")
-    seed: WholeNumber = 0
-    classes: list[str] = Field([], description="Draw from these classes only.")
+    seed: WholeNumber = Field(0, gt=-(2**64), lt=2**64)
+    classes: LongList[str] = Field([], description="Draw from these classes only.")
     per_class: bool = Field(False, description="Draw `count` images from each class.")
-    file_names: list[str] = Field([], description="These images, in place of a sample.")
+    file_names: LongList[str] = Field([], description="These images, in place of a sample.")
 
 
 class Destination(Schema):
@@ -66,7 +67,11 @@ def _figures(check: RobustnessCheck) -> Figures:
     return figures
 
 
-@router.post("/models/{int:model_id}/robustness-checks", response=Created)
+@router.post(
+    "/models/{int:model_id}/robustness-checks",
+    response=Created,
+    auth=needs(ModelVersion, Role.LEAD),
+)
 def add_robustness_check(
     request: SignedInRequest, model_id: int, body: NewRobustnessCheck
 ) -> Created:
@@ -173,7 +178,7 @@ def continue_robustness_check(request: SignedInRequest, check_id: int) -> Create
     return Created(id=check.pk, job=check.job_id)
 
 
-@router.post(f"{CHECK}/send", response=CounterexamplesSent)
+@router.post(f"{CHECK}/send", response=CounterexamplesSent, auth=needs(RobustnessCheck, Role.LEAD))
 def send_counterexamples(
     request: SignedInRequest, check_id: int, body: Destination
 ) -> CounterexamplesSent:

@@ -37,9 +37,6 @@ def _named(pool: Pool, choice: Choice) -> tuple[list[int], str]:
     if choice.classes or choice.per_class:
         raise InputError("Name particular images or sample by class, but not both.")
     _check_count(len(choice.file_names))
-    for name in choice.file_names:
-        if "\0" in name or any(0xD800 <= ord(letter) < 0xE000 for letter in name):
-            raise InputError(f"A file name holds a character that is not text: {name!r}")
     named = labelled_entries(pool).filter(file_name__in=choice.file_names).order_by("-index")
     rows = list(named.values_list("file_name", "image", "id"))
     if missing := sorted(set(choice.file_names) - {name for name, _, _ in rows}):

@@ -12,8 +12,9 @@ from labelapp.features.suites.models import Change, Suite, SuiteRun
 from labelapp.features.suites.outcomes import Outcome, outcomes_of
 from labelapp.features.suites.running import start_run
 from labelapp.web.access import fetch
+from labelapp.web.authentication import needs
 from labelapp.web.requests import SignedInRequest
-from labelapp.web.schemas import Created, WholeNumber
+from labelapp.web.schemas import MAX_OFFSET, Created, WholeNumber
 
 router = Router(tags=["Suites"])
 
@@ -67,7 +68,7 @@ def get_suite(request: SignedInRequest, suite_id: int) -> reports.SuiteReport:
     return reports.suite_report(fetch(request.user, Suite, suite_id, Role.LEAD))
 
 
-@router.post("/suites/{int:suite_id}/runs", response=Created)
+@router.post("/suites/{int:suite_id}/runs", response=Created, auth=needs(Suite, Role.LEAD))
 def add_suite_run(request: SignedInRequest, suite_id: int, body: NewSuiteRun) -> Created:
     """Leads only. Run a `model` on the suite's images, against a `baseline` or else its parent.
 
@@ -83,7 +84,7 @@ def add_suite_run(request: SignedInRequest, suite_id: int, body: NewSuiteRun) ->
 def list_suite_runs(
     request: SignedInRequest,
     suite_id: int,
-    offset: int = Query(0, ge=0, lt=2**31),
+    offset: int = Query(0, ge=0, le=MAX_OFFSET),
     limit: int = Query(20, ge=1, le=100),
 ) -> list[reports.SuiteRunReport]:
     """Leads only. The newest first."""
@@ -106,7 +107,7 @@ def list_suite_run_images(
     change: Change = Change.REGRESSED,
     class_id: int | None = Query(None, ge=0),
     exposed: bool | None = None,
-    offset: int = Query(0, ge=0),
+    offset: int = Query(0, ge=0, le=MAX_OFFSET),
     limit: int = Query(100, ge=1, le=500),
 ) -> dict[str, object]:
     """Leads only. The images behind one of a result's counts, in the suite's order.

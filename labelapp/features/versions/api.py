@@ -13,6 +13,7 @@ from labelapp.features.versions.services import start_comparison, try_version
 from labelapp.features.versions.switching import switch
 from labelapp.web.access import fetch
 from labelapp.web.audit_log import logged_as
+from labelapp.web.authentication import needs
 from labelapp.web.requests import SignedInRequest
 from labelapp.web.schemas import Created, WholeNumber, Window
 
@@ -161,7 +162,9 @@ def list_changed_images(
     return {"count": len(cases), "items": items}
 
 
-@router.post("/queues/{int:queue_id}/versions", response=VersionQueueOut)
+@router.post(
+    "/queues/{int:queue_id}/versions", response=VersionQueueOut, auth=needs(Queue, Role.LEAD)
+)
 @logged_as("Tried a queue with another model")
 def add_version_queue(request: SignedInRequest, queue_id: int, body: VersionIn) -> VersionQueueOut:
     """For leads: start a queue like this one for another `model`, and compare the two models.
@@ -174,7 +177,7 @@ def add_version_queue(request: SignedInRequest, queue_id: int, body: VersionIn) 
     return VersionQueueOut(id=alike.pk, job=alike.job_id, comparison=comparison.pk)
 
 
-@router.post("/queues/{int:queue_id}/switch", response={204: None})
+@router.post("/queues/{int:queue_id}/switch", response={204: None}, auth=needs(Queue, Role.LEAD))
 @logged_as("Switched annotators to another queue")
 def switch_queue(request: SignedInRequest, queue_id: int, body: SwitchIn) -> None:
     """For leads: move this queue's annotators, settings and open work `to` another on its pool.

@@ -7,14 +7,16 @@ from labelapp.core.projects.models import Project, Role
 from labelapp.features.webhooks import services
 from labelapp.features.webhooks.models import Delivery, EventType, Webhook
 from labelapp.web.access import fetch
+from labelapp.web.authentication import needs
 from labelapp.web.requests import SignedInRequest
+from labelapp.web.schemas import ShortList
 
 router = Router(tags=["Webhooks"])
 
 
 class NewWebhook(Schema):
     url: str
-    events: list[EventType] = list(EventType)
+    events: ShortList[EventType] = list(EventType)
 
 
 class WebhookOut(NewWebhook):
@@ -35,7 +37,11 @@ class DeliveryOut(Schema):
     next_attempt_at: datetime | None
 
 
-@router.post("/projects/{int:project_id}/webhooks", response=WebhookWithSecret)
+@router.post(
+    "/projects/{int:project_id}/webhooks",
+    response=WebhookWithSecret,
+    auth=needs(Project, Role.ADMIN),
+)
 def add_webhook(request: SignedInRequest, project_id: int, body: NewWebhook) -> Webhook:
     """Admins only, like every call on webhooks. The host must be in LABELAPP_WEBHOOK_HOSTS.
 

@@ -1,8 +1,10 @@
 from ninja import Path, Router, Schema
 
+from labelapp.core.projects.models import Role
 from labelapp.ops.deleting.kinds import KINDS, Consequences, consequences
 from labelapp.ops.deleting.services import delete
 from labelapp.ops.deleting.views import fetch_deletable
+from labelapp.web.authentication import needs
 from labelapp.web.requests import SignedInRequest
 
 router = Router(tags=["Deleting"])
@@ -36,7 +38,7 @@ def _add_routes(noun: str) -> None:
 
     preview.__name__, carry_out.__name__ = f"preview_deleting_{noun}", f"delete_{noun}"
     router.get(path, response=ConsequencesOut)(preview)
-    router.post(path, response=ConsequencesOut)(carry_out)
+    router.post(path, response=ConsequencesOut, auth=needs(KINDS[noun], Role.ADMIN))(carry_out)
 
 
 for _noun in KINDS:

@@ -6,8 +6,9 @@ export into memory before sending it.
 
 import asyncio
 import logging
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, TypeVar
 
 from django.core.handlers.wsgi import WSGIHandler
 from django.db import connections
@@ -15,12 +16,15 @@ from django.http import FileResponse, HttpResponse, JsonResponse, StreamingHttpR
 
 from labelapp.web.gateway.asgi import STALLED_SECONDS, Message, Receive, Send
 from labelapp.web.gateway.bodies import Body, Refused
+from labelapp.web.gateway.callers import refuse_strangers
 from labelapp.web.gateway.environ import wsgi_environ
 
 logger = logging.getLogger(__name__)
 
 THREADS = 8  # Each keeps a database connection.
 _BLOCK_BYTES = 2**18
+
+Result = TypeVar("Result")
 
 
 class Application:
@@ -32,22 +36,28 @@ class Application:
             self._idle.put_nowait(ThreadPoolExecutor(1))
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
-        environ, body = wsgi_environ(scope), Body(receive)
+        environ = wsgi_environ(scope)
+        body = Body(receive, lambda: self._on_a_thread(refuse_strangers, environ))
         try:
             await body.arrive(environ)
         except Refused as refusal:
             await _refuse(refusal, body, send)
             return
-        loop, thread = asyncio.get_running_loop(), await self._idle.get()
-        try:
-            start, response = await loop.run_in_executor(thread, self._respond, environ)
-        finally:
-            self._idle.put_nowait(thread)
+        start, response = await self._on_a_thread(self._respond, environ)
         if isinstance(response, StreamingHttpResponse):
             await _download(start, response, receive, send)
         else:
             await send(start)
             await send(_part(response.content, is_last=True))
+
+    async def _on_a_thread(
+        self, work: Callable[[dict[str, Any]], Result], environ: dict[str, Any]
+    ) -> Result:
+        thread = await self._idle.get()
+        try:
+            return await asyncio.get_running_loop().run_in_executor(thread, work, environ)
+        finally:
+            self._idle.put_nowait(thread)
 
     def _respond(
         self, environ: dict[str, Any]

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import logging
 import tempfile
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import IO, Any
 
@@ -14,7 +15,9 @@ from labelapp.web.gateway.asgi import STALLED_SECONDS, Receive
 
 logger = logging.getLogger(__name__)
 
-_IN_MEMORY_BYTES = 2**19
+_IN_MEMORY_BYTES = 2**19  # also the most that is taken from someone who is not signed in
+# So much of a stranger's body is read and dropped: an upload's chunk, whose session may have ended.
+_MOST_DISCARDED_BYTES = 2**23
 
 
 @dataclass
@@ -24,12 +27,13 @@ class Refused(Exception):
 
 
 class Body:
-    def __init__(self, receive: Receive) -> None:
+    def __init__(self, receive: Receive, check_caller: Callable[[], Awaitable[None]]) -> None:
         self._receive, self._has_more = receive, True
+        self._check_caller, self._caller_is_known = check_caller, False
 
     async def arrive(self, environ: dict[str, Any]) -> None:
         """Adds it to `environ`, with its length: Django would read a chunked one as empty."""
-        _check_size(int(environ.get("CONTENT_LENGTH", 0)))
+        await self._check_size(int(environ.get("CONTENT_LENGTH", 0)))
         folder = str(settings.FILE_UPLOAD_TEMP_DIR)
         file = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES, dir=folder)  # noqa: SIM115
         try:
@@ -41,16 +45,24 @@ class Body:
         environ |= {"wsgi.input": file, "CONTENT_LENGTH": str(size)}
 
     async def discard_the_rest(self) -> None:
+        size = 0
         with contextlib.suppress(Refused):
-            while self._has_more:
-                await self._next_piece()
+            while self._has_more and (self._caller_is_known or size <= _MOST_DISCARDED_BYTES):
+                size += len(await self._next_piece())
+
+    async def _check_size(self, size: int) -> None:
+        if size > _IN_MEMORY_BYTES and not self._caller_is_known:
+            await self._check_caller()
+            self._caller_is_known = True
+        if size > (most := settings.MAX_UPLOAD_BYTES):
+            raise Refused(413, f"This server takes requests of up to {most:,} bytes.")
 
     async def _write_to(self, file: IO[bytes]) -> int:
         size = 0
         try:
             while self._has_more:
                 piece = await self._next_piece()
-                _check_size(size := size + len(piece))
+                await self._check_size(size := size + len(piece))
                 file.write(piece)
             file.seek(0)
         except OSError as error:
@@ -69,8 +81,3 @@ class Body:
                 self._has_more = message["more_body"]
                 return bytes(message["body"])
         raise Refused(408, "The request stopped arriving before its end. Send it again.")
-
-
-def _check_size(size: int) -> None:
-    if size > (most := settings.MAX_UPLOAD_BYTES):
-        raise Refused(413, f"This server takes requests of up to {most:,} bytes.")

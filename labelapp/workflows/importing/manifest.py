@@ -1,9 +1,9 @@
 from array import array
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from prioritization.archives.disk_list import DiskList
-from prioritization.classnames import class_of_label
+from prioritization.classnames import class_of_label, indexed
 from prioritization.errors import InputError
 from prioritization.exchange.label_map import LabelMap
 from prioritization.images.pools import PoolImage
@@ -15,13 +15,16 @@ _WITHOUT_LABELS = "Or upload the images without importing their labels (by API: 
 class Manifest:
     """The images of one upload, by their names in it, and the entries that they became."""
 
-    classes: list[str]
+    classes: Sequence[str]
     with_labels: bool  # whether a data set's own labels are imported, or only offered
     names: DiskList[str] = field(default_factory=DiskList)
     indices: "array[int]" = field(default_factory=lambda: array("i"))
     labels: LabelMap = field(default_factory=LabelMap)  # class positions by entry index
     label_problem: str = ""
     added: int = 0  # the others were in the pool already
+
+    def __post_init__(self) -> None:
+        self.classes = indexed(self.classes)
 
     def note(self, file: PoolImage, index: int) -> None:
         self.names.append(file.file_name)

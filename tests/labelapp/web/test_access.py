@@ -5,7 +5,6 @@ from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
-import pytest
 from django.apps import apps
 from django.core.management.color import no_style
 from django.db import connection
@@ -16,30 +15,13 @@ from labelapp.core.classifiers.models import Check
 from labelapp.core.labeling.models import Item, Purpose, QueueSettings
 from labelapp.core.projects.models import Category, Role
 from labelapp.core.ranking import arrays
-from tests.labelapp.helpers import Caller
+from labelapp.web.input_limits import SMALL_BODY_BYTES
 from tests.labelapp.web.crossings import CROSSINGS
 from tests.labelapp.web.route_builders import API, Who
 from tests.labelapp.web.routes import ANSWERS, PAGES, ROUTES, WHILE_ARCHIVED, WITHOUT_ROLES
-from tests.labelapp.web.world import World
 
 # They answer 404 to everyone.
 UNKNOWN_ROUTES = {"api/v1/", "^api/"}
-
-
-@pytest.fixture
-def root(once, settings):
-    settings.WEBHOOK_HOSTS = ["hooks.invalid"]
-    return once(lambda: Caller("root", is_site_admin=True))
-
-
-@pytest.fixture
-def ours(root, once, model_file):
-    return once(lambda: World(root, model_file, "zebra"))
-
-
-@pytest.fixture
-def theirs(root, once, model_file):
-    return once(lambda: World(root, model_file, "okapi", is_whole=False))
 
 
 def patterns_of(resolver, prefix=""):
@@ -146,6 +128,31 @@ def test_everyone_else_is_refused_and_sees_and_changes_nothing(ours, theirs):
         is_open = route.who in (Who.SIGNED_IN, Who.ANY_ADMIN)
         if is_open and ours.mark in ours.send(route, theirs.members[Role.ADMIN]).text:
             faults.append(f"{route} shows another project")
+    assert not faults, "\n".join(faults)
+
+
+def test_the_api_checks_the_role_before_it_reads_a_body(ours, theirs):
+    """Unless the body is what names the project. Then only a small one is parsed."""
+    paths = api.get_openapi_schema(path_prefix=API)["paths"]
+    with_body = {
+        (method.upper(), pattern_of(path))
+        for path in paths
+        for method, operation in paths[path].items()
+        if "requestBody" in operation
+    }
+    # Some fields need a higher role than their route does, so each route's lowest counts.
+    lowest = {(x.method, pattern_of(x.path)): x for x in sorted(ROUTES, key=lambda x: -x.who)}
+    faults = []
+    for route in (lowest[each] for each in sorted(with_body)):
+        if isinstance(route.body, dict):
+            route = replace(route, body=route.body | {"padding": "x" * SMALL_BODY_BYTES})
+        is_told_by_body = "{" not in route.path and route.who != Who.SITE_ADMIN
+        for caller, statuses in kept_out(route, ours, theirs):
+            reply = ours.send(route, caller)
+            if reply.status != 413 if is_told_by_body else reply.body_was_read:
+                faults.append(f"{route} needs `auth=needs(...)`: {reply.status}")
+            elif not is_told_by_body and reply.status not in statuses:
+                faults.append(f"{route}: {caller.user.username} got {reply.status}")
     assert not faults, "\n".join(faults)
 
 

@@ -147,7 +147,7 @@ class World:
         """As `caller`, or signed out for None: by token to the API, and by session to a page."""
         name = (caller or self.members[Role.ANNOTATOR]).user.username
         ids, is_api = self.ids | {"own_name": name} | other_ids, route.path.startswith(API)
-        client, body, options = self._client, self._filled(route.body, ids), {}
+        client, body, options = self._client, self.filled(route.body, ids), {}
         client.cookies = SimpleCookie()
         if caller and is_api:
             client = caller.http
@@ -158,13 +158,13 @@ class World:
         elif is_api and route.method != "GET" and not body.keys() & {"file", "file_upload"}:
             options = {"content_type": "application/json"}
         path, send = route.path.format(**ids), getattr(client, route.method.lower())
-        return _undone(lambda: send(path, body, **options))
+        return undone(lambda: send(path, body, **options))
 
-    def _filled(self, value, ids):
+    def filled(self, value, ids):
         if isinstance(value, dict):
-            return {key: self._filled(each, ids) for key, each in value.items()}
+            return {key: self.filled(each, ids) for key, each in value.items()}
         if isinstance(value, list):
-            return [self._filled(each, ids) for each in value]
+            return [self.filled(each, ids) for each in value]
         if isinstance(value, File):
             name = {"model": "model.onnx", "pool": "pool.npz", "labels": "labels.csv"}[value.kind]
             return SimpleUploadedFile(name, self.files[value.kind])
@@ -179,6 +179,7 @@ class Reply:
     has_error_message: bool
     writes: list[str]
     logged: list[str]
+    body_was_read: bool
 
     @property
     def asks_to_sign_in(self):
@@ -189,7 +190,7 @@ class Reply:
         return self.status >= 400 or self.has_error_message or self.asks_to_sign_in
 
 
-def _undone(request):
+def undone(request):
     writes = []
 
     def watch(execute, sql, *arguments):
@@ -214,4 +215,5 @@ def _undone(request):
         has_error_message=any(each.level >= messages.ERROR for each in said),
         writes=writes,
         logged=logged,
+        body_was_read=response.wsgi_request._read_started,
     )

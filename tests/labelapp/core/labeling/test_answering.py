@@ -22,7 +22,7 @@ def test_a_class_name_matches_in_any_letter_case(desk):
     assert list(desk.exported_labels().values()) == ["dog"]
 
 
-@pytest.mark.parametrize("label", ["fish", "0", "c\0at", "\ud800"], ids=ascii)
+@pytest.mark.parametrize("label", ["fish", "0"])
 def test_an_unknown_class_is_refused_and_the_lease_kept(ann, label):
     held = ann.claim()
     assert "'cat', 'dog', 'bird'" in ann.answer(held[0], label, expect=400)["detail"]

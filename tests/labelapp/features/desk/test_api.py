@@ -64,7 +64,7 @@ def test_a_resent_note_is_stored_once_and_other_annotators_do_not_see_it(ann, bo
 
 def test_a_note_needs_text_and_an_item_of_ones_own(ann, bob):
     [item] = ann.claim()
-    for text, status in ((" \n", 400), ("x" * 2001, 422), ("a\0b", 422)):
+    for text, status in ((" \n", 400), ("x" * 2001, 422), ("a\0b", 400)):
         ann.post("/notes", item=item["id"], text=text, expect=status)
     bob.post("/notes", item=item["id"], text="Not mine.", expect=404)
     ann.post("/notes", item=2**70, text="No such item.", expect=404)

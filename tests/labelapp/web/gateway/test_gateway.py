@@ -55,7 +55,8 @@ urlpatterns = [
 
 
 @pytest.fixture
-def connect(settings):
+def connect(settings, monkeypatch):
+    monkeypatch.setattr(application, "refuse_strangers", lambda environ: None)
     settings.ROOT_URLCONF, settings.MIDDLEWARE = __name__, []
     seen.clear()
     with web_server() as connect:

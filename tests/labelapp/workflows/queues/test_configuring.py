@@ -8,7 +8,7 @@ def test_only_the_settings_sent_change_and_a_refusal_changes_none(desk, ann):
     before = configure(desk, audit_share=1)
     assert (before["budget"], before["show_prediction"]) == (5, False)
     assert ann.get("/instructions") == {"instructions": "Count a kitten as a cat.", "state": "open"}
-    for bad in ({"gold_share": 0.6}, {"budgt": 1}, {"state": None}, {"instructions": "\0"}):
+    for bad in ({"gold_share": 0.6}, {"budgt": 1}, {"state": None}):
         configure(desk, 422, **bad)
     configure(desk, 422, budget=True)
     assert "'eve'" in configure(desk, 400, budget=1, assignees=["eve"])["detail"]
