@@ -98,6 +98,17 @@ class Redis(_Restartable):
 
 
 @contextlib.contextmanager
+def tls_redis(certificate_and_key):
+    """Yields its port."""
+    port, file = free_port(), str(certificate_and_key)
+    command = [needs.redis(), "--bind", "127.0.0.1", "--port", "0", "--tls-port", str(port)]
+    command += ["--tls-cert-file", file, "--tls-key-file", file, "--tls-auth-clients", "no"]
+    ready = "Ready to accept connections"
+    with _running([*command, "--save", ""], ready, signal.SIGKILL, cwd=certificate_and_key.parent):
+        yield port
+
+
+@contextlib.contextmanager
 def postgresql(**options):
     """Yields the URL of an empty database."""
     with PostgreSQL(**options) as server:

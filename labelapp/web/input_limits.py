@@ -9,7 +9,7 @@ from django.utils.datastructures import MultiValueDict
 from ninja.parser import Parser
 
 from labelapp.base import request_state
-from prioritization.characters import is_storable
+from prioritization.characters import UNSTORABLE
 from prioritization.errors import InputError
 
 SMALL_BODY_BYTES = 2**17  # the most JSON that is parsed before the caller's role is known
@@ -99,7 +99,7 @@ def _check_fields(fields: MultiValueDict) -> None:
 
 def _check_texts(values: Iterable[object]) -> None:
     for value in values:
-        if isinstance(value, str) and not is_storable(value):
+        if isinstance(value, str) and UNSTORABLE.search(value):
             raise InputError(
                 f"{value[:40]!r} holds a control character that cannot be stored: a NUL, or half "
                 "of a surrogate pair. Take it out."

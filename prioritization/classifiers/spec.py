@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
-from prioritization.characters import is_storable
+from prioritization.characters import UNSTORABLE
 from prioritization.errors import InputError
 
 ARCHITECTURES: tuple[str, ...] = ("lenet5", "mlp", "cifar_resnet", "vgg")
@@ -222,7 +222,7 @@ def _mutant_count(key: str, value: Any) -> int:
 
 
 def _name(key: str, value: Any) -> str:
-    if not isinstance(value, str) or not value or not is_storable(value):
+    if not isinstance(value, str) or not value or UNSTORABLE.search(value):
         raise _refusal(key, "a name", value)
     return value
 
