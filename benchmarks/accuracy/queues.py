@@ -96,7 +96,7 @@ class Run:
         pool, tally = self.pool, self.tally
         done = np.append(tally.is_unknown[pool.order], True).argmax()
         scores = pool.scores[np.searchsorted(pool.picks_before, done, "right") - 1]
-        return Evidence.of(tally, self.draws, scores, 1 - pool.confidence)
+        return Evidence.of(tally, self.draws, scores, 1 - pool.confidence, ~tally.is_unknown)
 
     def accuracy(self) -> Interval:
         accuracy = self.evidence().accuracy()

@@ -76,7 +76,7 @@ def _forecasts(queue: Run) -> dict[str, list[float]]:
 def _classes(queue: Run) -> dict[str, list[float]]:
     pool, now = queue.pool, queue.first(WIDTH_AFTER[0])
     labels = np.where(now.tally.is_unknown, -1, pool.truth)
-    count = int(max(pool.truth.max(), pool.predicted.max())) + 1
+    count = int(np.max([pool.truth, pool.predicted, pool.runner_up])) + 1
     classes = PerClass(now.evidence(), labels, pool.predicted, pool.runner_up, count)
     figures: dict[str, list[float]] = {}
     for number in classes.worst_first()[:WORST_CLASSES].tolist():

@@ -1,7 +1,7 @@
 """All that is known about the presets on one pool, in a form to store. Free of torch and onnx."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -115,6 +115,11 @@ class Evidence:
         scores = np.array([score(each, len(sample)) for each in clues])
         used = list(clues[0])
         return cls(names, class_count, predictions, len(sample), scores, used, labels, is_fair)
+
+    def with_order(self, order: Sequence[int]) -> "Evidence":
+        """As if the classes were in a `suggested_order`. Else a ruinous preset wins by chance."""
+        outputs = np.argsort(order)[self.labels.clip(min=0)]
+        return replace(self, labels=np.where(self.labels >= 0, outputs, self.labels))
 
     def to_json(self) -> dict[str, Any]:
         return {each.name: np.asarray(getattr(self, each.name)).tolist() for each in fields(self)}

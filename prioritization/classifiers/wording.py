@@ -8,6 +8,8 @@ from prioritization.classifiers.evidence import Evidence
 from prioritization.classifiers.presets import CURRENT
 from prioritization.classifiers.verdicts import State, Verdict
 
+WRONG_ORDER = "The classes seem to be listed in the wrong order. Correct that first."
+
 _MOST_NAMED = 3
 
 

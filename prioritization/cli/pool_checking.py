@@ -41,8 +41,10 @@ def check_pool(model: Model, pool: Path, count: int, encoder: str | None) -> Ite
         class_count=len(classes),
         neighbours=neighbours,
     )
-    verdict, changes = judge(evidence), preset_changes(classifier)
     whole = Trial.joined([trial, on_others]) if on_others else trial
+    order = suggested_order(labels, whole.contenders, len(classes), at_random=True)
+    evidence = evidence.with_order(order) if order else evidence
+    verdict, changes = judge(evidence), preset_changes(classifier)
     predictions = {name: whole.under(name) for name in (presets.CURRENT, *changes)}
 
     drawn = (
@@ -53,7 +55,7 @@ def check_pool(model: Model, pool: Path, count: int, encoder: str | None) -> Ite
     if verdict.collapse and not verdict.pool_may_be_one_class:
         predicted = trial.under(presets.CURRENT)
         yield str(collapse_warning(predicted, classes))
-    if order := suggested_order(labels, whole.contenders, len(classes), at_random=True):
+    if order:
         listed = json.dumps({"classes": [classes[each] for each in order]}, ensure_ascii=False)
         yield f"The labels suggest another order of the classes. Put in the spec: {listed}"
     sources = wording.sources(evidence, verdict, no_encoder)
@@ -63,7 +65,8 @@ def check_pool(model: Model, pool: Path, count: int, encoder: str | None) -> Ite
     if verdict.deciding:
         names = ", ".join(sample[row].file_name for row in verdict.deciding)
         yield f"To decide, give the pool labels for these images and check again: {names}"
-    yield _last_line(evidence, verdict, changes)
+    is_only_the_order = order and verdict.state != State.WRONG
+    yield wording.WRONG_ORDER if is_only_the_order else _last_line(evidence, verdict, changes)
 
 
 def _last_line(evidence: Evidence, verdict: Verdict, changes: dict[str, dict[str, Any]]) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from prioritization.statistics.calibration import Chances, calibrated
+from prioritization.statistics.calibration import Chances, Lessons, calibrated
 from prioritization.statistics.draws import Draws
 from prioritization.statistics.shares import RISK, Marks, share_between
 
@@ -52,15 +52,24 @@ class Evidence:
 
     @classmethod
     def of(
-        cls, tally: Tally, draws: Sequence[Draws], guess: np.ndarray, other: np.ndarray
+        cls,
+        tally: Tally,
+        draws: Sequence[Draws],
+        guess: np.ndarray,
+        other: np.ndarray,
+        picked: np.ndarray,
     ) -> "Evidence":
-        """`guess` and `other` are as for `calibrated`."""
-        at_random = np.zeros(len(guess), bool)
+        """`guess` and `other` are as for `calibrated`. `picked` masks the ranking's own picks."""
+        at_random, weight = np.zeros(len(guess), bool), picked.astype(np.float32)
         for run in draws:
-            at_random[run.entries] = True
+            if len(entries := run.entries[: run.asked]):
+                rarity = 1 / run.weights[entries]
+                at_random[entries], weight[entries] = True, rarity / rarity.mean()
         labelled = ~(tally.is_unknown | tally.cannot_tell)
         unclear, clear = (int(each[at_random].sum()) for each in (tally.cannot_tell, labelled))
-        chances = calibrated(guess, other, labelled, tally.is_bug, at_random)
+        foreign = float((labelled & (weight == 0)).sum() / max(labelled.sum(), 1))
+        lessons = Lessons(tally.is_bug, weight * labelled, at_random)
+        chances = calibrated(guess, other, lessons, foreign)
         return cls(tally, draws, chances, 1 - unclear / (unclear + clear + 1))
 
     def among(self, chosen: np.ndarray) -> "Evidence":
@@ -77,14 +86,15 @@ class Evidence:
         """By entry, the chance that it is a bug which has yet to be found."""
         return self.chances.at_random * self.tally.is_unknown * self.tellable
 
-    def accuracy(self) -> Interval | None:
+    def accuracy(self, risk: float = RISK) -> Interval | None:
         """The share of right predictions among the entries that someone can tell, if any."""
         tally = self.tally
         if tally.cannot_tell.all():
             return None
         bugs = tally.is_bug.sum() + self.hidden_bugs.sum(dtype=np.float64)
         judged = (~tally.cannot_tell).sum() - (1 - self.tellable) * tally.is_unknown.sum()
-        bounds = share_between(Marks(tally.is_bug, tally.is_right, tally.is_unknown), self.draws)
+        marks = Marks(tally.is_bug, tally.is_right, tally.is_unknown)
+        bounds = share_between(marks, self.draws, risk)
         return Interval.around(float(bugs / judged), *bounds).taken_from(1)
 
     def bugs(self) -> Interval:

@@ -15,7 +15,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy  # loads scipy.optimize, which is slow, on first use
 from scipy.special import expit, ndtri
 
 from prioritization.statistics.draws import Draws, answered_so_far
@@ -86,7 +86,9 @@ class LowerEnd:
         least, most = self.certain
         if self.lead(least) <= 0:
             return least
-        return math.inf if self.lead(most) > 0 else float(brentq(self.lead, least, most, xtol=1e-8))
+        if self.lead(most) > 0:
+            return math.inf
+        return float(scipy.optimize.brentq(self.lead, least, most, xtol=1e-8))
 
     def _add_bettors(
         self, unknown: np.ndarray, draws: list[Draws], steps: list[_Steps], risk: float

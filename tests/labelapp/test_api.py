@@ -53,6 +53,8 @@ def test_an_odd_value_in_any_field_is_refused(site, json_calls):
     for path, body in json_calls.items():
         for field in body:
             for value in ODD_VALUES:
+                if (field, value) == ("audit_share", None):  # the default
+                    continue
                 sent = json.dumps(body | {field: value})
                 assert_refused(site.admin.http.post(path, sent, "application/json"))
         assert site.admin.http.post(path, body, "application/json").status_code == 200

@@ -25,6 +25,7 @@ class Results:
 
     answered: AnsweredEntries
     tally: Tally
+    is_own_pick: np.ndarray  # by entry: labelled as one of this queue's ranked picks
     evidence: Evidence | None  # None without predictions
     audits: int  # those with a label
 
@@ -51,15 +52,16 @@ def results_of(queue: Queue) -> Results:
     for applies, entries in excluded:
         is_fair &= ~(applies & np.isin(audits[:, 0], entries))
     audits, excluded = audits[is_fair], [(x[is_fair], entries) for x, entries in excluded]
-    evidence = None
+    evidence, picked = None, np.zeros(size, bool)
+    picked[answered.index] = answered.ranked_by == queue.pk
     if ranker:
         doubt = 1 - arrays.confidences(ranker)
         guess = arrays.whole(arrays.scores(ranker)) if ranker.scores_are_chances else doubt
         draws = _in_order(audits, excluded, samples, answered, doubt)
-        evidence = Evidence.of(tally, draws, guess, doubt)
+        evidence = Evidence.of(tally, draws, guess, doubt, picked)
     # An entry that waits on a desk may be drawn again, and counts once.
     labelled = int(np.isin(answered.index[answered.is_labelled], audits[:, 0]).sum())
-    return Results(answered, tally, evidence, labelled)
+    return Results(answered, tally, picked, evidence, labelled)
 
 
 def draws_of(sample: Sample) -> Draws:

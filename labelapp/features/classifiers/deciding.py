@@ -1,18 +1,18 @@
 """Gets the few images labelled that would settle a preprocessing check."""
 
-from django.db import transaction
 from django.db.models import QuerySet
 from django.http import Http404
 
 from labelapp.base.errors import Conflict
 from labelapp.base.locks import lock_project
+from labelapp.base.transactions import repeatable
 from labelapp.core.accounts.models import User
 from labelapp.core.classifiers.models import Check, ModelVersion
 from labelapp.core.labeling.models import Purpose, QueueSettings, RequestedEntry
 from labelapp.core.labeling.requested import request_entries
 from labelapp.core.labeling.selectors import settings_of
 from labelapp.core.ranking.models import Queue
-from labelapp.workflows.preprocessing.outcome import outcome_of
+from labelapp.workflows.preprocessing.findings import findings
 from labelapp.workflows.queues.services import create_queue
 
 
@@ -22,13 +22,13 @@ def check_of(model: ModelVersion, pool_id: int) -> Check:
     raise Http404(f"{model.name} has not been checked on pool {pool_id}.")
 
 
-@transaction.atomic
+@repeatable
 def request_deciding_labels(user: User, check: Check) -> tuple[Queue, int]:
     """The queue that now serves those images first, and their number. It starts one if need be."""
     lock_project(check.model.project_id)
     check.refresh_from_db()
     revision = check.model.revision
-    outcome = revision and outcome_of(check, revision)
+    outcome = revision and findings(revision, check.pool).outcome
     if not outcome or not outcome.to_label:
         raise Conflict("The check needs no labels at present.")
     queue = _queue_to_ask(check) or create_queue(user, check.model, check.pool)

@@ -78,6 +78,8 @@ def report(check: Check, revision: Revision, *, with_samples: bool = True) -> Re
         ]
     if found.outcome:
         result |= _verdict(check, found.outcome)
+        if found.order and found.outcome.verdict.state != State.WRONG:
+            result |= {"state": State.WRONG, "summary": wording.WRONG_ORDER, "labels_wanted": 0}
         wanted = found.outcome.to_label if with_samples else []
         files = dict(check.pool.entries.filter(index__in=wanted).values_list("index", "file_name"))
         result["to_label"] = [files[index] for index in wanted]

@@ -53,7 +53,7 @@ def outlook(queue: Queue, figures: Figures) -> Outlook:
         missed=left.plus(figures.bugs_passed_over),
     )
     coming = None
-    if labels:
+    if labels and not queue.is_comparison:  # which serves only its disagreements
         order = arrays.whole(arrays.ranked_order(queue.ranker))
         waiting, share = order[figures.is_unanswered[order]], audit_share(queue)
         coming = stopping.next_bugs(figures.evidence, waiting, audit_share=share, at_most=left.high)
@@ -87,8 +87,8 @@ def advice(figures: Figures, ahead: Outlook, samples: list[SampleStatus]) -> Adv
     wanted = max([DEFAULT_WIDTH, *(1.5 * each.planned_width for each in samples if each.is_final)])
     bounds = percent_range(figures.accuracy)
     if figures.accuracy.width <= wanted:
-        return Advice("stop", f"{forecast}, and the accuracy is known to be {bounds}")
-    return Advice("sign_off", f"{forecast}, but the accuracy could be anywhere from {bounds}")
+        return Advice("stop", f"{forecast}, and the accuracy on this pool is known to be {bounds}")
+    return Advice("sign_off", f"{forecast}, but the accuracy on this pool could be {bounds}")
 
 
 def _unfinished_work(figures: Figures, samples: list[SampleStatus]) -> str:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from labelapp.core.labeling.exposed import Exposed, exposed_part
 from labelapp.core.ranking.models import Queue
-from labelapp.features.dashboards.exposed import Exposed, exposed_part
 from labelapp.features.dashboards.figures import RAUC_DEPTHS, Figures, queue_figures
 from labelapp.features.dashboards.outlook import Advice, Outlook, advice, outlook
 from labelapp.features.dashboards.samples import SampleStatus, latest, samples_of
@@ -33,7 +33,7 @@ def overview(queue: Queue) -> Overview:
         sign_off=latest(samples),
         sign_offs=samples,
         stopping=ahead,
-        advice=advice(figures, ahead, samples),
+        advice=None if queue.is_comparison else advice(figures, ahead, samples),
         versions=version_figures(queue, figures),
         notes=figures.lags,
     )

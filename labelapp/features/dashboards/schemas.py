@@ -33,7 +33,8 @@ class StoppingOut(Schema):
 class ExposedOut(Schema):
     images: int = Field(description="Their labels were exported before the model was uploaded.")
     held_out: int
-    held_out_accuracy: AccuracyOut | None = Field(description="Null if those are exposed too.")
+    needs_fresh_pool: bool = Field(description="The held-out images are exposed too.")
+    held_out_accuracy: AccuracyOut | None = Field(description="On fresh images like those.")
 
 
 class AdviceOut(Schema):

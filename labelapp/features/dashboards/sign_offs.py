@@ -38,7 +38,6 @@ class Plan:
     unanswered: int
     bug_rate: float
     audits: int
-    design: Design
 
 
 def plan(queue: Queue, figures: Figures, width: float) -> Plan:
@@ -49,11 +48,8 @@ def plan(queue: Queue, figures: Figures, width: float) -> Plan:
             f"The width must be between {NARROWEST} and {WIDEST}, which is {100 * NARROWEST:g} to "
             f"{100 * WIDEST:g} percentage points."
         )
-    if figures.evidence is None or figures.lags:
-        raise Conflict("The pool is still being scored or imported. Draw the sample after that.")
-    if not figures.is_unanswered.any():
-        raise Conflict("Every image has an answer, so there is nothing left to sample.")
-    design = Design.of(figures.evidence, figures.is_unanswered, width)
+    design = _design(figures, width)
+    assert figures.evidence
     planner = Planner(figures.evidence, design)
     labels = planner.labels_for(width)
     return Plan(
@@ -63,8 +59,15 @@ def plan(queue: Queue, figures: Figures, width: float) -> Plan:
         unanswered=int(figures.is_unanswered.sum()),
         bug_rate=float(design.guesses[figures.is_unanswered].mean()),
         audits=figures.audits,
-        design=design,
     )
+
+
+def _design(figures: Figures, width: float) -> Design:
+    if figures.evidence is None or figures.lags:
+        raise Conflict("The pool is still being scored or imported. Draw the sample after that.")
+    if not figures.is_unanswered.any():
+        raise Conflict("Every image has an answer, so there is nothing left to sample.")
+    return Design.of(figures.evidence, figures.is_unanswered, width)
 
 
 def being_served(samples: list[SampleStatus]) -> SampleStatus | None:
@@ -78,13 +81,18 @@ def in_the_way(samples: list[SampleStatus], figures: Figures) -> SampleStatus | 
     return last if last and last.waiting and last.images == figures.images else None
 
 
-@repeatable
 def draw(user: User, queue: Queue, width: float) -> None:
     """Draw a sample, and have it served before ranked picks."""
+    # Planning can take seconds, so it holds no lock.
+    _draw(user, queue, width, plan(queue, queue_figures(queue), width))
+
+
+@repeatable
+def _draw(user: User, queue: Queue, width: float, planned: Plan) -> None:
     lock_project(queue.project_id)
     queue = Queue.objects.select_related("ranker", "pool").get(pk=queue.pk)
     figures = queue_figures(queue)
-    planned, samples = plan(queue, figures, width), samples_of(queue, figures)
+    design, samples = _design(figures, width), samples_of(queue, figures)
     if last := in_the_way(samples, figures):
         raise Conflict(
             f"Sample {last.number} still waits for {last.size - last.answered:,} of its "
@@ -93,8 +101,8 @@ def draw(user: User, queue: Queue, width: float) -> None:
     if last := being_served(samples):
         _give_up(queue, figures, last)
     assert queue.ranker
-    entries = planned.design.order(np.random.default_rng(_seeds))[: planned.labels]
-    by_entry = {name: each.astype(np.float16) for name, each in vars(planned.design).items()}
+    entries = design.order(np.random.default_rng(_seeds))[: planned.labels]
+    by_entry = {name: each.astype(np.float16) for name, each in vars(design).items()}
     sample = Sample.objects.create(
         pool=queue.pool,
         pool_size=figures.images,

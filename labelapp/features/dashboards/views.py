@@ -6,10 +6,10 @@ from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
+from labelapp.core.labeling.exposed import exposed_part
 from labelapp.core.projects.models import Role
 from labelapp.core.ranking.models import Queue
 from labelapp.features.dashboards import replays, sign_offs
-from labelapp.features.dashboards.exposed import exposed_part
 from labelapp.features.dashboards.figures import queue_figures
 from labelapp.features.dashboards.forms import ReplayForm, SignOffForm
 from labelapp.features.dashboards.panels import panels_of

@@ -70,10 +70,15 @@ class Figures:
 
     @property
     def advice(self) -> str | None:
-        """The way to a verdict, if the held-out images have given none."""
-        held_out = self.difference.held_out
-        if held_out is None or self.difference.better:
+        """The way to a verdict, if exposed images stand in its way."""
+        found, held_out = self.difference, self.difference.held_out
+        if found.better or (held_out is None and (found.unlabelled or not found.exposed)):
             return None
+        if held_out is None:
+            return (
+                "The versions are too close to tell apart, as images that one may have learnt "
+                "count both ways. Add a fresh pool, and compare the versions on that."
+            )
         if self.lacks_sides:
             return "The held-out images are still being chosen, after an upgrade. Look again soon."
         if held_out.can_decide:

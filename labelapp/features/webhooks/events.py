@@ -1,13 +1,11 @@
 """Stores messages in the transaction that they tell of. Nothing here touches the network."""
 
 import json
-from dataclasses import asdict
 from typing import Any
 
 from django.utils import timezone
 
 from labelapp.core.jobs.models import Job, Task
-from labelapp.core.labeling.evidence import results_of
 from labelapp.core.ranking.models import Queue
 from labelapp.features.webhooks.models import Delivery, EventType, Webhook
 
@@ -30,18 +28,6 @@ def enqueue(webhook: Webhook, event: str, data: dict[str, Any]) -> Delivery:
     data = {"project": webhook.project_id, **data}
     body = json.dumps({"type": event, "timestamp": now.isoformat(), "data": data})
     return webhook.deliveries.create(event=event, body=body, next_attempt_at=now)
-
-
-def add_accuracy(delivery: Delivery) -> None:
-    """At the first attempt. It reads every label, which is too slow for a job's transaction."""
-    message = json.loads(delivery.body)
-    if "queue" not in message["data"] or "accuracy" in message["data"]:
-        return
-    queue = Queue.objects.filter(pk=message["data"]["queue"]).select_related("ranker").first()
-    accuracy = results_of(queue).accuracy if queue else None
-    message["data"]["accuracy"] = asdict(accuracy) if accuracy else None
-    delivery.body = json.dumps(message)
-    Delivery.objects.filter(pk=delivery.pk).update(body=delivery.body)
 
 
 def _facts(job: Job) -> dict[str, Any]:

@@ -9,7 +9,8 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from labelapp.features.webhooks.events import TEST_EVENT, add_accuracy
+from labelapp.features.webhooks.events import TEST_EVENT
+from labelapp.features.webhooks.figures import add_figures
 from labelapp.features.webhooks.models import Delivery
 from labelapp.features.webhooks.signing import signed_headers
 from labelapp.features.webhooks.targets import Target, allowed_target
@@ -30,7 +31,7 @@ _CAUSES: dict[type[Exception], str] = {
 
 def send_due() -> None:
     while delivery := _take():
-        add_accuracy(delivery)
+        add_figures(delivery)
         _attempt(delivery)
 
 

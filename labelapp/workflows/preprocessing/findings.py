@@ -28,6 +28,7 @@ class Findings:
     order: list[int] | None  # for each output, the class that the labels say it means
     outcome: Outcome | None  # None until a check has ended on this revision
     needs_checking: bool  # No outcome is on its way: the check failed or was cancelled.
+    is_checking: bool  # The first outcome is on its way.
 
     @property
     def warnings(self) -> list[str]:
@@ -57,22 +58,23 @@ def findings(revision: Revision, pool: Pool) -> Findings:
     """From a queue's predictions once there are any, and from the check's sample."""
     checks = Check.objects.filter(model=revision.model_id, pool=pool).select_related("job")
     check = checks.defer("samples", "trial").first()
-    outcome = outcome_of(check, revision) if check else None
     order = check.result.get("order") if check and check.revision_id == revision.pk else None
     collapse = None
-    if outcome and (found := outcome.verdict.collapse):
-        collapse = revision.class_ids[found.class_index], found.share
     queues = Queue.objects.filter(pool=pool, ranker__revision=revision).select_related("ranker")
     queue = queues.order_by("id").last()
     if queue and queue.ranker:
         collapse = _collapse(queue.ranker, revision)
         order = _order(queue.ranker, revision, pool) or order
+    outcome = outcome_of(check, revision, order) if check else None
+    if not queue and outcome and (found := outcome.verdict.collapse):
+        collapse = revision.class_ids[found.class_index], found.share
     needs_checking = False
     if check and not outcome:
         has_stopped = check.job is not None and check.job.state not in USABLE
         # A released version stored only its recommendation, which is no longer trusted.
         needs_checking = has_stopped or bool(check.result.get("recommended"))
-    return Findings(collapse, order, outcome, needs_checking)
+    is_checking = bool(check and not outcome and check.job and check.job.is_active)
+    return Findings(collapse, order, outcome, needs_checking, is_checking)
 
 
 def _outputs(class_ids: list[int], values: np.ndarray) -> np.ndarray:

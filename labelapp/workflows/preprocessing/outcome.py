@@ -18,13 +18,16 @@ class Outcome:
     to_label: list[int]  # those of them that have no label yet
 
 
-def outcome_of(check: Check, revision: Revision) -> Outcome | None:
-    """None until a check has ended on this revision."""
+def outcome_of(check: Check, revision: Revision, order: list[int] | None = None) -> Outcome | None:
+    """None until a check has ended on this revision. `order` is as in `Findings`."""
     if check.revision_id != revision.pk or "evidence" not in check.result:
         return None
     evidence, drawn = Evidence.from_json(check.result["evidence"]), check.result["drawn"]
     if check.asked:
         evidence = _with_answers(evidence, check, revision)
+    if order:
+        output_of = {each: output for output, each in enumerate(revision.class_ids)}
+        evidence = evidence.with_order([output_of[each] for each in order])
     verdict = judge(evidence)
     unlabelled = [row for row in verdict.deciding if evidence.labels[row] == UNLABELLED]
     return Outcome(

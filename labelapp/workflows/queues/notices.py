@@ -56,7 +56,9 @@ def _spec_warnings(revision: Revision, pool: Pool) -> list[str]:
     advice = "A lead can correct that on the model's page, and no label is lost."
     found = findings(revision, pool)
     notices = [f"{each} {advice}" for each in found.warnings]
-    if found.needs_checking:
+    if found.is_checking:
+        notices.append("The model's preprocessing is still being checked.")
+    elif found.needs_checking:
         notices.append(
             "The model's preprocessing has not been checked. A lead can run the check again on "
             "the model's page."

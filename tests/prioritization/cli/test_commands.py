@@ -253,7 +253,7 @@ def test_a_collapse_is_warned_of(signals, tmp_path, capsys):
     assert main(["check", "model.onnx", "pool.npz", "--spec", "spec.json"]) == 0
     report = capsys.readouterr().out
     assert "Warning: 100% of the predictions" in report
-    assert report.endswith("Give a pool with labels to measure each preset.\n")
+    assert "labels have yet to confirm it" in report
 
 
 def test_check_recommends_the_preset_that_the_labels_fit(signals, tmp_path, capsys):

@@ -58,6 +58,18 @@ def test_labels_correct_a_ranker_whose_chances_are_far_off(power):
     assert np.mean(estimates) == pytest.approx(0.92, abs=0.025)
 
 
+def test_labels_that_were_chosen_for_being_bugs_do_not_spoil_the_estimate():
+    def estimates(queue):
+        known_bugs = np.setdiff1d(np.flatnonzero(POOL.truth), queue.served)[::6]
+        both, scores = replace(queue, served=np.append(queue.served, known_bugs)), POOL.scores[0]
+        evidence = Evidence.of(both.tally, queue.draws, scores, scores, ~queue.tally.is_unknown)
+        return evidence.accuracy().estimate, both.accuracy().estimate
+
+    kept_apart, as_own_picks = np.mean([estimates(run(POOL, 60, n)) for n in range(8)], axis=0)
+    assert as_own_picks < 0.85
+    assert kept_apart == pytest.approx(0.92, abs=0.02)
+
+
 def test_default_audits_narrow_the_interval():
     widths = [[run(POOL, n, seed).accuracy().width for seed in range(10)] for n in (300, 1000)]
     assert (np.mean(widths, axis=1) < [0.19, 0.06]).all()
@@ -75,7 +87,7 @@ def test_audits_that_the_labels_refute_give_no_false_certainty():
     tally = Tally((entries >= 200) & (entries < 900), entries < 0, entries >= 900)
     chances = np.full(1000, 0.1)
     audits = Draws.of_audits(entries[:200], chances, entries[:900], entries[:200])
-    accuracy = Evidence.of(tally, [audits], chances, chances).accuracy()
+    accuracy = Evidence.of(tally, [audits], chances, chances, entries < 900).accuracy()
     assert (accuracy.low, accuracy.high) == pytest.approx((0.2, 0.3))
 
 
@@ -98,7 +110,7 @@ def grown(seed, added, later_audits):
         Draws.of_audits(late, chances, served, 150 + np.arange(later_audits)),
     ]
     tally = Tally(is_bug & known, np.zeros(size, bool), ~known)
-    return Evidence.of(tally, draws, chances, chances).accuracy(), 1 - is_bug.mean()
+    return Evidence.of(tally, draws, chances, chances, known).accuracy(), 1 - is_bug.mean()
 
 
 def test_new_entries_widen_the_interval_by_their_share_until_audits_reach_them():

@@ -252,14 +252,13 @@ def test_the_advice_is_to_go_on_while_bugs_come_then_to_sign_off_then_to_stop(si
         return found["action"], found["text"]
 
     assert advice() == ("go_on", "Go on: the first labels will bring the first figures.")
-    first = desk.label(20)
+    desk.label(20)
     assert "next 100 labels should find about" in advice()[1]
 
     desk.truth = desk.predicted
     for item in Item.objects.all():
         desk.answer({"id": item.pk, "file_name": item.entry.file_name})
-    rest = [name for name in desk.truth if name not in first]
-    site.import_labels(desk.pool, {name: desk.truth[name] for name in rest[:130]})
+    desk.label(100)
     assert advice()[0] == "sign_off"
     size = desk.post("/sign-off", width=0.1)["size"]
     assert advice() == ("go_on", f"Go on: the sign-off sample needs {size} more labels.")

@@ -45,6 +45,7 @@ def test_a_version_that_memorised_an_export_is_not_called_better(work, scope):
     assert difference["low"] < 0 < difference["high"]
     assert difference["held_out"]["exposed"] == len(work.held_out() & set(learnt))
     assert "Add a fresh pool" in found["advice"]
+    assert work.admin.get(f"/queues/{found['id']}/metrics")["advice"] is None
     assert "cannot tell which is better" in page(work.admin, f"/comparisons/{found['id']}/")
     assert work.compare(work.old, old=new)["difference"]["better"] is None
 
@@ -62,8 +63,11 @@ def test_a_retrained_versions_dashboard_leads_with_the_held_out_images(site, wor
         assert "Add a fresh pool" in text
     else:
         fair = 1 - len(work.held_out() & set(work.bugs)) / len(work.held_out())
-        assert figures["exposed"]["held_out_accuracy"]["estimate"] == pytest.approx(fair)
+        found = figures["exposed"]["held_out_accuracy"]
+        assert found["low"] + 0.1 < found["estimate"] == pytest.approx(fair)
         assert text.index(f">{fair:.1%}<") < text.index('id="accuracy"')
+        report = page(work.admin, f"/api/v1/queues/{desk.id}/report.html")
+        assert report.index(f">{fair:.1%}<") < report.index("<h2>Sign-off")
 
 
 def test_a_better_version_is_proved_on_the_held_out_images_which_come_first(work):
@@ -120,7 +124,9 @@ def test_copies_take_the_side_and_the_exposure_of_their_original(work):
     # A stray copy in a fresh pool counts both ways, and leaves the verdict to the whole pool.
     fresh = work.add_pool({name: work.images[name] for name in [names[0], *names[50:]]})
     work.label(names[50:], fresh)
-    found = work.compare(new, pool=fresh)["difference"]
+    comparison = work.compare(new, pool=fresh)
+    assert "Add a fresh pool" in comparison["advice"]
+    found = comparison["difference"]
     assert (found["held_out"], found["low"], found["high"]) == (None, 0, pytest.approx(1 / 101))
 
 

@@ -3,6 +3,7 @@ import io
 import json
 
 import numpy as np
+import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from PIL import Image
@@ -56,6 +57,20 @@ def test_a_missing_spec_is_seen_with_no_labels_and_a_few_choose_the_fix(site, sh
             assert label(admin, queue, len(wanted), truth) == wanted
     assert admin.get(check)["recommended"] == "ImageNet"
     admin.post(f"{check}/labels", expect=409)
+
+
+@pytest.mark.parametrize("classes", ["1234567890", "0125436789"])
+def test_a_wrong_class_order_neither_passes_nor_brings_a_preset(site, shared_data, classes):
+    admin, data = site.admin, np.load(shared_data / "images" / "cifar10_test.npz")
+    spec = json.loads((shared_data / "models" / "cifar10_vgg16.json").read_text())
+    project = admin.post("/projects", name="Real", classes=list("0123456789"))["id"]
+    real = Site(admin, project, (shared_data / "models" / "cifar10_vgg16.onnx").read_bytes())
+    model = real.add_model(spec=json.dumps(spec | {"classes": list(classes)}))["id"]
+    pool = real.add_pool(npz(data["images"][5000:5200], labels=data["labels"][5000:5200]))["id"]
+    admin.finish(admin.post(f"/models/{model}/checks/{pool}"))
+    found = admin.get(f"/models/{model}/checks/{pool}")
+    assert (found["state"], found["recommended"]) == ("wrong", None)
+    assert "wrong order" in found["summary"]
 
 
 def test_a_real_model_is_given_its_preset_and_no_label_is_lost(site, shared_data):
