@@ -1,3 +1,4 @@
+from labelapp.base.invisible import first_invisible, visible
 from prioritization.errors import InputError
 
 
@@ -16,6 +17,20 @@ class Archived(Exception):
 
 
 def clean_name(name: str, what: str, max_length: int = 200) -> str:
+    """For a name that someone chooses, and that others must be able to read and type."""
+    name = clean_line(name, what, max_length)
+    if not visible(name).strip():
+        raise InputError(f"{what} cannot be empty, and this one has only invisible characters.")
+    if hidden := first_invisible(name):
+        raise InputError(
+            f"{what} holds the invisible character U+{ord(hidden):04X}, and would look like "
+            f"{visible(name)!r}. Type it again without that."
+        )
+    return name
+
+
+def clean_line(name: str, what: str, max_length: int = 200) -> str:
+    """For a name that exists already, such as a file's."""
     name = name.strip()
     if not name:
         raise InputError(f"{what} cannot be empty.")

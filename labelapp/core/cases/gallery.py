@@ -11,7 +11,7 @@ from ninja import Field, Schema
 from labelapp.core.cases.models import Status
 from labelapp.core.cases.selectors import TOP_LEVEL, Case
 from labelapp.core.cases.surveys import UNGROUPED, group_numbers, survey_of
-from labelapp.core.cases.triage import clean_tag, marks_of
+from labelapp.core.cases.triage import marks_of, stored_tag
 from labelapp.core.pools.models import Image
 from labelapp.core.projects.classes import class_names
 from labelapp.core.ranking.models import Queue
@@ -74,7 +74,7 @@ class Gallery:
             if value not in (None, ""):
                 cases = [case for case in cases if value_of(case) == value]
         if filters.tag:
-            tag = clean_tag(filters.tag)
+            tag = stored_tag(filters.tag)
             cases = [case for case in cases if tag in self.marks.tags_of(case)]
         return sorted(cases, key=lambda case: (-case.confidence, case.entry))
 

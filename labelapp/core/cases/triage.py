@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from labelapp.base.errors import Conflict, clean_name
+from labelapp.base.errors import Conflict, clean_line, clean_name
 from labelapp.base.locks import lock_project
 from labelapp.base.transactions import repeatable
 from labelapp.core.cases.models import TAG_LENGTH, Status, Tag, Triage
@@ -51,9 +51,14 @@ def marks_of(queue: Queue) -> Marks:
 
 
 def clean_tag(name: str) -> str:
+    return clean_name(stored_tag(name), "A tag", TAG_LENGTH)
+
+
+def stored_tag(name: str) -> str:
+    """For finding or removing one, which may be older than the rules for names."""
     if "," in name:
         raise InputError(f"A tag cannot hold a comma, which separates tags: {name[:TAG_LENGTH]!r}")
-    return clean_name(unicodedata.normalize("NFC", name.lower()), "A tag", TAG_LENGTH)
+    return clean_line(unicodedata.normalize("NFC", name.lower()), "A tag", TAG_LENGTH)
 
 
 @repeatable
@@ -66,7 +71,7 @@ def mark_bugs(
     remove_tags: Sequence[str] = (),
 ) -> int:
     """Changes all of these entries or none, and returns how many they are."""
-    added, removed = ({clean_tag(name) for name in names} for names in (add_tags, remove_tags))
+    added, removed = set(map(clean_tag, add_tags)), set(map(stored_tag, remove_tags))
     if not entries:
         raise InputError("Choose at least one bug.")
     if not (status or added or removed):

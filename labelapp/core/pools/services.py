@@ -10,7 +10,8 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from labelapp.base import files
-from labelapp.base.errors import Conflict, clean_name
+from labelapp.base.errors import Conflict, clean_line, clean_name
+from labelapp.base.invisible import visible
 from labelapp.base.locks import lock_project
 from labelapp.core.accounts.models import User
 from labelapp.core.jobs.models import Job, Step, Task
@@ -26,7 +27,7 @@ Source = File | Path
 def upload_pool(
     user: User, project: Project, upload: Source, *, name: str = "", with_labels: bool = True
 ) -> tuple[Pool, Job]:
-    name = clean_name(name or (upload.name or "")[-200:], "A pool's name")
+    name = clean_name(name or visible((upload.name or "")[-200:]), "A pool's name")
     with _stored(upload) as source, transaction.atomic():
         pool = Pool.objects.create(project=project, name=name, created_by=user)
         segment = _start_segment(user, pool, f"Import {name}", source, with_labels)
@@ -62,7 +63,7 @@ def check_may_add(user: User, pool: Pool) -> None:
 @contextmanager
 def _stored(upload: Source) -> Iterator[dict[str, str]]:
     """The arguments by which a job finds it."""
-    name = clean_name(upload.name or "upload", "A file's name", 255)
+    name = clean_line(upload.name or "upload", "A file's name", 255)
     if isinstance(upload, Path):
         yield {"name": name, "path": str(upload)}
         return

@@ -13,7 +13,7 @@ from django.db.models import QuerySet
 from django.http import Http404
 from django.utils import timezone
 
-from labelapp.base.errors import Conflict, clean_name
+from labelapp.base.errors import Conflict, clean_line
 from labelapp.base.transactions import do_outside, repeatable
 from labelapp.core.accounts.models import User
 from labelapp.core.uploads.models import Upload, partial_folder
@@ -40,7 +40,7 @@ def find_upload(user: User, upload_id: str) -> Upload:
 
 def start_upload(user: User, name: str, size: int, *, sha256: str = "", key: str = "") -> Upload:
     """The same details give the same upload, so a client need remember nothing to resume."""
-    name = clean_name(name.rpartition("/")[2], "A file's name", 255)
+    name = clean_line(name.rpartition("/")[2], "A file's name", 255)
     if not 0 < size <= settings.MAX_UPLOAD_BYTES:
         raise InputError(
             f"{name} has {size:,} bytes, and this server takes files of 1 to "

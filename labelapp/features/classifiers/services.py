@@ -14,6 +14,7 @@ from django.db import transaction
 
 from labelapp.base import files
 from labelapp.base.errors import clean_name
+from labelapp.base.invisible import visible
 from labelapp.core.accounts.models import User
 from labelapp.core.classifiers.code_formats import require_code_allowed
 from labelapp.core.classifiers.models import ModelVersion
@@ -55,7 +56,7 @@ def add_model(
         return upload_model(user, project, uploads[0], spec, name=name, parent=parent, **stated)
     main_name = _main_name(uploads)
     with _zipped(uploads) as archive:
-        name = name or main_name
+        name = name or visible(main_name)
         return upload_model(user, project, archive, spec, name=name, parent=parent, **stated)
 
 
@@ -69,7 +70,7 @@ def upload_model(
     parent: ModelVersion | None = None,
     **columns: Any,
 ) -> ModelVersion:
-    name = name or (upload.name or "")[-200:]
+    name = name or visible((upload.name or "")[-200:])
     kind, size = _code_format(upload), upload.size
     if kind:
         require_code_allowed(user, project.pk, kind.value)

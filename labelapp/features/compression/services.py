@@ -3,6 +3,7 @@
 from django.db import transaction
 
 from labelapp.base.errors import Conflict, clean_name
+from labelapp.base.invisible import visible
 from labelapp.base.locks import lock_project
 from labelapp.core.accounts.models import User
 from labelapp.core.classifiers.models import ModelVersion
@@ -27,7 +28,7 @@ def derive(
     """
     lock_project(parent.project_id)
     revision = loaded_revision(parent)
-    name = clean_name(name or f"{bare_name(parent)[:160]} ({recipe})", "A model's name")
+    name = clean_name(name or visible(f"{bare_name(parent)[:160]} ({recipe})"), "A model's name")
     tasks = (Task.DERIVE_MODEL, Task.CHECK_MODEL)
     given = {"spec": with_present_classes(revision, revision.given)}
     steps = [

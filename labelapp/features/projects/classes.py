@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from labelapp.base.errors import Conflict
+from labelapp.base.invisible import as_seen
 from labelapp.base.locks import lock_project
 from labelapp.core.accounts.models import User
 from labelapp.core.activity.log import record
@@ -45,7 +46,7 @@ def edit_class(
     """Changes what is given. A new name needs an admin."""
     lock_project(category.project_id)
     category.refresh_from_db()
-    if name is not None and clean_class_name(name) != category.name:
+    if name is not None and name != category.name and clean_class_name(name) != category.name:
         require(user, category.project_id, Role.ADMIN)
         _rename(user, category, name)
     if description is not None:
@@ -67,7 +68,8 @@ def _rename(user: User, category: Category, name: str) -> None:
 
 def _take_name(project: Project, name: str, taker: Category | None) -> str:
     name = clean_class_name(name)
-    if project.categories.filter(name=name).exists():
+    others = project.categories.exclude(pk=taker.pk if taker else 0)
+    if as_seen(name) in map(as_seen, others.values_list("name", flat=True)):
         raise Conflict(f"There is a class {name!r} already. Give each its own name.")
     former = FormerName.objects.filter(category__project=project, name=name)
     held = former.filter(until__gt=timezone.now() - NAME_RESERVED_FOR).first()

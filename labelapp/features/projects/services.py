@@ -6,6 +6,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from labelapp.base.errors import clean_name
+from labelapp.base.invisible import as_seen
 from labelapp.base.locks import lock_project
 from labelapp.core.accounts.models import User
 from labelapp.core.activity.log import record
@@ -22,7 +23,7 @@ def create_project(user: User, name: str, classes: Sequence[str]) -> Project:
     names = [clean_class_name(each) for each in classes]
     if len(names) < 2:
         raise InputError("A project needs at least two classes.")
-    if repeated := [each for each, count in Counter(names).items() if count > 1]:
+    if repeated := [each for each, count in Counter(map(as_seen, names)).items() if count > 1]:
         raise InputError(f"The class {repeated[0]!r} is listed twice. Give each its own name.")
     project = Project.objects.create(name=clean_name(name, "A project's name"))
     Category.objects.bulk_create(

@@ -2,6 +2,7 @@ from django.conf import settings
 from django.db import transaction
 
 from labelapp.base.errors import clean_name
+from labelapp.base.invisible import visible
 from labelapp.base.locks import lock_project
 from labelapp.core.accounts.models import User
 from labelapp.core.classifiers.models import ModelVersion
@@ -42,7 +43,7 @@ def create_stress_pool(
         raise InputError(
             f"The share of failures must be above 0 and at most 1, not {failure_share}."
         )
-    name = clean_name(name or f"{title} of {source.name}"[:200], "A pool's name")
+    name = clean_name(name or visible(f"{title} of {source.name}"[:200]), "A pool's name")
     lock_project(source.project_id)
     check_inputs(source, model, scenario)
     label_imports = Job.objects.filter(state__in=Job.ACTIVE, arguments__pool_id=source.pk)

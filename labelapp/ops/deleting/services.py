@@ -5,6 +5,7 @@ from django.db.models import ProtectedError, RestrictedError
 from django.utils import timezone
 
 from labelapp.base.errors import Conflict
+from labelapp.base.invisible import as_seen
 from labelapp.base.locks import lock_project
 from labelapp.core.accounts.models import User
 from labelapp.core.activity.log import record
@@ -28,7 +29,7 @@ ERASING_SECONDS = 2  # in the request. A scheduled task does the rest.
 def delete(user: User, target: Deletable, confirm: str) -> None:
     """Only deleting a project deletes labels or answers."""
     noun = target._meta.verbose_name
-    if confirm.split() != target.name.split():  # a page shows a run of spaces as one
+    if as_seen(confirm) != as_seen(target.name):
         raise InputError(f"Nothing was deleted. To confirm, give the {noun}'s name: {target.name}")
     deletion = None
     with transaction.atomic():

@@ -5,6 +5,7 @@ from django.contrib import messages
 from django.http import HttpResponse
 from django.urls import reverse
 
+from labelapp.base.invisible import as_seen
 from labelapp.core.projects.models import Role
 from labelapp.ops.deleting.kinds import KINDS, Deletable, consequences, project_of
 from labelapp.ops.deleting.services import delete
@@ -34,5 +35,6 @@ def confirm_deletion(request: SignedInRequest, pk: int, noun: str) -> HttpRespon
         return reverse("projects") if noun == "project" else reverse("project", args=[project.pk])
 
     form = ConfirmForm(**posted(request))
+    form.fields["confirm"].required = bool(as_seen(target.name))  # An old name may be invisible.
     context = {"project": project, "noun": noun, "told": told}
     return form_page(request, form, save, "projects/delete.html", **context)

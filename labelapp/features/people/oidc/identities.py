@@ -8,6 +8,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from labelapp.base.errors import Conflict
+from labelapp.base.invisible import visible
 from labelapp.base.locks import lock_accounts
 from labelapp.core.accounts.models import Identity, User
 from labelapp.core.activity.log import record
@@ -62,6 +63,6 @@ def join(secret: str, claims: Claims) -> User:
 
 
 def _free_name(wish: str) -> str:
-    stem = re.sub(r"[^\w.+-]", "", User.normalize_username(wish))[:100] or "user"
+    stem = visible(re.sub(r"[^\w.+-]", "", User.normalize_username(wish))[:100]) or "user"
     names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
     return next(name for name in names if not User.objects.filter(username__iexact=name).exists())

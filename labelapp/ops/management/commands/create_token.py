@@ -4,6 +4,7 @@ from django.core.exceptions import ValidationError
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import transaction
 
+from labelapp.base.errors import clean_name
 from labelapp.core.accounts.models import User
 from labelapp.core.activity.log import record
 from labelapp.core.projects.models import Project, Role
@@ -44,7 +45,8 @@ def _user(name: str) -> User:
         User._meta.get_field("username").clean(name, None)
     except ValidationError as error:
         raise InputError(" ".join(error.messages)) from error
-    return User.objects.filter(username=name).first() or User.objects.create_user(name)
+    user = User.objects.filter(username=name).first()
+    return user or User.objects.create_user(clean_name(name, "A username"))
 
 
 def _grant(user: User, role: Role | None, project_id: int | None) -> None:
