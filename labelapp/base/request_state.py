@@ -20,6 +20,7 @@ class RequestState:
     made: list[Model] = field(default_factory=list)  # new models, pools and queues
     action: str | None = None  # the audit log's words, if the route declares them
     needs_logging: bool = True
+    is_refused: bool = False  # although its response may look like a success
 
 
 active: ContextVar[RequestState] = ContextVar("request_state")
@@ -33,3 +34,9 @@ def current() -> RequestState:
 def nothing_to_record() -> None:
     """For a POST that changed nothing, which the middleware would take for a change."""
     current().needs_logging = False
+
+
+def refused() -> None:
+    """For a POST that was not carried out, and so may be sent again."""
+    nothing_to_record()
+    current().is_refused = True

@@ -98,6 +98,8 @@ MIDDLEWARE = [
     "axes.middleware.AxesMiddleware",
     "labelapp.web.request_state.RequestStateMiddleware",
     "labelapp.web.audit_log.log_changes",
+    "labelapp.web.once.OnceMiddleware",
+    "labelapp.web.questions.QuestionMiddleware",
 ]
 ROOT_URLCONF = "labelapp.urls"
 FORM_RENDERER = "django.forms.renderers.TemplatesSetting"
@@ -120,6 +122,7 @@ TEMPLATES = [
             "builtins": [
                 "django.templatetags.static",
                 "django.contrib.humanize.templatetags.humanize",
+                "labelapp.web.form_tags",
             ],
         },
     }

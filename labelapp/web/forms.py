@@ -1,6 +1,7 @@
 """Shows a form, and saves it."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -8,7 +9,11 @@ from django import forms
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 
+from labelapp.base.locks import lock_project
+from labelapp.base.request_state import nothing_to_record
+from labelapp.base.transactions import repeatable
 from labelapp.core.uploads.attaching import attached_uploads
+from labelapp.web.conflicts import SEEN, Edit, edits_to_save
 from labelapp.web.requests import refuse_extra_files
 from prioritization.errors import InputError
 
@@ -43,6 +48,61 @@ def form_page(
         ]
         return JsonResponse({"detail": " ".join(causes)}, status=400)
     return render(request, template, {"form": form, **context}, status=400 if form.errors else 200)
+
+
+def edit_page(
+    request: HttpRequest,
+    project_id: int,
+    make_form: Callable[..., forms.BaseForm],
+    save: Callable[[dict[str, Any]], str],
+    template: str,
+    **context: Any,
+) -> HttpResponse:
+    """A `form_page` that edits shared values, and undoes nobody's changes without asking.
+
+    `make_form` reads the stored values afresh, as the form's `initial`. The template puts
+    `{% seen shown %}` in the form.
+    """
+
+    @repeatable
+    def save_chosen(values: dict[str, Any]) -> str:
+        if SEEN not in request.POST:
+            return save(values)
+        lock_project(project_id)
+        stored = make_form()
+        mine = _texts(stored, values)
+        edits = [
+            Edit(name, str(stored[name].label), now, mine[name])
+            for name, now in _texts(stored, stored.initial).items()
+        ]
+        back = request.get_full_path()
+        chosen = edits_to_save(request, edits, back=back)
+        kept = {each.name for each in edits} - chosen
+        if kept and all(each.mine == each.now for each in edits if each.name in chosen):
+            nothing_to_record()  # The sender chose the other's values throughout.
+            return back
+        return save({key: (values if key in chosen else stored.initial)[key] for key in values})
+
+    form = make_form(**posted(request))
+    shown = _texts(form, form.initial)
+    return form_page(request, form, save_chosen, template, shown=shown, **context)
+
+
+def _texts(form: forms.BaseForm, values: Mapping[str, Any]) -> dict[str, str]:
+    return {each.name: _text(each.field, values[each.name]) for each in form.visible_fields()}
+
+
+def _text(field: forms.Field, value: Any) -> str:
+    """The same for a stored value and for what comes back from a browser that showed it."""
+    if isinstance(field, forms.BooleanField):
+        return "Yes" if value else "No"
+    if value in field.empty_values:
+        return ""
+    value = field.prepare_value(value)
+    if isinstance(value, list):
+        return ", ".join(map(str, sorted(value)))
+    value = dict(getattr(field.widget, "choices", ())).get(value, value)
+    return re.sub("\r\n?", "\n", str(value)).strip()
 
 
 class _InvalidForm(Exception):

@@ -9,7 +9,7 @@ from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
-from labelapp.base.request_state import nothing_to_record
+from labelapp.base.request_state import refused
 from labelapp.core.projects.access import role_of
 from labelapp.core.projects.models import Project, Role
 from labelapp.web.requests import SignedInRequest
@@ -36,4 +36,4 @@ def refusal_shown(request: HttpRequest) -> Iterator[None]:
         yield
     except InputError as error:
         messages.error(request, str(error))  # noqa: TID251
-        nothing_to_record()
+        refused()

@@ -14,9 +14,12 @@ const say = (text) => status && Object.assign(status, { textContent: text, hidde
 const warnOfLeaving = (event) => event.preventDefault();
 const inputs = [...form.querySelectorAll("input[type=file]")];
 const pickers = new Map(inputs.filter((each) => "folders" in each.dataset).map((each) => [each, takeFolders(each)]));
+// A post that got no answer may have worked. Sent again as it was, it is carried out only once.
+let unanswered = null;
+for (const type of ["input", "change", "drop"]) addEventListener(type, () => (unanswered = null));
 
 function refuse(text) {
-  Object.assign(problem, { textContent: text, hidden: false });
+  Object.assign(problem, { textContent: text, hidden: !text });
   bar.hidden = true;
   button.disabled = false;
   say("");
@@ -59,8 +62,11 @@ function post(data) {
   request.responseType = "json";
   request.upload.onprogress = ({ loaded, total }) => total && (bar.value = Math.max(bar.value, loaded / total));
   request.onerror = () => refuse("The connection broke. Check the network, then try again.");
-  request.onload = () =>
-    request.response?.location ? location.assign(request.response.location) : refuse(causeOf(request));
+  request.onload = () => {
+    if (request.status === 400 || request.response?.location) unanswered = null;
+    if (request.response?.location) location.assign(request.response.location);
+    else refuse(causeOf(request));
+  };
   request.send(data);
 }
 
@@ -71,7 +77,7 @@ form.addEventListener("submit", async (event) => {
   Object.assign(bar, { value: 0, hidden: false });
   addEventListener("beforeunload", warnOfLeaving);
   try {
-    post(await formData());
+    post((unanswered ??= await formData()));
   } catch (error) {
     refuse(error.message);
   } finally {
@@ -79,4 +85,6 @@ form.addEventListener("submit", async (event) => {
   }
 });
 
+// Back may bring the page back as it was left.
+addEventListener("pageshow", ({ persisted }) => persisted && refuse(""));
 listUnfinished(form);

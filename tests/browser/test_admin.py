@@ -52,6 +52,7 @@ def test_someone_is_invited_gets_a_new_password_and_is_deactivated(admin, open_p
     follow(admin, "Members")
     snap(admin, "admin-members")
     push(admin, "Revoke")
+    push(admin, "Revoke")
     expect(admin.get_by_text("Open invitations")).to_be_hidden()
 
     follow(admin, "newcomer")
@@ -60,6 +61,8 @@ def test_someone_is_invited_gets_a_new_password_and_is_deactivated(admin, open_p
     guest.goto(admin.locator(".secret").inner_text())
     choose_password(guest, "Set password")
     sign_in(guest, "newcomer", then="/account/")
+    push(admin, "Deactivate")
+    expect(admin.get_by_role("heading", name="Deactivate newcomer?")).to_be_visible()
     push(admin, "Deactivate")
     expect(admin.get_by_role("button", name="Reactivate")).to_be_visible()
     guest.reload()

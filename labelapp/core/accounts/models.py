@@ -42,3 +42,12 @@ class Identity(models.Model):
         constraints = [
             models.UniqueConstraint(fields=["issuer", "subject"], name="unique_identity")
         ]
+
+
+class SentForm(models.Model):
+    """A form that was posted, so that `web.once` can tell a repeat."""
+
+    digest = models.CharField(max_length=64, primary_key=True)
+    sent_at = models.DateTimeField(auto_now_add=True, db_index=True)
+    editor = models.BigIntegerField(null=True, db_index=True)  # its user, if it edits shared values
+    response = models.TextField(blank=True)  # encrypted; empty until its view has finished

@@ -158,18 +158,17 @@ class SpecForm(_PreprocessingForm):
         initial = shown | {"others": others, "revision": revision.number}
         super().__init__(initial=initial, **kwargs)
 
-    def changes(self) -> dict[str, Any]:
+    def changes(self, values: dict[str, Any]) -> dict[str, Any]:
         """Only what was edited, so that the rest still comes from the model's own spec."""
-        values = self.cleaned_data
-        edited = {key for key in self._shown if self._is_edited(key)}
+        edited = {key for key in self._shown if self._is_edited(key, values[key])}
         if edited & {"resize", "crop"}:  # Either one replaces both of the model's own.
             edited |= {"resize", "crop"}
         removed = dict.fromkeys(self.initial["others"])
         return removed | {key: values[key] for key in sorted(edited)} | values["others"]
 
-    def _is_edited(self, key: str) -> bool:
+    def _is_edited(self, key: str, value: Any) -> bool:
         as_shown = self.fields[key].prepare_value
-        return as_shown(self.cleaned_data[key]) != as_shown(self._shown[key])
+        return as_shown(value) != as_shown(self._shown[key])
 
 
 class LayersForm(Form):
@@ -190,5 +189,5 @@ class LayersForm(Form):
             for each in about["candidates"]
         ]
 
-    def changes(self) -> dict[str, Any]:
-        return {"layers": self.cleaned_data["layers"] or None}
+    def changes(self, values: dict[str, Any]) -> dict[str, Any]:
+        return {"layers": values["layers"] or None}

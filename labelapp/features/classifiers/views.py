@@ -7,6 +7,8 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
+from labelapp.base.locks import lock_project
+from labelapp.base.transactions import repeatable
 from labelapp.core.classifiers.models import ModelVersion, Revision
 from labelapp.core.labeling.selectors import labelled_entries
 from labelapp.core.pools.models import Pool
@@ -21,7 +23,8 @@ from labelapp.features.classifiers.reports import Report, report
 from labelapp.features.classifiers.services import add_model, read_spec
 from labelapp.web.access import fetch
 from labelapp.web.audit_log import logged_as
-from labelapp.web.forms import form_page, posted
+from labelapp.web.conflicts import SEEN, Edit, edits_to_save
+from labelapp.web.forms import edit_page, form_page, posted
 from labelapp.web.pages import refusal_shown
 from labelapp.web.requests import SignedInRequest
 from labelapp.workflows.preprocessing.checks import request_check
@@ -70,6 +73,7 @@ def model_page(request: SignedInRequest, pk: int) -> HttpResponse:
         reports = [(x, report(x, revision, with_samples=False)) for x in checks.order_by("pool")]
         context |= {
             "classes": [names[each] for each in revision.class_ids],
+            "shown_spec": _spec_text(revision.given),
             "checks": [(each, found, _fixes(found, revision)) for each, found in reports],
             "pools": pools_with_images(model.project),
             "history": [(each, json.dumps(each.to_restore)) for each in history(model)],
@@ -110,6 +114,7 @@ def check_page(request: SignedInRequest, pk: int, pool_id: int) -> HttpResponse:
         "project": model.project,
         "model": model,
         "revision": revision,
+        "shown_spec": _spec_text(revision.given),
         "check": check,
         "found": found,
         "fixes": _fixes(found, revision),
@@ -153,29 +158,53 @@ def apply_changes(request: SignedInRequest, pk: int) -> HttpResponse:
     with refusal_shown(request):
         if not form.is_valid():
             raise InputError("The page sent no change. Reload it and try again.")
-        values = form.cleaned_data
-        revise(request.user, model, values["changes"], based_on=values["revision"])
+        _apply(request, model, **form.cleaned_data)
     return redirect("model", pk)
+
+
+@repeatable
+def _apply(
+    request: SignedInRequest, model: ModelVersion, changes: dict[str, Any], revision: int
+) -> None:
+    lock_project(model.project_id)
+    model.refresh_from_db()
+    if SEEN in request.POST and (current := model.revision):
+        edit = Edit("spec", "Spec", _spec_text(current.given), _spec_text(current.given | changes))
+        if not edits_to_save(request, [edit], back=reverse("model", args=[model.pk])):
+            return
+        revision = current.number
+    revise(request.user, model, changes, based_on=revision)
+
+
+def _spec_text(given: dict[str, Any]) -> str:
+    stated = sorted((key, json.dumps(value)) for key, value in given.items() if value is not None)
+    return "\n".join(f"{key}: {value}" for key, value in stated)
 
 
 @logged_as("Corrected a model's spec")
 def edit_spec(request: SignedInRequest, pk: int) -> HttpResponse:
-    model, revision = _loaded(request, pk, Role.LEAD)
-    return _revision_page(request, model, SpecForm(revision, **posted(request)), "Correct the spec")
+    model, _ = _loaded(request, pk, Role.LEAD)
+    return _revision_page(request, model, SpecForm, "Correct the spec")
 
 
 @logged_as("Corrected a model's spec")
 def edit_layers(request: SignedInRequest, pk: int) -> HttpResponse:
-    model, revision = _loaded(request, pk, Role.ADMIN)
-    return _revision_page(request, model, LayersForm(revision, **posted(request)), "Choose layers")
+    model, _ = _loaded(request, pk, Role.ADMIN)
+    return _revision_page(request, model, LayersForm, "Choose layers")
 
 
 def _revision_page(
-    request: SignedInRequest, model: ModelVersion, form: SpecForm | LayersForm, title: str
+    request: SignedInRequest, model: ModelVersion, kind: type[SpecForm | LayersForm], title: str
 ) -> HttpResponse:
+    def make_form(**sent: Any) -> SpecForm | LayersForm:
+        model.refresh_from_db()
+        assert model.revision
+        return kind(model.revision, **sent)
+
     def save(values: dict[str, Any]) -> str:
-        revise(request.user, model, form.changes(), based_on=values["revision"])
+        revise(request.user, model, make_form().changes(values), based_on=values["revision"])
         return reverse("model", args=[model.pk])
 
     context = {"project": model.project, "model": model, "title": title}
-    return form_page(request, form, save, "classifiers/revise.html", **context)
+    template = "classifiers/revise.html"
+    return edit_page(request, model.project_id, make_form, save, template, **context)

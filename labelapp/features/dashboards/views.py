@@ -4,6 +4,7 @@ from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from labelapp.core.labeling.exposed import exposed_part
@@ -19,6 +20,7 @@ from labelapp.web.access import fetch
 from labelapp.web.audit_log import logged_as
 from labelapp.web.forms import form_page, posted
 from labelapp.web.pages import refusal_shown
+from labelapp.web.questions import confirm
 from labelapp.web.requests import SignedInRequest
 from labelapp.workflows.queues.notices import queue_notices
 from prioritization.classnames import whole_number
@@ -70,6 +72,9 @@ def draw_sample(request: SignedInRequest, pk: int) -> HttpResponse:
 @logged_as("Cancelled a sign-off sample")
 def cancel_sample(request: SignedInRequest, pk: int) -> HttpResponse:
     queue = fetch(request.user, Queue, pk, Role.LEAD)
+    effect = "It cannot be taken up again. The labels that it has stay, and still count."
+    back = reverse("dashboard", args=[pk])
+    confirm(request, "Cancel the sign-off sample?", effect, button="Cancel the sample", back=back)
     with refusal_shown(request):
         sign_offs.cancel(queue)
     return redirect("dashboard", queue.pk)

@@ -4,8 +4,6 @@ from django import forms
 
 from labelapp.core.cases.gallery import Filters
 from labelapp.core.cases.models import Status
-from labelapp.core.cases.triage import mark_bugs
-from labelapp.core.ranking.models import Queue
 from labelapp.web.forms import Form
 
 
@@ -38,11 +36,11 @@ class MarkForm(Form):
     add_tags = _suggesting("tags")
     remove_tags = _suggesting("tags")
 
-    def apply(self, queue: Queue, entries: list[int]) -> int:
+    def changes(self) -> tuple[Status | None, list[str], list[str]]:
+        """The new status, the tags to add, and those to remove."""
         values = self.cleaned_data
         add, remove = (
             [tag for tag in values[key].split(",") if tag.strip()]
             for key in ("add_tags", "remove_tags")
         )
-        status = cast(Status | None, values["new_status"] or None)
-        return mark_bugs(queue, entries, status=status, add_tags=add, remove_tags=remove)
+        return cast(Status | None, values["new_status"] or None), add, remove

@@ -5,13 +5,13 @@ from typing import Any
 from django.contrib import messages
 from django.http import Http404, HttpResponse
 from django.shortcuts import redirect
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from labelapp.core.cases.gallery import Gallery
 from labelapp.core.cases.models import Graph
 from labelapp.core.cases.selectors import cases_of
 from labelapp.core.labeling.models import Label, Outcome
-from labelapp.core.labeling.reviewing import review
 from labelapp.core.pools.entries import pool_entries
 from labelapp.core.pools.models import Entry
 from labelapp.core.projects.classes import class_names
@@ -20,11 +20,13 @@ from labelapp.core.ranking import arrays, reasons
 from labelapp.core.ranking.models import Queue
 from labelapp.features.explore.forms import MarkForm
 from labelapp.features.explore.graphs import drawing_of, request_graph
+from labelapp.features.explore.marking import save_marks, shown_marks
 from labelapp.web.access import fetch
 from labelapp.web.audit_log import logged_as
 from labelapp.web.forms import form_page, posted
 from labelapp.web.pages import refusal_shown
 from labelapp.web.requests import SignedInRequest
+from labelapp.web.reviews import save_review, shown_label
 from prioritization.classnames import whole_number
 from prioritization.errors import InputError
 from prioritization.labels import NO_PREDICTION, NO_PREDICTION_NAME
@@ -46,18 +48,21 @@ def image_page(request: SignedInRequest, pk: int, index: int) -> HttpResponse:
     form = MarkForm(**posted(request))
 
     def save(values: dict[str, Any]) -> str:
-        form.apply(queue, [index])
+        save_marks(request, form, queue, gallery.cases, [index])
         return request.path
 
     image, names = entry.image, class_names(queue.project_id)
     gallery = Gallery(queue, cases_of(queue, [index]))
+    tiles = gallery.tiles(gallery.cases)
     context = {
         "project": queue.project,
         "queue": queue,
         "entry": entry,
         "classes": names,
         "label": Label.objects.filter(image=image).select_related("category").first(),
-        "tile": next(iter(gallery.tiles(gallery.cases)), None),
+        "tile": next(iter(tiles), None),
+        "shown": shown_marks(tiles),
+        "shown_label": shown_label(image),
         "tags": gallery.marks.tags_in_use,
         "answers": image.answers.select_related("user", "category").order_by("id"),
         "items": queue.items.filter(entry=entry).select_related("user").order_by("id"),
@@ -102,9 +107,13 @@ def correct_label(request: SignedInRequest, pk: int, index: int) -> HttpResponse
     queue, entry = _fetch_entry(request, pk, index)
     verdict = request.POST.get("verdict", "")  # a class's id, or an outcome that has no class
     name = class_names(queue.project_id).get(whole_number(verdict) or 0, "")
+    back = reverse("image", args=[pk, index])
     with refusal_shown(request):
         if not name and verdict not in (Outcome.NONE_OF_THESE, Outcome.CANNOT_TELL):
             raise InputError("Choose one of the project's classes, or another answer.")
-        review(request.user, entry.image, Outcome.CLASS if name else Outcome(verdict), name)
-        messages.success(request, "Saved as a review, which wins over the image's other answers.")
-    return redirect("image", pk, index)
+        outcome = Outcome.CLASS if name else Outcome(verdict)
+        if save_review(request, entry.image, outcome, name, back=back):
+            messages.success(
+                request, "Saved as a review, which wins over the image's other answers."
+            )
+    return redirect(back)

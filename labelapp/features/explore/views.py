@@ -19,6 +19,7 @@ from labelapp.core.projects.models import Role
 from labelapp.core.ranking.models import Queue
 from labelapp.features.explore import counts, plots
 from labelapp.features.explore.forms import FilterForm, MarkForm
+from labelapp.features.explore.marking import save_marks, shown_marks
 from labelapp.web.access import fetch
 from labelapp.web.audit_log import logged_as
 from labelapp.web.forms import form_page, posted
@@ -100,14 +101,16 @@ def gallery_page(request: SignedInRequest, pk: int) -> HttpResponse:
             if seen != str(len(bugs)):
                 raise Conflict(f"The bugs that match have changed: there are now {len(bugs):,}.")
             entries = [bug.entry for bug in bugs]
-        marked = form.apply(queue, entries)
+        marked = save_marks(request, form, queue, gallery.cases, entries)
         messages.success(request, f"Updated {marked:,} bug{pluralize(marked)}.")
         return request.get_full_path()
 
+    tiles = gallery.page(matching, request.GET.get("page"))
     context = _context(
         queue,
         filters=filters,
-        tiles=gallery.page(matching, request.GET.get("page")),
+        tiles=tiles,
+        shown=shown_marks(tiles),
         matching_bugs=len(bugs),
         ticked=ticked,
         classes=[*class_names(queue.project_id).values(), NONE_OF_THESE],

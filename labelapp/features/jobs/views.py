@@ -3,6 +3,7 @@ from typing import Any
 from django.db.models import Case, QuerySet, When
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from labelapp.core.jobs import control, presence
@@ -12,6 +13,7 @@ from labelapp.core.projects.models import Project, Role
 from labelapp.core.ranking.models import Queue
 from labelapp.web.access import fetch
 from labelapp.web.pages import page_of, project_context, refusal_shown
+from labelapp.web.questions import confirm
 from labelapp.web.requests import SignedInRequest
 from labelapp.workflows import retrying
 
@@ -47,9 +49,13 @@ def _jobs_page(
 @require_POST
 def cancel(request: SignedInRequest, pk: int) -> HttpResponse:
     job = fetch(request.user, Job, pk, Role.ADMIN, if_archived=True)
+    if job.is_active and job.cleanup:  # Any other can be retried.
+        effect = "What it was given is not kept, so you would have to upload or start it anew."
+        back = _jobs_url(request, job)
+        confirm(request, f"Cancel “{job.title}”?", effect, button="Cancel the job", back=back)
     with refusal_shown(request):
         control.cancel_job(request.user, job)
-    return _back_to_jobs(request, job)
+    return redirect(_jobs_url(request, job))
 
 
 @require_POST
@@ -57,11 +63,13 @@ def retry(request: SignedInRequest, pk: int) -> HttpResponse:
     job = fetch(request.user, Job, pk, Role.ADMIN)
     with refusal_shown(request):
         retrying.retry_job(request.user, job)
-    return _back_to_jobs(request, job)
+    return redirect(_jobs_url(request, job))
 
 
-def _back_to_jobs(request: SignedInRequest, job: Job) -> HttpResponse:
-    return redirect("site-jobs") if "site" in request.POST else redirect("jobs", job.project_id)
+def _jobs_url(request: SignedInRequest, job: Job) -> str:
+    return (
+        reverse("site-jobs") if "site" in request.POST else reverse("jobs", args=[job.project_id])
+    )
 
 
 @require_POST

@@ -8,7 +8,7 @@ from labelapp.core.projects.models import Invitation, Membership, Project, Role
 from labelapp.features.people import invitations
 from labelapp.features.people.api import LinkOut, UserOut
 from labelapp.features.people.people import fetch_person
-from labelapp.features.people.roles import set_role
+from labelapp.features.people.roles import change_role
 from labelapp.web.access import fetch
 from labelapp.web.authentication import needs
 from labelapp.web.requests import SignedInRequest
@@ -53,20 +53,23 @@ def list_members(request: SignedInRequest, project_id: int) -> Any:
     auth=needs(Project, Role.ADMIN),
 )
 def put_member(request: SignedInRequest, project_id: int, user_id: int, body: RoleIn) -> Membership:
-    """Sets a role, or adds someone whom `GET /users` lists. A project keeps one active admin."""
+    """Sets a role, or adds someone whom `GET /users` lists. A project keeps one active admin.
+
+    A site admin is an admin of every project, so a lower role for one is refused.
+    """
     project, person = _run_by(request, project_id), fetch_person(request.user, user_id)
-    set_role(project, person, Role[body.role.upper()], by=request.user)
+    change_role(request.user, project, person, Role[body.role.upper()])
     return project.memberships.get(user=person)
 
 
 @router.delete("/projects/{int:project_id}/members/{int:user_id}", response={204: None})
 def remove_member(request: SignedInRequest, project_id: int, user_id: int) -> None:
-    """Their answers stay."""
+    """Their answers stay. A site admin would keep access, so only they can remove themselves."""
     project = _run_by(request, project_id)
     person = fetch_person(request.user, user_id)
     if not project.memberships.filter(user=person).exists():
         raise Http404(f"{person.username} is no member of this project.")
-    set_role(project, person, None, by=request.user)
+    change_role(request.user, project, person, None)
 
 
 @router.get("/projects/{int:project_id}/invitations", response=list[InvitationOut])

@@ -25,3 +25,18 @@ def set_role(project: Project, user: User, role: Role | None, *, by: User | None
     else:
         Membership.objects.update_or_create(project=project, user=user, defaults={"role": role})
         record(by, "Set a role", f"{user.username}: {role.label.lower()}", project)
+
+
+def change_role(actor: User, project: Project, user: User, role: Role | None) -> None:
+    """`set_role`, for an admin who expects it to decide what the person may do."""
+    refuse_idle_change(actor, user, role)
+    set_role(project, user, role, by=actor)
+
+
+def refuse_idle_change(actor: User, user: User, role: Role | None) -> None:
+    """A site admin may still take their own name off the list."""
+    if user.is_superuser and role != Role.ADMIN and (role or user != actor):
+        raise Conflict(
+            f"{user.username} is a site admin, and so an admin of every project, whatever this "
+            "list says. A site admin must first remove them as site admin, under Accounts."
+        )

@@ -23,15 +23,18 @@ def create_token(user: User, name: str) -> str:
     return secret
 
 
-@transaction.atomic
-def revoke_token(actor: User, token_id: int) -> User:
-    """Returns its owner."""
+def revocable_token(actor: User, token_id: int) -> Token:
     token = Token.objects.filter(pk=token_id).first()
     if token is None or not (token.user == actor or may_manage(actor, token.user)):
         raise Http404(f"There is no token {token_id} that you could revoke.")
+    return token
+
+
+@transaction.atomic
+def revoke_token(actor: User, token_id: int) -> None:
+    token = revocable_token(actor, token_id)
     token.delete()
     if token.user == actor:
         record(actor, "Revoked a token", token.name)
     else:
         record_about(token.user, actor, "Revoked a token")
-    return token.user

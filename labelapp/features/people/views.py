@@ -11,12 +11,15 @@ from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
+from labelapp.base.errors import clean_name
 from labelapp.core.accounts.models import User
 from labelapp.core.activity.log import record
 from labelapp.features.people import invitations, resets, tokens
 from labelapp.features.people.oidc import identities
 from labelapp.web.forms import Form, form_page, posted
+from labelapp.web.questions import confirm
 from labelapp.web.requests import SignedInRequest
+from prioritization.errors import InputError
 
 
 class NewAccountForm(UserCreationForm):
@@ -24,9 +27,23 @@ class NewAccountForm(UserCreationForm):
         model = User
         fields = ("username",)
 
+    def clean_username(self) -> str:
+        _check_name(self.cleaned_data["username"], "A username")
+        return super().clean_username()
+
 
 class TokenForm(Form):
-    name = forms.RegexField(r"^[^\x00-\x1f]+$", max_length=200, label="What the token is for")
+    name = forms.CharField(max_length=200, label="What the token is for")
+
+    def clean_name(self) -> str:
+        return _check_name(self.cleaned_data["name"], "A token's name")
+
+
+def _check_name(name: str, what: str) -> str:
+    try:
+        return clean_name(name, what)
+    except InputError as error:
+        raise forms.ValidationError(str(error)) from error
 
 
 @login_not_required
@@ -60,8 +77,13 @@ def account(request: SignedInRequest) -> HttpResponse:
 
 @require_POST
 def revoke_token(request: SignedInRequest, pk: int) -> HttpResponse:
-    owner = tokens.revoke_token(request.user, pk)
-    return redirect("account") if owner == request.user else redirect("person", owner.pk)
+    token = tokens.revocable_token(request.user, pk)
+    is_own = token.user == request.user
+    back = reverse("account") if is_own else reverse("person", args=[token.user_id])
+    effect = "Programs that use it stop working at once, and need a new token."
+    confirm(request, f"Revoke the token {token.name}?", effect, button="Revoke", back=back)
+    tokens.revoke_token(request.user, pk)
+    return redirect(back)
 
 
 def change_password(request: SignedInRequest) -> HttpResponse:

@@ -21,6 +21,7 @@ from labelapp.web.access import fetch
 from labelapp.web.audit_log import logged_as
 from labelapp.web.forms import form_page, posted
 from labelapp.web.pages import refusal_shown
+from labelapp.web.questions import confirm
 from labelapp.web.requests import SignedInRequest
 from labelapp.workflows.importing.labels import label_jobs, notes_and_unused_rows, upload_labels
 from labelapp.workflows.importing.offers import accept_offer, changes_of_offer, decline_offer
@@ -74,6 +75,9 @@ def decide_offer(request: SignedInRequest, pk: int) -> HttpResponse:
     offer = fetch(request.user, Offer, pk, Role.LEAD)
     with refusal_shown(request):
         if "decline" in request.POST:
+            effect = "To get them back, you would have to import them or upload the images again."
+            back = reverse("pool", args=[offer.segment.pool_id])
+            confirm(request, "Discard these labels?", effect, button="Discard", back=back)
             decline_offer(request.user, offer)
         else:
             _refuse_unseen_changes(offer, request.POST.get("seen", "0"))

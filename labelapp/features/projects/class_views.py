@@ -10,7 +10,7 @@ from labelapp.core.pools.models import Image
 from labelapp.core.projects.models import Category, Project, Role
 from labelapp.features.projects import classes
 from labelapp.web.access import fetch
-from labelapp.web.forms import Form, form_page, posted
+from labelapp.web.forms import Form, edit_page, form_page, posted
 from labelapp.web.pages import page_of, project_context
 from labelapp.web.requests import SignedInRequest
 
@@ -26,6 +26,13 @@ class NewClassForm(Form):
     )
 
 
+class _ImagesField(forms.Field):
+    widget = forms.CheckboxSelectMultiple
+
+    def to_python(self, value: Any) -> list[int]:
+        return [int(each) for each in value or [] if _ID.fullmatch(each)]
+
+
 class ClassForm(Form):
     name = forms.CharField(max_length=200, help_text="Labels and models follow a new name.")
     description = forms.CharField(
@@ -33,6 +40,13 @@ class ClassForm(Form):
         widget=forms.Textarea({"rows": 4, "maxlength": classes.MAX_DESCRIPTION}),
         help_text="Annotators see it at the desk.",
     )
+    examples = _ImagesField(required=False, label="Examples, by the number of the image")
+
+    def ticked(self) -> list[int]:
+        return self.cleaned_data["examples"] if self.is_bound else self.initial["examples"]
+
+    def text_fields(self) -> list[forms.BoundField]:
+        return [each for each in self if each.name != "examples"]
 
 
 def class_list(request: SignedInRequest, pk: int) -> HttpResponse:
@@ -54,26 +68,29 @@ def class_list(request: SignedInRequest, pk: int) -> HttpResponse:
 def class_page(request: SignedInRequest, pk: int) -> HttpResponse:
     category = fetch(request.user, Category, pk, Role.LEAD)
     context = project_context(request, category.project)
-    initial = {"name": category.name, "description": category.description}
-    form = ClassForm(initial=initial, **posted(request))
-    if not context["is_admin"]:
-        del form.fields["name"]
     labelled = classes.labelled_as(category)
-    chosen = list(labelled.filter(pk__in=category.examples.all()))
-    ticked = [image.pk for image in chosen]
-    if request.method == "POST":
-        ticked = [int(each) for each in request.POST.getlist("examples") if _ID.fullmatch(each)]
+    examples = labelled.filter(pk__in=category.examples.all())
+
+    def make_form(**sent: Any) -> ClassForm:
+        category.refresh_from_db()
+        initial = {"name": category.name, "description": category.description}
+        ticked = list(examples.values_list("pk", flat=True))
+        form = ClassForm(initial=initial | {"examples": ticked}, **sent)
+        if not context["is_admin"]:
+            del form.fields["name"]
+        return form
 
     def save(values: dict[str, Any]) -> str:
-        classes.edit_class(request.user, category, examples=ticked, **values)
+        classes.edit_class(request.user, category, **values)
         return reverse("classes", args=[category.project_id])
 
     others = page_of(request, labelled.exclude(pk__in=category.examples.all()), CANDIDATES_SHOWN)
     context |= {
         "title": category.name,
-        "images": [*chosen, *others],
-        "ticked": ticked,
+        "images": [*examples, *others],
         "page": others,
         "max_examples": classes.MAX_EXAMPLES,
     }
-    return form_page(request, form, save, "projects/class.html", **context)
+    return edit_page(
+        request, category.project_id, make_form, save, "projects/class.html", **context
+    )

@@ -17,7 +17,7 @@ from labelapp.core.projects.classes import clean_class_name
 from labelapp.core.projects.models import Project, Role
 from labelapp.features.projects import services
 from labelapp.web.access import fetch
-from labelapp.web.forms import Form, form_page, posted
+from labelapp.web.forms import Form, edit_page, form_page, posted
 from labelapp.web.pages import project_context
 from labelapp.web.requests import SignedInRequest
 from prioritization.errors import InputError
@@ -101,9 +101,12 @@ def project_settings(request: SignedInRequest, pk: int) -> HttpResponse:
         services.rename_project(request.user, project, values["name"])
         return reverse("project", args=[pk])
 
-    form = NameForm(initial={"name": project.name}, **posted(request))
+    def make_form(**sent: Any) -> NameForm:
+        project.refresh_from_db()
+        return NameForm(initial={"name": project.name}, **sent)
+
     context = project_context(request, project)
-    return form_page(request, form, save, "projects/settings.html", **context)
+    return edit_page(request, pk, make_form, save, "projects/settings.html", **context)
 
 
 @require_POST

@@ -32,6 +32,15 @@ def _switch(label: str, help_text: str = "") -> forms.BooleanField:
     return forms.BooleanField(required=False, label=label, help_text=help_text)
 
 
+class _FileNamesField(forms.Field):
+    def to_python(self, value: Any) -> list[str]:
+        text = forms.CharField(required=False, strip=False).clean(value)
+        return [line for line in text.splitlines() if line.strip()]
+
+    def prepare_value(self, value: Any) -> Any:
+        return "\n".join(value) if isinstance(value, list) else value
+
+
 class SettingsForm(Form):
     state = forms.ChoiceField(
         choices=QueueSettings.State.choices,
@@ -70,23 +79,19 @@ class SettingsForm(Form):
     )
     gold_from_reviews = _switch("Use reviewed images as gold")
     gold_from_imports = _switch("Use imported labels as gold")
-    gold_files = forms.CharField(
+    gold_files = _FileNamesField(
         required=False,
-        strip=False,
         label="More gold images",
         widget=forms.Textarea({"rows": 2}),
         help_text="File names of labelled images in this pool, one on each line.",
     )
 
     def __init__(self, queue: Queue, **kwargs: Any) -> None:
-        initial = current_settings(queue) | {"gold_files": "\n".join(chosen_gold(queue))}
+        initial = current_settings(queue) | {"gold_files": chosen_gold(queue)}
         super().__init__(initial=initial, **kwargs)
         field = self.fields["assignees"]
         assert isinstance(field, forms.MultipleChoiceField)
         field.choices = [(user.username, user.username) for user in assignable(queue)]
-
-    def clean_gold_files(self) -> list[str]:
-        return [line for line in self.cleaned_data["gold_files"].splitlines() if line.strip()]
 
     def sections(self) -> dict[str, list[forms.BoundField]]:
         return {title: [self[name] for name in names] for title, names in _SECTIONS.items()}

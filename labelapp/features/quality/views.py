@@ -5,10 +5,9 @@ from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 
-from labelapp.base.transactions import repeatable
 from labelapp.core.labeling import reviewing
 from labelapp.core.labeling.models import Outcome
-from labelapp.core.pools.models import Image
+from labelapp.core.pools.models import Entry, Image
 from labelapp.core.projects.classes import class_names
 from labelapp.core.projects.models import Role
 from labelapp.core.ranking.models import Queue
@@ -18,8 +17,9 @@ from labelapp.features.quality.people import team_of
 from labelapp.features.quality.progress import progress_of
 from labelapp.web.access import fetch
 from labelapp.web.audit_log import logged_as
-from labelapp.web.forms import form_page, posted
+from labelapp.web.forms import edit_page, form_page, posted
 from labelapp.web.requests import SignedInRequest
+from labelapp.web.reviews import save_review, shown_label
 from labelapp.workflows.queues.configuring import configure
 
 DISPUTES_PER_PAGE = 12
@@ -30,16 +30,18 @@ LATEST_REVIEWS = 6
 def queue_settings(request: SignedInRequest, pk: int) -> HttpResponse:
     queue = fetch(request.user, Queue, pk, Role.LEAD)
 
-    @repeatable
+    def make_form(**sent: Any) -> SettingsForm:
+        queue.refresh_from_db()
+        return SettingsForm(queue, **sent)
+
     def save(values: dict[str, Any]) -> str:
         choose_gold(request.user, queue, values["gold_files"])
         configure(request.user, queue, {k: v for k, v in values.items() if k != "gold_files"})
         messages.success(request, "The settings are saved.")
         return request.path
 
-    form = SettingsForm(queue, **posted(request))
     context = _context(queue) | progress_of(queue)
-    return form_page(request, form, save, "quality/settings.html", **context)
+    return edit_page(request, queue.project_id, make_form, save, "quality/settings.html", **context)
 
 
 def review(request: SignedInRequest, pk: int) -> HttpResponse:
@@ -48,19 +50,23 @@ def review(request: SignedInRequest, pk: int) -> HttpResponse:
     def save(values: dict[str, Any]) -> str:
         image = get_object_or_404(Image, pk=values["image"], project_id=queue.project_id)
         outcome = Outcome(values["outcome"] or Outcome.CLASS)
-        reviewing.review(request.user, image, outcome, values["label"])
+        save_review(request, image, outcome, values["label"], back=request.get_full_path())
         return request.get_full_path()
 
     entries = reviewing.disputed_entries(queue.pool)
     page = Paginator(entries, DISPUTES_PER_PAGE).get_page(request.GET.get("page"))
     context = _context(queue) | {
         "page": page,
-        "disputes": reviewing.with_opinions(list(page)),
-        "latest": reviewing.with_opinions(reviewing.last_reviewed(queue.pool, LATEST_REVIEWS)),
+        "disputes": _cases(list(page)),
+        "latest": _cases(reviewing.last_reviewed(queue.pool, LATEST_REVIEWS)),
         "classes": class_names(queue.project_id).values(),
         "seconds_waiting": progress_of(queue)["seconds_waiting"],
     }
     return form_page(request, ReviewForm(**posted(request)), save, "quality/review.html", **context)
+
+
+def _cases(entries: list[Entry]) -> list[tuple[reviewing.Dispute, dict[str, str]]]:
+    return [(each, shown_label(each.entry.image)) for each in reviewing.with_opinions(entries)]
 
 
 def people(request: SignedInRequest, pk: int) -> HttpResponse:

@@ -3,6 +3,7 @@ from django.conf import settings
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
@@ -12,6 +13,7 @@ from labelapp.features.webhooks.models import EventType, Webhook
 from labelapp.web.access import fetch
 from labelapp.web.forms import Form, posted
 from labelapp.web.pages import project_context, refusal_shown
+from labelapp.web.questions import confirm
 from labelapp.web.requests import SignedInRequest
 from prioritization.errors import InputError
 
@@ -62,5 +64,8 @@ def send_test(request: SignedInRequest, pk: int) -> HttpResponse:
 @require_POST
 def remove(request: SignedInRequest, pk: int) -> HttpResponse:
     webhook = fetch(request.user, Webhook, pk, Role.ADMIN, if_archived=True)
+    back = reverse("webhooks", args=[webhook.project_id])
+    effect = f"Nothing more is sent to {webhook.url}. Its secret and its deliveries are deleted."
+    confirm(request, "Remove this webhook?", effect, button="Remove", back=back)
     services.remove_webhook(request.user, webhook)
-    return redirect("webhooks", webhook.project_id)
+    return redirect(back)

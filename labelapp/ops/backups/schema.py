@@ -14,8 +14,8 @@ from django.db.models import Model
 
 from prioritization.errors import InputError
 
-# They describe the processes and the disks of the install that is backed up.
-_NOT_CARRIED = ("jobs_worker", "uploads_upload")
+# They describe the open pages, the processes and the disks of the install that is backed up.
+_NOT_CARRIED = ("accounts_sentform", "jobs_worker", "uploads_upload")
 
 
 def _own_apps() -> list[str]:

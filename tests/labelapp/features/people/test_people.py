@@ -97,3 +97,17 @@ def test_an_admin_sees_and_revokes_a_members_token_and_sets_their_role(site):
     assert token["last_used_on"]
     assert boss.http.delete(f"/api/v1/tokens/{token['id']}").status_code == 204
     ann.get("/me", expect=401)
+
+
+def test_a_site_admin_cannot_seem_to_be_demoted_in_one_project(site):
+    boss, path = site.member("boss", Role.ADMIN), f"/projects/{site.project}/members"
+    member = f"{path}/{site.admin.user.pk}"
+    for response in (
+        boss.http.put(f"/api/v1{member}", {"role": "lead"}, "application/json"),
+        boss.http.delete(f"/api/v1{member}"),
+        boss.browser.post(f"{member}/", {"role": Role.LEAD}, follow=True),
+        boss.browser.post(f"{member}/", {"remove": ""}, follow=True),
+    ):
+        assert "admin is a site admin" in response.text
+    assert Membership.objects.get(user=site.admin.user).role == Role.ADMIN
+    assert site.admin.http.delete(f"/api/v1{member}").status_code == 204
