@@ -7,16 +7,11 @@ The two take turns, after a turn each to warm up, so that the machine's drift to
 
 import asyncio
 import contextlib
-import io
 import json
 import os
 import subprocess
 import sys
-import sysconfig
-import tarfile
-import tempfile
 import time
-import venv
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -24,6 +19,7 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.common.release import RELEASE, released
 from benchmarks.team import installs, uploaded
 from benchmarks.team.installs import HOST
 from benchmarks.team.seeding import CLASSES
@@ -31,7 +27,6 @@ from benchmarks.team.tables import milliseconds, print_table, verdict
 from tests import live, models
 from tests.needs import ROOT
 
-RELEASE = "2fd4068"
 LEAST_RATIO = 3  # on PostgreSQL
 _SIDE, _WARMING_SECONDS = 8, 3
 _ONCE = "Each stored exactly once"
@@ -59,7 +54,7 @@ class _Turn:
 
 
 def run(databases: Sequence[str], annotators: int, seconds: int, rounds: int, images: int) -> None:
-    trees = {f"Release {RELEASE}": _released(), "This tree": (ROOT, Path(sys.executable))}
+    trees = {f"Release {RELEASE}": released(), "This tree": (ROOT, Path(sys.executable))}
     for database in databases:
         with contextlib.ExitStack() as stack:
             teams = [
@@ -176,19 +171,3 @@ def _team(tree: Path, python: Path, database: str, annotators: int, images: int)
             role = ["--role=annotator", f"--project={project}"]
             people = tokens(*([f"simulated-{number}", *role] for number in range(annotators)))
             yield _Team(port, environment, admin, queue, people, uploaded.truth(model, pixels))
-
-
-def _released() -> tuple[Path, Path]:
-    """Its code and its Python. It needs waitress, from the `benchmark` extra."""
-    if not (tree := installs.CACHE / f"release-{RELEASE}").exists():
-        installs.CACHE.mkdir(exist_ok=True)
-        packed = subprocess.check_output(["git", "-C", ROOT, "archive", RELEASE])
-        draft = Path(tempfile.mkdtemp(dir=installs.CACHE))
-        with tarfile.open(fileobj=io.BytesIO(packed)) as archive:
-            archive.extractall(draft)
-        draft.rename(tree)
-    # Our packages, without the hook by which an editable install would add modules of its own.
-    venv.create(own := tree / ".venv", symlinks=True)
-    packages = Path(sysconfig.get_path("purelib", "venv", {"base": str(own)}))
-    (packages / "shared.pth").write_text(sysconfig.get_path("purelib"))
-    return tree, own / "bin" / "python"

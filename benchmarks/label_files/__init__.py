@@ -1,0 +1,1 @@
+"""What importing a large label file costs."""
