@@ -4,9 +4,11 @@ import pickle
 import sqlite3
 import weakref
 from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from typing import Generic, TypeVar
 
 _Item = TypeVar("_Item")
+_BATCH = 2000
 
 
 class DiskList(Generic[_Item]):
@@ -60,6 +62,35 @@ class DiskList(Generic[_Item]):
     def _items(self, clause: str, *values: bytes | int) -> Iterator[_Item]:
         rows = self._table.execute(f"SELECT item FROM items {clause}", values)
         return (pickle.loads(item) for (item,) in rows)
+
+
+class PagedList(Generic[_Item]):
+    """A `DiskList` that is much faster to fill and to read in order, and slower to jump in."""
+
+    def __init__(self, items: Iterable[_Item]) -> None:
+        self._pages, self._length = DiskList[list[_Item]](), 0
+        self._last_read: tuple[int, list[_Item]] = (-1, [])
+        for page in in_batches(items):
+            self._pages.append(page)
+            self._length += len(page)
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __iter__(self) -> Iterator[_Item]:
+        return chain.from_iterable(self._pages)
+
+    def __getitem__(self, position: int) -> _Item:
+        number, place = divmod(position, _BATCH)
+        if self._last_read[0] != number:
+            self._last_read = number, self._pages[number]
+        return self._last_read[1][place]
+
+
+def in_batches(items: Iterable[_Item]) -> Iterator[list[_Item]]:
+    rest = iter(items)
+    while batch := list(islice(rest, _BATCH)):
+        yield batch
 
 
 def _stored(key: str) -> bytes:

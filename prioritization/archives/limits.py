@@ -7,7 +7,7 @@ from prioritization.errors import InputError
 class Limits:
     """What one pool may hold. Sizes are counted after unpacking."""
 
-    max_files: int = 2_000_000
+    max_files: int = 2_000_000  # and rows of a label file
     max_pixels: int = 64_000_000  # of one image
     max_file_bytes: int = 256 * 2**20
     max_total_bytes: int = 256 * 2**30
@@ -26,6 +26,13 @@ def check_totals(files: int, total_bytes: int, limits: Limits) -> None:
         raise InputError(
             f"The pool unpacks to more than the limit of {limits.max_total_bytes:,} bytes. "
             "Split it."
+        )
+
+
+def check_label_rows(rows: int, limits: Limits) -> None:
+    if rows > limits.max_files:
+        raise InputError(
+            f"The label file has more than the limit of {limits.max_files:,} rows. Split it."
         )
 
 

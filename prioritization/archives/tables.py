@@ -22,7 +22,7 @@ def text_records(text: str, separator: str, *, strict: bool) -> Iterator[Record]
     number = 0
     try:
         for number, cells in enumerate(reader, start=1):
-            if _trimmed(cells):
+            if (cells and cells[-1].strip()) or _trimmed(cells):
                 yield number, cells
     except csv.Error as error:
         if strict:

@@ -1,53 +1,83 @@
 """Find the file of a pool that a label file means."""
 
 import re
-from collections.abc import Iterable, Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property, partial
 
-from prioritization.archives.disk_list import DiskList
+import numpy as np
+
+from prioritization.archives.disk_list import PagedList, in_batches
 from prioritization.archives.members import clean_name
 from prioritization.errors import InputError
 
 IMAGE_ENDING = re.compile(
-    r"(?<=[^/])\.(png|jpe?g|jfif|mpo|webp|gif|bmp|tiff?|p[bgpn]m|jp2|j2k|avif|hei[cf])\Z",
+    r"\.(?<=[^/]\.)(png|jpe?g|jfif|mpo|webp|gif|bmp|tiff?|p[bgpn]m|jp2|j2k|avif|hei[cf])\Z",
     re.IGNORECASE,
 )
+NO_FILE, SEVERAL_FILES = -1, -2  # in place of a position
+
 _ABSOLUTE = re.compile(r"/|[A-Za-z][\w+.-]*:/")
+_MOST_CANDIDATES = 100
+_without_extension = partial(IMAGE_ENDING.sub, "")
+
+
+class _Table:
+    """Positions by key, in twelve bytes a key, as it holds only the keys' 64-bit hashes."""
+
+    def __init__(self, batches: Iterable[tuple[np.ndarray, list[str]]]) -> None:
+        parts = [(positions, _hashes(keys)) for positions, keys in batches]
+        positions = np.concatenate([np.zeros(0, np.int32), *(each for each, _ in parts)])
+        hashes = np.concatenate([_hashes([]), *(each for _, each in parts)])
+        order = hashes.argsort()
+        self.positions, self._hashes = positions[order], hashes[order]
+
+    def find(self, keys: list[str]) -> tuple[np.ndarray, np.ndarray]:
+        """For each key, where its files start in `positions`, and how many there are."""
+        hashes = _hashes(keys)
+        starts = self._hashes.searchsorted(hashes)
+        return starts, self._hashes.searchsorted(hashes, "right") - starts
 
 
 class FileIndex:
-    """Tries the whole path, the end of a path, a path without its extension, an absolute path."""
+    """Tries the whole path, the end of a path, a path without its extension, an absolute path.
+
+    It is fast for many names at once, and slow for one at a time.
+    """
 
     def __init__(self, file_names: Iterable[str]) -> None:
-        self.names = DiskList(map(clean_name, file_names))
-        self._by_path = _positions([name] for name in self.names)
+        self.names = PagedList(map(clean_name, file_names))
 
     @cached_property
-    def _by_ending(self) -> DiskList[int]:
-        return _positions(map(_endings, self.names))
+    def _by_path(self) -> _Table:
+        return _Table(self._numbered())
 
     @cached_property
-    def _by_stem(self) -> DiskList[int]:
-        return _positions([IMAGE_ENDING.sub("", name)] for name in self.names)
+    def _by_ending(self) -> _Table:
+        return _Table(each for batch in self._numbered() for each in _endings(*batch))
 
     @cached_property
-    def _by_stem_ending(self) -> DiskList[int]:
-        return _positions(_endings(IMAGE_ENDING.sub("", name)) for name in self.names)
+    def _by_stem(self) -> _Table:
+        return _Table(self._numbered(_without_extension))
+
+    @cached_property
+    def _by_stem_ending(self) -> _Table:
+        batches = self._numbered(_without_extension)
+        return _Table(each for batch in batches for each in _endings(*batch))
+
+    def positions(self, file_names: Sequence[str]) -> np.ndarray:
+        """For each name its file's position, NO_FILE or SEVERAL_FILES."""
+        found = np.full(len(file_names), NO_FILE, np.int32)
+        for rows, table, starts, counts in self._matches(file_names):
+            found[rows] = np.where(counts > 1, SEVERAL_FILES, table.positions[starts])
+        return found
 
     def candidates(self, file_name: str) -> list[int]:
-        if found := self._by_path.with_key(clean_name(file_name)):
-            return found
-        name = clean_name(file_name.strip())
-        if _ABSOLUTE.match(name):
-            endings = (self._by_path.with_key(ending) for ending in _endings(name))
-            return next(filter(None, endings), None) or self._by_ending.with_key(name[1:])
-        return (
-            self._by_path.with_key(name)
-            or self._by_ending.with_key(name)
-            or self._by_stem.with_key(name)
-            or self._by_stem_ending.with_key(name)
-            or self._by_path.with_key(IMAGE_ENDING.sub("", name))  # 0.png for an array's image 0
-        )
+        for _, table, (start,), (count,) in self._matches([file_name]):
+            return np.sort(table.positions[start : start + count])[:_MOST_CANDIDATES].tolist()
+        return []
+
+    def has_any(self, file_names: Iterable[str]) -> bool:
+        return any((self.positions(each) != NO_FILE).any() for each in in_batches(file_names))
 
     def position(self, file_name: str) -> int:
         found = self.candidates(file_name)
@@ -61,23 +91,62 @@ class FileIndex:
     def fit(self, file_names: Iterable[str]) -> tuple[int, int]:
         """How many of the names match exactly, and how many match in any way."""
         exact = anyhow = 0
-        for name in file_names:
-            exact += bool(self._by_path.with_key(name))
-            anyhow += len(self.candidates(name)) == 1
+        for names in in_batches(file_names):
+            exact += int(np.count_nonzero(self._by_path.find(names)[1]))
+            anyhow += int((self.positions(names) >= 0).sum())
         return exact, anyhow
 
-    @staticmethod
-    def are_one_file(file_names: Iterable[str]) -> bool:
-        """False for /train/1.png and /test/1.png, though both match a pool's 1.png."""
-        names = {clean_name(name.strip()) for name in file_names}
-        return sum(bool(_ABSOLUTE.match(name)) for name in names) < 2
+    def _numbered(self, key: Callable[[str], str] = str) -> Iterator[tuple[np.ndarray, list[str]]]:
+        start = 0
+        for names in in_batches(map(key, self.names)):
+            yield np.arange(start, start + len(names), dtype=np.int32), names
+            start += len(names)
+
+    def _matches(
+        self, file_names: Sequence[str]
+    ) -> Iterator[tuple[np.ndarray, _Table, np.ndarray, np.ndarray]]:
+        """Rows of `file_names`, each once, with what the first table that knows them finds."""
+        is_open = np.ones(len(file_names), bool)
+        for table, rows, keys in self._tries(file_names, is_open):
+            starts, counts = table.find(keys)
+            if (is_found := (counts > 0) & is_open[rows]).any():
+                is_open[rows[is_found]] = False
+                yield rows[is_found], table, starts[is_found], counts[is_found]
+                if not is_open.any():  # The other tables then need not be made.
+                    return
+
+    def _tries(
+        self, file_names: Sequence[str], is_open: np.ndarray
+    ) -> Iterator[tuple[_Table, np.ndarray, list[str]]]:
+        yield self._by_path, np.arange(len(file_names)), list(map(clean_name, file_names))
+        rows = np.flatnonzero(is_open)
+        names = np.array([clean_name(file_names[row].strip()) for row in rows.tolist()], object)
+        is_absolute = np.array(list(map(bool, map(_ABSOLUTE.match, names))), bool)
+        if own := names[is_absolute].tolist():
+            for ending in _endings(rows[is_absolute], own):
+                yield self._by_path, *ending
+            yield self._by_ending, rows[is_absolute], [name[1:] for name in own]
+        if own := names[~is_absolute].tolist():
+            rows = rows[~is_absolute]
+            yield self._by_path, rows, own
+            yield self._by_ending, rows, own
+            yield self._by_stem, rows, own
+            yield self._by_stem_ending, rows, own
+            yield self._by_path, rows, list(map(_without_extension, own))  # 0.png for an array's 0
 
 
-def _endings(name: str) -> Iterator[str]:
-    while name := name.partition("/")[2]:
-        yield name
+def absolute_path(file_name: str) -> str:
+    """Empty for a relative one. /train/1.png and /test/1.png differ, though both match 1.png."""
+    name = clean_name(file_name.strip())
+    return name if _ABSOLUTE.match(name) else ""
 
 
-def _positions(keys_of_files: Iterable[Iterable[str]]) -> DiskList[int]:
-    pairs = ((key, position) for position, keys in enumerate(keys_of_files) for key in keys)
-    return DiskList.keyed(pairs)
+def _hashes(keys: list[str]) -> np.ndarray:
+    return np.fromiter(map(hash, keys), np.int64, len(keys))
+
+
+def _endings(numbers: np.ndarray, names: list[str]) -> Iterator[tuple[np.ndarray, list[str]]]:
+    """The names without their first folder, then without two, and so on, with their numbers."""
+    while any(names := [name.partition("/")[2] for name in names]):
+        numbers, names = numbers[list(map(bool, names))], list(filter(None, names))
+        yield numbers, names

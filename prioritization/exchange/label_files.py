@@ -1,13 +1,13 @@
 """Match the rows of a label file to a pool's files and a project's classes."""
 
 import io
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
-from operator import attrgetter
+from itertools import chain
 from pathlib import Path
 
-from prioritization.archives.disk_list import DiskList
+from prioritization.archives.disk_list import DiskList, PagedList
 from prioritization.archives.limits import DEFAULT_LIMITS, Limits
 from prioritization.archives.sources import Source, file_source, open_source
 from prioritization.classnames import (
@@ -19,21 +19,16 @@ from prioritization.classnames import (
 )
 from prioritization.errors import InputError
 from prioritization.exchange.file_index import IMAGE_ENDING, FileIndex
-from prioritization.exchange.label_map import LabelMap
 from prioritization.exchange.reading import label_rows
+from prioritization.exchange.row_matching import RowMatcher
+from prioritization.exchange.row_store import RowStore
 from prioritization.exchange.rows import LabelRow, Target
-from prioritization.labels import UNLABELLED
-
-_ANOTHER_IMAGE = (
-    "The pool has another picture under this name. If the labels fit it all the same, save them "
-    "without their images."
-)
 
 
 @dataclass(frozen=True)
 class LabelFile:
     labels: Mapping[int, int]  # position in the pool -> class index, or NO_CLASS
-    problems: list[str]  # one for each row that was left out
+    problems: list[str]  # of the first rows that were left out, and then how many more there are
 
 
 def read_labels(
@@ -74,56 +69,17 @@ def source_labels(
     files, classes = FileIndex(file_names), indexed(classes)
     is_name = cache(lambda label: whole_number(label) is None and is_class_name(label, classes))
     read = label_rows(source, Target(files, classes, limits))
-    rows = DiskList(_named(row, is_name) for row in read)
-    name_of = _name_to_match(rows, files, source)
-    _check_file_numbering(map(name_of, rows), files.names)
-    _check_class_numbering(rows, classes)
+    rows = RowStore((_named(row, is_name) if row.other_labels else row for row in read), limits)
+    as_stored = _match_as_stored(rows, files, source)
+    _check_file_numbering(_names(rows, as_stored), files.names)
+    _check_class_numbering(set(chain.from_iterable(batch.labels for batch in rows)), classes)
     class_of = cache(partial(_class_of, classes=classes, former_names=former_names or {}))
-    pool_digests = DiskList(digests if any(row.digest for row in rows) else ())
-
-    problems: dict[int, str] = {}
-    labels, first_rows = LabelMap(), LabelMap()
-    contested: dict[int, list[tuple[int, int]]] = {}  # rows and labels, where a file has several
-    for order, row in enumerate(rows):
-        name = name_of(row)
-        try:
-            if row.problem:
-                raise InputError(row.problem)
-            if isinstance(row.label, int) or row.label.strip():
-                position, label = files.position(name), class_of(row.label)
-                if pool_digests and row.digest != pool_digests[position]:
-                    raise InputError(_ANOTHER_IMAGE)
-                others = filter(is_name, row.other_labels)
-                if other := next((each for each in others if class_of(each) != label), None):
-                    raise InputError(
-                        f"Its columns give both {row.label!r} and {other!r}. Keep one."
-                    )
-                if position in labels:
-                    first = (first_rows[position], labels[position])
-                    contested.setdefault(position, [first]).append((order, label))
-                else:
-                    first_rows[position], labels[position] = order, label
-            elif not files.candidates(name):
-                raise InputError("It has neither a file of the pool nor a label. Correct it.")
-        except InputError as error:
-            problems[order] = str(error)
-
-    for position, claimed in contested.items():
-        name = files.names[position]
-        if not files.are_one_file(name_of(rows[order]) for order, _ in claimed):
-            conflict = f"Another row names a different file that could also be {name!r}. Keep one."
-        elif len({label for _, label in claimed}) > 1:
-            conflict = f"Another row gives {name!r} a different class. Keep one."
-        else:
-            continue
-        labels[position] = UNLABELLED
-        problems.update((order, conflict) for order, _ in claimed)
-
-    listed = [f"{rows[order].place}: {problems[order]}" for order in sorted(problems)]
+    matcher = RowMatcher(files, class_of, is_name, DiskList(digests if rows.has_digests else ()))
+    labels, problems = matcher.match(rows, as_stored=as_stored)
     if not labels:
-        cause = listed[0] if listed else "Add a row for each labelled image."
+        cause = problems[0] if problems else "Add a row for each labelled image."
         raise InputError(f"The label file has no usable labels. {cause}")
-    return LabelFile(labels, listed)
+    return LabelFile(labels, problems)
 
 
 def _named(row: LabelRow, is_name: Callable[[str], bool]) -> LabelRow:
@@ -150,27 +106,24 @@ def _class_of(label: int | str, classes: Sequence[str], former_names: Mapping[st
     return found
 
 
-def _name_to_match(
-    rows: DiskList[LabelRow], files: FileIndex, source: Source
-) -> Callable[[LabelRow], str]:
+def _match_as_stored(rows: RowStore, files: FileIndex, source: Source) -> bool:
     """An archive may label the pool that it was exported from, or be the pool itself.
 
     All rows decide together: one row's path in the archive can be another row's original name.
     """
-    original = attrgetter("file_name")
-
-    def stored(row: LabelRow) -> str:
-        return row.stored_as or row.file_name
-
-    if all(original(row) == stored(row) for row in rows):
-        return stored
+    if not rows.has_other_paths:
+        return False
     members = DiskList.keyed((member.name, True) for member in source.members)
     if all(map(members.with_key, files.names)):
-        return stored
-    return original if files.fit(map(original, rows)) >= files.fit(map(stored, rows)) else stored
+        return True
+    return files.fit(_names(rows, False)) < files.fit(_names(rows, True))
 
 
-def _check_file_numbering(names: Iterable[str], file_names: DiskList[str]) -> None:
+def _names(rows: RowStore, as_stored: bool) -> Iterator[str]:
+    return chain.from_iterable(batch.names(as_stored=as_stored) for batch in rows)
+
+
+def _check_file_numbering(names: Iterable[str], file_names: PagedList[str]) -> None:
     """Counted from 1, all rows but the last would match, each with the wrong image."""
     past_the_end = str(len(file_names))
     named = {"0", past_the_end}.intersection(map(str.strip, names))
@@ -184,9 +137,8 @@ def _check_file_numbering(names: Iterable[str], file_names: DiskList[str]) -> No
         )
 
 
-def _check_class_numbering(rows: Iterable[LabelRow], classes: Sequence[str]) -> None:
+def _check_class_numbering(labels: set[str | int], classes: Sequence[str]) -> None:
     """Refuse numbers that would match, but quite possibly with the wrong classes."""
-    labels = {row.label for row in rows}
     numbers = {whole_number(label) for label in labels if isinstance(label, str)}
     not_names = {
         number for number in numbers - set(map(whole_number, classes)) if number is not None

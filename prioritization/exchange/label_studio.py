@@ -45,6 +45,11 @@ def task_row(place: str, task: dict[str, Any], target: Target) -> LabelRow:
     return row_of_choices(place, _file_name(task["data"]), choices)
 
 
+def may_hold_addresses(text: str) -> bool:
+    """False if `image_name` would change no name in it."""
+    return any(mark in text for mark in (_LOCAL_FILES, "/data/upload/", "://"))
+
+
 def image_name(address: str) -> str:
     """The file's own path, without what Label Studio puts before it."""
     if _LOCAL_FILES in address:

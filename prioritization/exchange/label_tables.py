@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from prioritization.archives.tables import (
@@ -13,10 +13,11 @@ from prioritization.archives.tables import (
     text_records,
 )
 from prioritization.errors import InputError
+from prioritization.exchange.row_limit import ROWS_BEFORE_HEADER, check_table
 from prioritization.exchange.rows import LabelRow, Target, row_of_choices
 from prioritization.exchange.spreadsheet import from_text
 
-_ROWS_BEFORE_HEADER = 50
+_CHARACTERS_FOR_LAYOUT = 2**22
 # Headings without case, spaces or punctuation. A later group counts only if no earlier one is used.
 _FILE_HEADINGS = (
     {"filename", "file", "filepath", "path", "imagepath", "imagename", "imagefile", "fname"},
@@ -44,15 +45,19 @@ class _Layout(NamedTuple):
 
 
 def text_rows(text: str, target: Target) -> Iterator[LabelRow]:
+    start = text[:_CHARACTERS_FOR_LAYOUT]
     tops = {
-        separator: list(islice(text_records(text, separator, strict=False), _ROWS_BEFORE_HEADER))
+        separator: list(islice(text_records(start, separator, strict=False), ROWS_BEFORE_HEADER))
         for separator in SEPARATORS + " "
     }
     # A space separates only where there is no header: a title may well be "Image labels".
-    layouts = [(separator, _with_header(tops[separator], target)) for separator in SEPARATORS]
-    layouts += [(separator, _without_header(top, target)) for separator, top in tops.items()]
+    layouts = chain(
+        [(separator, _with_header(tops[separator], target)) for separator in SEPARATORS],
+        ((separator, _without_header(top, target)) for separator, top in tops.items()),
+    )
     for separator, layout in layouts:
         if layout:
+            check_table(text, separator, layout.first_row, target.limits)
             return _rows(text_records(text, separator, strict=True), layout, target)
     raise InputError(_NO_COLUMNS)
 
@@ -60,7 +65,7 @@ def text_rows(text: str, target: Target) -> Iterator[LabelRow]:
 def sheet_rows(sheets: Mapping[str, list[Record]], target: Target) -> Iterator[LabelRow]:
     found = {}
     for title, records in sheets.items():
-        top = records[:_ROWS_BEFORE_HEADER]
+        top = records[:ROWS_BEFORE_HEADER]
         if layout := _with_header(top, target) or _without_header(top, target):
             found[title] = _rows(records, layout, target)
     if len(found) > 1:
@@ -117,33 +122,33 @@ def _others(keys: tuple[str, ...]) -> list[int]:
 
 
 def _rows(records: Iterable[Record], layout: _Layout, target: Target) -> Iterator[LabelRow]:
-    others = _others(tuple(layout.header or ()))
+    """Its loop runs millions of times, so each rare case is behind a cheap test."""
+    first_row, file_column, label_column, columns, header = layout
+    others, is_class = _others(tuple(header or ())), lru_cache(maxsize=2**16)(target.is_class)
     for number, cells in records:
-        if number >= layout.first_row and cells != layout.header:
-            padded = cells + [""] * layout.columns
-            file_name, label = padded[layout.file_column], padded[layout.label_column]
-            if _starts_another_table(file_name, label, target):
-                raise InputError(
-                    f"Row {number} starts a table with other headings. Save one table to a file."
-                )
-            problem = None
-            if len(cells) > layout.columns:  # They may have shifted.
-                problem = "It has too many cells. Quote text that holds the separator."
-            yield LabelRow(
-                f"Row {number}",
-                from_text(file_name),
-                from_text(label),
-                problem,
-                other_labels=tuple(from_text(padded[column]) for column in others),
+        if number < first_row or cells == header:
+            continue
+        problem = None
+        if len(cells) > columns:  # They may have shifted.
+            problem = "It has too many cells. Quote text that holds the separator."
+        elif len(cells) < columns:
+            cells = cells + [""] * columns
+        name, label = cells[file_column], cells[label_column]
+        if label and not is_class(label) and _starts_another_table(name, label, target):
+            raise InputError(
+                f"Row {number} starts a table with other headings. Save one table to a file."
             )
+        if "'" in name or "'" in label:
+            name, label = from_text(name), from_text(label)
+        other_labels = tuple(from_text(cells[column]) for column in others) if others else ()
+        yield LabelRow(f"Row {number}", name, label, problem, None, None, other_labels)
 
 
 def _starts_another_table(file_name: str, label: str, target: Target) -> bool:
     """Its rows would match, though they may hold predictions or have their columns swapped."""
     if not heading_columns([file_name, label], _FILE_HEADINGS) or not label.strip():
         return False
-    is_row = target.files.candidates(file_name) or target.is_class(label)
-    return not (is_row or heading_columns([label], _LABEL_HEADINGS))
+    return not (heading_columns([label], _LABEL_HEADINGS) or target.files.candidates(file_name))
 
 
 def _file_column(header: list[str], below: list[Record], target: Target) -> int | None:

@@ -6,13 +6,13 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-from prioritization.archives.disk_list import DiskList
+from prioritization.archives.disk_list import DiskList, PagedList
 from prioritization.archives.members import ORIGINAL_NAMES, Member, clean_name
 from prioritization.archives.sources import Source, file_source
 from prioritization.archives.tables import cell_text, is_workbook, sheet_records
 from prioritization.archives.text import decode_text, is_json, json_values
 from prioritization.errors import InputError
-from prioritization.exchange import cvat, fiftyone, label_studio
+from prioritization.exchange import cvat, fiftyone, label_studio, row_limit
 from prioritization.exchange.class_folders import folder_rows
 from prioritization.exchange.file_index import IMAGE_ENDING
 from prioritization.exchange.label_tables import (
@@ -40,6 +40,11 @@ def label_rows(source: Source, target: Target) -> Iterator[LabelRow]:
     if first is None:
         return _class_folder_rows(members, target)
     if source.kind == "other":
+        if first.size > target.limits.max_file_bytes:
+            raise InputError(
+                f"The label file is larger than the limit of {target.limits.max_file_bytes:,} "
+                "bytes. Split it, or save only its file names and labels as CSV."
+            )
         return _document_rows(first.read(), target)
     if source.kind in ("npy", "idx"):
         read_header = read_npy_header if source.kind == "npy" else read_idx_header
@@ -48,6 +53,7 @@ def label_rows(source: Source, target: Target) -> Iterator[LabelRow]:
     if "labels" in arrays and "images" not in arrays:
         return _array_rows(npz_labels(arrays, target.limits), target)
     if is_workbook(members):
+        row_limit.check_workbook(members, target.limits)
         return sheet_rows(sheet_records(members), target)
     if label_files := [member for member in members if member.holds_labels]:
         return _archive_rows(members, label_files, target)
@@ -64,11 +70,14 @@ def _document_rows(data: bytes, target: Target) -> Iterator[LabelRow]:
         raise InputError("The workbook is an old .xls, or has a password. Save it as xlsx or CSV.")
     text = decode_text(data)
     if cvat.is_xml(text):
+        row_limit.check_xml(text, target.limits)
         return cvat.cvat_rows(text)
     if is_json(text):
+        row_limit.check_json(text, target.limits)
         return _json_rows(json_values(text), target)
-    # Label Studio's CSV has its addresses in the file column.
     rows = text_rows(text, target)
+    if not label_studio.may_hold_addresses(text):  # Its CSV has them in the file column.
+        return rows
     return (row._replace(file_name=label_studio.image_name(row.file_name)) for row in rows)
 
 
@@ -79,7 +88,7 @@ def _json_rows(values: list[tuple[int, Any]], target: Target) -> Iterator[LabelR
     if fiftyone.is_fiftyone(document):
         yield from fiftyone.fiftyone_rows(values[0][1])
         return
-    if isinstance(document, dict) and any(map(target.files.candidates, document)):
+    if isinstance(document, dict) and target.files.has_any(document):
         for number, (name, label) in enumerate(document.items(), start=1):
             yield value_row(f"Entry {number}", name, label)
         return
@@ -103,7 +112,7 @@ def _stored_rows(
     given: Iterable[tuple[str, int | str | None, str | None]], target: Target
 ) -> Iterator[LabelRow]:
     """The labels of another split would match by index, each with the wrong image."""
-    labels = DiskList(given)
+    labels = PagedList(given)
     numbered = sum(name.isdecimal() for name in target.files.names)
     if all(name.isdecimal() for name, *_ in labels) and len(labels) != numbered:
         raise InputError(

@@ -9,7 +9,7 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from prioritization.archives.limits import Limits, check_totals
+from prioritization.archives.limits import Limits, check_label_rows, check_totals
 from prioritization.archives.members import Opener
 from prioritization.errors import InputError
 from prioritization.images.decoding import check_pixel_count, decode_image
@@ -92,7 +92,7 @@ def read_array_labels(read_header: HeaderReader, labels: Opener, limits: Limits)
                 f"The labels have type {header.dtype}. "
                 "Save them with labels.astype(int) or labels.astype(str)."
             )
-        check_totals(header.shape[0], 0, limits)
+        check_label_rows(header.shape[0], limits)
         values = _read_array(file, header, limits)
         file.read(1)
     if values.shape[1:] not in ((), (1,)):

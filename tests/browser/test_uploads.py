@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.steps import sign_in, small_queue
+from tests.browser.test_accessibility import faults
 from tests.prioritization.images.files import encoded, noise, zipped
 
 CHUNKS = re.compile(r"/uploads/.*offset=")
@@ -74,6 +75,31 @@ def test_a_dropped_folder_keeps_its_paths_and_offers_its_labels(page, project, t
     assert {row["file_name"]: row["label"] for row in rows} == {
         name: name.split("/")[1] for name in images
     }
+
+
+def test_an_offer_says_what_it_would_overwrite_and_can_be_undone(
+    page, server, project, tmp_path, snap
+):
+    images = {f"cat/{n}.png": encoded(noise(8, 8, seed=n)) for n in range(6)}
+    pool = server.admin.upload(f"/projects/{project}/pools", zipped(tmp_path / "pets.zip", images))
+    (corrections := tmp_path / "corrections.csv").write_text("cat/0.png,dog\ncat/1.png,dog\n")
+    server.admin.finish(server.admin.upload(f"/pools/{pool['id']}/labels", corrections))
+    sign_in(page, then=f"/pools/{pool['id']}/")
+    expect(page.get_by_text("2 labels would change")).to_be_visible()
+    snap(page, "pool-offer-overwrites")
+    page.get_by_role("button", name="Accept 6 labels, and change 2").click()
+    page.get_by_role("link", name="Undo the import of Folders named after classes").click()
+    expect(page.get_by_text("4 images would lose their labels")).to_be_visible()
+    snap(page, "undo-import")
+    assert not faults(page, "the check page of an undo")
+    page.get_by_role("button", name="Undo the import").click()
+    expect(page.get_by_role("cell", name="Undone")).to_be_visible()
+    snap(page, "pool-imports")
+    assert not faults(page, "a pool with imports")
+    rows = exported(page, "Export labels")
+    assert [(row["file_name"], row["label"]) for row in rows] == [
+        (f"cat/{n}.png", "dog") for n in range(2)
+    ]
 
 
 def test_a_large_upload_survives_a_broken_connection_and_a_reload(page, project, tmp_path, snap):

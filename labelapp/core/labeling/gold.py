@@ -11,7 +11,7 @@ from labelapp.core.labeling import sources
 from labelapp.core.labeling.models import GoldImage, Label, Purpose, QueueSettings
 from labelapp.core.labeling.selectors import standing_verdicts
 from labelapp.core.labeling.sources import Pick
-from labelapp.core.pools.models import Entry
+from labelapp.core.pools.models import Entry, Image
 
 # A draw looks no further, so it stays cheap for someone who has seen nearly all of them.
 WINDOW = 50
@@ -63,12 +63,14 @@ def add(queue_id: int, entries: Iterable[tuple[int, int]]) -> None:
 
 def offer(images: Collection[int], source: Purpose) -> None:
     """New reviews and imports join the gold of each queue that takes them."""
+    project = Image.objects.filter(pk=min(images)).values("project")
+    with_gold = QueueSettings.objects.filter(gold_share__gt=0, queue__project__in=project)
+    if not (takers := [x for x in with_gold.select_related("queue") if source in _sources(x)]):
+        return
     entries = list(Entry.objects.filter(image_id__in=images).values_list("pool", "id", "image"))
-    takers = QueueSettings.objects.filter(queue__pool__in={pool for pool, _, _ in entries})
-    for options in takers.select_related("queue"):
-        if source in _sources(options):
-            pool_id = options.queue.pool_id
-            add(options.pk, [(entry, image) for pool, entry, image in entries if pool == pool_id])
+    for options in takers:
+        pool_id = options.queue.pool_id
+        add(options.pk, [(entry, image) for pool, entry, image in entries if pool == pool_id])
 
 
 def drop_untrusted(images: Collection[int]) -> None:

@@ -4,7 +4,7 @@ The caller has locked the images, or their whole project.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -20,14 +20,18 @@ _ANSWERS = sql.json_rows(
     'id, user_id, item_id, queue_id, "position", purpose, outcome, category_id, supersedes_id',
     "labeling_answer WHERE image_id = image.id",
 )
+_COUNTED = 'queue.id, tally.predictions_file, entry."index"'
 # The sum keeps a planner whose statistics are old from walking the pool.
-_COUNTED_IN = sql.json_rows(
-    'queue.id, tally.predictions_file, entry."index"',
-    """pools_entry entry CROSS JOIN ranking_queue queue CROSS JOIN labeling_tally tally
+_TALLIES = """pools_entry entry CROSS JOIN ranking_queue queue CROSS JOIN labeling_tally tally
     WHERE entry.image_id = image.id AND queue.pool_id = entry.pool_id + 0
     AND tally.queue_id = queue.id AND tally.predictions_file = (
-        SELECT predictions_file FROM ranking_ranker WHERE id = queue.ranker_id)""",
-)
+        SELECT predictions_file FROM ranking_ranker WHERE id = queue.ranker_id)"""
+_COUNTED_IN = sql.json_rows(_COUNTED, _TALLIES)
+_COUNTED_LABELS = f"""
+    SELECT image.id, label.state, label.category_id, {_COUNTED}
+    FROM pools_image image LEFT JOIN labeling_label label ON label.image_id = image.id
+    CROSS JOIN {_TALLIES} AND image.id IN (:images)
+"""
 _HISTORIES = f"""
     SELECT image.id, label.state, label.category_id, {_ANSWERS}, {_COUNTED_IN},
         (SELECT 1 FROM labeling_secondrequest WHERE image_id = image.id) IS NOT NULL
@@ -37,6 +41,17 @@ _HISTORIES = f"""
         ) LIMIT 1) IS NOT NULL
     FROM pools_image image LEFT JOIN labeling_label label ON label.image_id = image.id
     WHERE image.id IN (:images)
+"""
+_STORE_LABELS = """
+    INSERT INTO labeling_label (image_id, state, category_id, item_id, purpose) {}
+    ON CONFLICT (image_id) DO UPDATE SET state = excluded.state,
+        category_id = excluded.category_id, item_id = excluded.item_id, purpose = excluded.purpose
+"""
+_IMPORTED_LABELS = """
+    SELECT image_id, outcome, category_id, item_id, purpose FROM labeling_answer answer
+    WHERE image_id IN (:images) AND purpose = 'import' AND outcome <> 'undo'
+        AND (SELECT id FROM labeling_answer WHERE supersedes_id = answer.id) IS NULL
+    ORDER BY image_id
 """
 
 
@@ -77,9 +92,31 @@ class Count(NamedTuple):
 
 def settle(image_ids: Collection[int]) -> None:
     """For answers that are stored already."""
+    if not image_ids:
+        return
     changes: Counter[int] = Counter()
     for of_image in store_labels(histories_of(image_ids).values()).values():
         changes.update(of_image)
+    for queue_id, change in sorted(changes.items()):
+        move_tally(queue_id, bugs=change)
+
+
+def settle_imported(classes: Mapping[int, int | None]) -> None:
+    """`settle`, several times faster, for images that no person has ever judged.
+
+    Each has one standing verdict, an import's, which gives this class id or none of these.
+    """
+    if not (images := list(classes)):
+        return
+    changes: Counter[int] = Counter()
+    for image, state, category, *counted in sql.run(_COUNTED_LABELS, images=images):
+        old, new = label_code(state, category), classes[image] or NO_CLASS
+        entry = Counted(*counted)
+        changes[entry.queue_id] += _change_in_bugs(entry, old, new)
+    sql.run(_STORE_LABELS.format(_IMPORTED_LABELS), images=images)
+    _end_leases([], images, [])
+    _set_requests(images, [])
+    gold.offer(images, Purpose.IMPORT)
     for queue_id, change in sorted(changes.items()):
         move_tally(queue_id, bugs=change)
 
@@ -128,19 +165,9 @@ def store_labels(
             labels.append((image, str(state), category, *_finder(verdicts, standing[image])))
             old, new = label_code(history.state, history.category_id), label_code(state, category)
             for entry in history.counted_in if old != new else ():
-                if entry.entry_index < len(predicted := arrays.predicted_classes(entry)):
-                    said = int(predicted[entry.entry_index])
-                    changes[image][entry.queue_id] += is_bug(new, said) - is_bug(old, said)
+                changes[image][entry.queue_id] += _change_in_bugs(entry, old, new)
     if labels:
-        sql.run(
-            """
-            INSERT INTO labeling_label (image_id, state, category_id, item_id, purpose)
-            VALUES :labels ON CONFLICT (image_id) DO UPDATE SET state = excluded.state,
-                category_id = excluded.category_id, item_id = excluded.item_id,
-                purpose = excluded.purpose
-            """,
-            labels=labels,
-        )
+        sql.run(_STORE_LABELS.format("VALUES :labels"), labels=labels)
     _stop_asking(standing, answered_items, any(each.was_asked_for for each in histories))
     for source in (Purpose.REVIEW, Purpose.IMPORT):
         if images := [x for x in standing if any(each.purpose == source for each in standing[x])]:
@@ -175,6 +202,14 @@ def move_tally(queue_id: int, *, spent: int = 0, bugs: int = 0, verdicts: int = 
             successor=successor,
         )
     return Count(bugs, since_retrain)
+
+
+def _change_in_bugs(entry: Counted, old: int, new: int) -> int:
+    predicted = arrays.predicted_classes(entry)
+    if entry.entry_index >= len(predicted):
+        return 0
+    said = int(predicted[entry.entry_index])
+    return is_bug(new, said) - is_bug(old, said)
 
 
 def _verdicts(answers: Sequence[AnswerRow]) -> list[AnswerRow]:
@@ -220,6 +255,13 @@ def _stop_asking(
         for image in answered
         if len(standing[image]) > 1 or standing[image][0].purpose == Purpose.REVIEW
     ]
+    _end_leases(items, answered, checked)
+    if were_asked_for:
+        sql.run("DELETE FROM labeling_secondrequest WHERE image_id IN (:x)", x=checked + withdrawn)
+        _set_requests(list(standing), withdrawn)
+
+
+def _end_leases(items: Sequence[int], answered: list[int], checked: list[int]) -> None:
     sql.run(
         f"""
         DELETE FROM labeling_lease WHERE item_id IN (:items)
@@ -230,9 +272,10 @@ def _stop_asking(
         answered=answered,
         checked=checked,
     )
-    if not were_asked_for:
-        return
-    sql.run("DELETE FROM labeling_secondrequest WHERE image_id IN (:x)", x=checked + withdrawn)
+
+
+def _set_requests(images: list[int], withdrawn: list[int]) -> None:
+    """Closes these images' audits and requests, but for the withdrawn ones', which it opens."""
     for table in ("labeling_audit", "labeling_requestedentry"):
         sql.run(
             f"""
@@ -241,5 +284,5 @@ def _stop_asking(
             WHERE entry_id IN (SELECT id FROM pools_entry WHERE image_id IN (:images))
             """,
             withdrawn=withdrawn,
-            images=list(standing),
+            images=images,
         )

@@ -4,16 +4,18 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
 from django.conf import settings
 
 from labelapp.core.pools.entries import pool_entries
 from labelapp.core.pools.models import Pool, Segment
 from labelapp.core.projects.classes import class_names
 from labelapp.core.projects.models import FormerName
-from prioritization.archives.disk_list import DiskList
+from prioritization.archives.disk_list import DiskList, PagedList
 from prioritization.errors import InputError
 from prioritization.exchange.label_files import LabelFile, read_labels
-from prioritization.exchange.label_map import LabelMap
+from prioritization.exchange.label_map import LabelMap, as_array
+from prioritization.labels import UNLABELLED
 
 # A segment's id, for names as they were in that upload; "all", for names as they are in the pool;
 # or None, which is "all" unless that leaves a doubt.
@@ -29,7 +31,7 @@ def match_labels(path: Path, pool: Pool, scope: Scope) -> LabelFile:
             raise InputError(f"{segment.name} was not added to the pool, so it takes no labels.")
         entries, start, folder = segment.entries, segment.start, segment.folder
     stored = entries.order_by("index").values_list("file_name", flat=True)
-    names = DiskList(name.removeprefix(folder) for name in stored.iterator())
+    names = PagedList(name.removeprefix(folder) for name in stored.iterator())
     classes = class_names(pool.project_id)
     positions = {class_id: position for position, class_id in enumerate(classes)}
     former = FormerName.objects.filter(category__in=classes).values_list("name", "category")
@@ -44,11 +46,11 @@ def match_labels(path: Path, pool: Pool, scope: Scope) -> LabelFile:
     if scope is None:
         for moved in pool.segments.filter(is_complete=True).exclude(folder=""):
             _refuse_doubt(moved, names, found.labels)
-    labels = LabelMap((start + at, label) for at, label in found.labels.items())
-    return LabelFile(labels, found.problems)
+    labels = np.pad(as_array(found.labels, len(names)), (start, 0), constant_values=UNLABELLED)
+    return LabelFile(LabelMap.of_array(labels), found.problems)
 
 
-def _refuse_doubt(moved: Segment, names: DiskList[str], labelled: Collection[int]) -> None:
+def _refuse_doubt(moved: Segment, names: PagedList[str], labelled: Collection[int]) -> None:
     """A file written for the moved upload would give its labels to the images that kept the names.
 
     One that calls any of those twins by its new name was written for the pool as it is.

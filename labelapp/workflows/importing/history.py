@@ -16,6 +16,7 @@ from labelapp.core.pools.packing import insert_rows
 
 Class = int | None  # a class's id, or None for "none of these"
 
+_IMPORT, _UNDO = Purpose.IMPORT.value, Outcome.UNDO.value  # An enum's value is slow to read.
 _ANSWERS = """
     SELECT image_id, id, user_id, import_job_id, purpose, outcome, category_id, supersedes_id
     FROM labeling_answer WHERE image_id IN (:images)
@@ -50,10 +51,11 @@ class ImageHistory:
     answers: list[Said] = field(default_factory=list)  # all of them, the oldest first
     imported: dict[Class, Said] = field(default_factory=dict)  # the imports' standing verdicts
     by_people: list[Said] = field(default_factory=list)  # standing verdicts, with reviews
+    was_judged: bool = False  # by a person, even if they took it back
 
     def label_with(self, imported: Iterable[Class]) -> tuple[str, Class]:
         """The label's state and class, if the imports' verdicts were these."""
-        verdicts = [(Purpose.IMPORT, _outcome(each), each) for each in imported]
+        verdicts = [(_IMPORT, _outcome(each), each) for each in imported]
         return label_from(
             [*((x.purpose, x.outcome, x.category_id) for x in self.by_people), *verdicts]
         )
@@ -64,8 +66,8 @@ class ImageHistory:
         An export that comes back must not vouch for people's answers: it would call off their
         second answers, make gold of them, and outlive their undoing.
         """
-        if not self.answers:
-            return given
+        if not self.by_people:
+            return given if replaces else given | self.imported.keys()
         state, label = self.label_with(self.imported)
         kept = self.imported.keys() & given if replaces else set(self.imported)
         return kept | (given - {label} if state in Label.SETTLED else given)
@@ -90,12 +92,14 @@ def histories_of(images: Collection[int]) -> defaultdict[int, ImageHistory]:
     for history in found.values():
         superseded = {each.supersedes_id for each in history.answers}
         for each in history.answers:
-            if each.id in superseded or each.outcome not in VERDICTS:
+            if each.outcome not in VERDICTS:
                 continue
-            if each.purpose == Purpose.IMPORT:
-                history.imported[each.category_id] = each
+            if each.purpose == _IMPORT:
+                if each.id not in superseded:
+                    history.imported[each.category_id] = each
             elif each.purpose != Purpose.GOLD:
-                history.by_people.append(each)
+                history.was_judged = True
+                history.by_people += [] if each.id in superseded else [each]
     return found
 
 
@@ -117,12 +121,12 @@ class NewAnswers:
 
     def withdraw(self, image: int, answer: Said, job_id: int, user_id: int) -> None:
         self.images[image] = None
-        self._rows.append((image, job_id, user_id, Outcome.UNDO.value, None, answer.id))
+        self._rows.append((image, job_id, user_id, _UNDO, None, answer.id))
 
     def store(self) -> None:
         own = ("image_id", "import_job_id", "user_id", "outcome", "category_id", "supersedes_id")
         now = connection.ops.adapt_datetimefield_value(timezone.now())
-        rows = [(*row, Purpose.IMPORT.value, "", now) for row in self._rows]
+        rows = [(*row, _IMPORT, "", now) for row in self._rows]
         insert_rows(Answer, (*own, "purpose", "key", "created_at"), rows)
 
 

@@ -1,8 +1,6 @@
 """Labels that come from files. They are answers like any other, credited to their import."""
 
 from collections.abc import Iterator, Mapping
-from itertools import groupby, islice
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -19,7 +17,7 @@ from labelapp.core.jobs.services import refuse_failed_inputs, start_job
 from labelapp.core.jobs.worker import Work
 from labelapp.core.labeling.models import Answer, Label, Repeat
 from labelapp.core.labeling.retrains import retrain_stale_queues
-from labelapp.core.labeling.settling import settle
+from labelapp.core.labeling.settling import settle, settle_imported
 from labelapp.core.pools.matching import Scope, match_labels
 from labelapp.core.pools.models import Pool
 from labelapp.core.pools.packing import insert_rows
@@ -27,10 +25,10 @@ from labelapp.core.pools.services import first_job, running_imports
 from labelapp.core.projects.classes import class_names
 from labelapp.workflows.importing.history import Change, Class, NewAnswers, counted, histories_of
 from prioritization.errors import InputError
-from prioritization.labels import NO_CLASS
+from prioritization.exchange.label_map import as_array
+from prioritization.labels import NO_CLASS, UNLABELLED
 
-IMAGES_PER_TRANSACTION = 500
-PROBLEMS_SHOWN = 1000
+IMAGES_PER_TRANSACTION = 1000
 # Their labels replace earlier imports'. Those inside an upload of images only add to them.
 REPLACING = (Task.IMPORT_LABEL_FILE, Task.IMPORT_OFFER)
 # How the warnings about labels that were stored begin. The others are about unusable rows.
@@ -81,15 +79,10 @@ def import_label_file(
     refuse_failed_inputs([first_job(pool), *work.job.waits_for.filter(segment__pool=pool)])
     with files.local_path(upload) as path:
         found = match_labels(path, pool, segment)
-    Job.objects.filter(pk=work.job.pk).update(warnings=shortened(found.problems))
+    Job.objects.filter(pk=work.job.pk).update(warnings=found.problems)
     store_imported_labels(work, pool, found.labels, user_id=user_id)
     work.report(len(found.labels), len(found.labels))
     work.spent_files.append(upload)
-
-
-def shortened(problems: list[str]) -> list[str]:
-    more = len(problems) - PROBLEMS_SHOWN
-    return problems if more <= 0 else [*problems[:PROBLEMS_SHOWN], f"And {more:,} more."]
 
 
 def discard_label_file(job: Job) -> None:
@@ -148,11 +141,15 @@ def _by_image(pool: Pool, labels: Mapping[int, int]) -> Iterator[_Batch]:
     categories: dict[int, Class] = {NO_CLASS: None}
     categories |= enumerate(class_names(pool.project_id))
     entries = pool.entries.values_list("index", "image").iterator()
-    given = ((image, labels[index]) for index, image in entries if index in labels)
-    pairs = np.fromiter(given, np.dtype((np.int64, 2)))
-    by_image = groupby((pairs[at].tolist() for at in pairs[:, 0].argsort()), key=itemgetter(0))
-    wanted = ((image, {categories[label] for _, label in group}) for image, group in by_image)
-    while batch := dict(islice(wanted, IMAGES_PER_TRANSACTION)):
+    indices, images = np.fromiter(entries, np.dtype((np.int64, 2))).T
+    given = as_array(labels, int(indices.max(initial=0)) + 1)[indices]
+    rows = np.flatnonzero(given != UNLABELLED)
+    rows = rows[images[rows].argsort()]
+    firsts = np.flatnonzero(np.diff(images[rows], prepend=0))
+    for own in np.split(rows, firsts[IMAGES_PER_TRANSACTION::IMAGES_PER_TRANSACTION]):
+        batch: _Batch = {}
+        for image, label in zip(images[own].tolist(), given[own].tolist(), strict=True):
+            batch.setdefault(image, set()).add(categories[label])
         yield batch
 
 
@@ -163,12 +160,14 @@ def _store_batch(work: Work, batch: _Batch, user_id: int) -> int:
     What is known already is not said again, which also makes a resumed job safe.
     """
     job, new, repeats, overruled = work.job, NewAnswers(), [], 0
+    replaces = job.first_task in REPLACING
+    plain: dict[int, Class] = {}  # the images that have one verdict, and none of a person's
     with work.atomic():
         lock_project(job.project_id)
         histories = histories_of(batch)
         for image, given in batch.items():
             history = histories[image]
-            after = history.after_import(given, replaces=job.first_task in REPLACING)
+            after = history.after_import(given, replaces=replaces)
             for category, earlier in history.imported.items():
                 if category not in after:
                     new.withdraw(image, earlier, job.pk, user_id)
@@ -176,11 +175,14 @@ def _store_batch(work: Work, batch: _Batch, user_id: int) -> int:
                     repeats.append((job.pk, earlier.id, history.answers[-1].id))
             for category in after - history.imported.keys():
                 new.give(image, category, job.pk, user_id)
-            if history.by_people:
+            if len(after) == 1 and not history.was_judged and image in new.images:
+                [plain[image]] = after
+            elif history.by_people:
                 state, label = history.label_with(after)
                 is_other = state in Label.SETTLED and label not in given
                 overruled += is_other or state == Label.State.CANNOT_TELL
         new.store()
         insert_rows(Repeat, ("import_job_id", "answer_id", "last_answer"), repeats)
-        settle(list(new.images))
+        settle_imported(plain)
+        settle([image for image in new.images if image not in plain])
     return overruled

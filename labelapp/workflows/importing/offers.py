@@ -17,7 +17,6 @@ from labelapp.core.pools.models import Offer, Pool, Segment
 from labelapp.core.projects.classes import STORED_NO_CLASS, class_names
 from labelapp.workflows.importing.labels import (
     changes_of_import,
-    shortened,
     start_label_job,
     store_imported_labels,
 )
@@ -26,6 +25,7 @@ from prioritization.errors import InputError
 from prioritization.exchange.class_folders import folder_labels
 from prioritization.exchange.label_files import LabelFile, read_labels
 from prioritization.exchange.label_map import LabelMap
+from prioritization.exchange.row_matching import shortened
 from prioritization.labels import NO_CLASS
 
 _PAIR = np.dtype(("<i8", 2))
@@ -45,7 +45,7 @@ def find_offers(segment: Segment, manifest: Manifest, with_label_file: Path | No
             f"{folder}/ names no class. Images in it, which get no label: {count:,}."
             for folder, count in folders.other_folders.items()
         ]
-        found = LabelFile(manifest.by_entry(folders.labels), problems)
+        found = LabelFile(manifest.by_entry(folders.labels), shortened(problems, len(problems)))
         offers.append(_offer(segment, Offer.Source.FOLDERS, found))
     return offers
 
@@ -72,7 +72,7 @@ def _offer(segment: Segment, source: Offer.Source, found: LabelFile) -> Offer:
         source=source,
         pairs=np.fromiter(pairs, _PAIR).tobytes(),
         counts=Counter(ids[label] for label in found.labels.values()).most_common(),
-        problems=shortened(found.problems),
+        problems=found.problems,
     )
 
 

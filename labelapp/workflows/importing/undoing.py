@@ -23,7 +23,7 @@ from labelapp.core.jobs.models import USABLE, Job, Step, Task
 from labelapp.core.jobs.services import start_job
 from labelapp.core.jobs.worker import Work
 from labelapp.core.labeling import audits, gold, head, second_answers
-from labelapp.core.labeling.models import VERDICTS, Answer, Label, Outcome, Purpose, Repeat
+from labelapp.core.labeling.models import Answer, Label, Outcome, Purpose, Repeat
 from labelapp.core.labeling.retrains import retrain_stale_queues
 from labelapp.core.labeling.settling import settle
 from labelapp.core.pools.models import Offer
@@ -122,7 +122,7 @@ def _undo_batch(work: Work, job: Job, images: np.ndarray, user_id: int) -> None:
                     new.withdraw(image, answer, work.job.pk, user_id)
             for category, by in left.items():
                 new.give(image, category, by.job_id, by.user_id)
-            if not any(map(_is_a_persons_verdict, history.answers)):
+            if not history.was_judged:
                 untouched.append(image)
         new.store()
         changed = list(new.images)
@@ -132,10 +132,6 @@ def _undo_batch(work: Work, job: Job, images: np.ndarray, user_id: int) -> None:
         withdrawn = Label.objects.filter(image__in=changed, state=Label.State.WITHDRAWN)
         head.start_again(list(withdrawn.values_list("image", flat=True)))
         audits.forget_labels(withdrawn.filter(image__in=untouched))
-
-
-def _is_a_persons_verdict(answer: Said) -> bool:
-    return answer.outcome in VERDICTS and answer.purpose not in (Purpose.IMPORT, Purpose.GOLD)
 
 
 def _undone(job: Job) -> set[int]:

@@ -159,3 +159,14 @@ def test_a_former_name_counts_unless_it_could_be_another_class(tmp_path):
     found = read_labels(tmp_path / "labels", FILES, CLASSES, former_names={"hound": 1, "1": 0})
     assert found.labels == {0: 1}
     assert "could be 'dog', or the former name of 'cat'" in found.problems[0]
+
+
+def test_a_long_file_is_matched_across_batches_and_only_its_first_problems_are_listed():
+    files = [f"a/{n}.png" for n in range(4500)]
+    rows = [f"{n},dog" for n in range(4500)] + ["/x/a/4400.png,dog", "7.png,cat"]
+    rows += [f"other/{n}.png,cat" for n in range(1200)] + ["/y/a/4400.png,dog"]
+    found = parse("\n".join(rows), files)
+    assert found.labels == {n: 1 for n in range(4500) if n not in (7, 4400)}
+    assert found.problems[0].startswith("Row 8: Another row gives 'a/7.png' a different class")
+    assert found.problems[1].startswith("Row 4401: Another row names a different file")
+    assert found.problems[1000:] == ["And 205 more."]

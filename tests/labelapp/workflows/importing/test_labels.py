@@ -1,6 +1,6 @@
 import pytest
 
-from labelapp.core.labeling.models import Answer, Purpose
+from labelapp.core.labeling.models import Answer, Lease, Purpose, Tally
 from labelapp.core.labeling.settling import settle
 from labelapp.workflows.importing import labels
 from tests.labelapp.features.classifiers.calls import page
@@ -163,3 +163,12 @@ def test_an_npz_labels_only_the_images_that_it_holds(site):
     assert "another picture" in site.admin.finish(other_split, "failed")["error"]
     site.admin.finish(site.admin.upload(f"/pools/{pool}/labels", npz(images[:3], labels=[2, 1, 0])))
     assert labels_of(site, pool) == {"0": "bird", "1": "dog", "2": "cat"}
+
+
+def test_imports_and_corrections_move_the_count_of_bugs_and_end_leases(site, desk):
+    desk.label(1)
+    desk.claim(2)
+    for given in (desk.truth, dict.fromkeys(desk.logits, "(none of these)"), desk.predicted):
+        site.import_labels(desk.pool, given)
+        bugs = sum(desk.predicted[name] != x for name, x in desk.exported_labels().items())
+        assert (Tally.objects.get().bugs, Lease.objects.count()) == (bugs, 0)
