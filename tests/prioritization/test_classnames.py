@@ -1,5 +1,6 @@
 import pytest
 
+from prioritization import classnames
 from prioritization.classnames import NONE_OF_THESE, class_of_label, match_class
 from prioritization.errors import InputError
 from prioritization.labels import NO_CLASS
@@ -34,3 +35,11 @@ def test_digits_are_names_where_classes_are_named_like_indices():
     assert class_of_label(1, ["1", "2"]) == 1
     with pytest.raises(InputError, match="not a class"):
         class_of_label("0", ["1", "2"])
+
+
+def test_indexed_classes_are_read_once_however_many_labels_are_matched(monkeypatch):
+    folded, fold = [], classnames._folded
+    monkeypatch.setattr(classnames, "_folded", lambda name: folded.append(name) or fold(name))
+    classes = classnames.indexed([f"class {n}" for n in range(500)])
+    assert [class_of_label(f"CLASS {n}", classes) for n in range(500)] == list(range(500))
+    assert len(folded) <= 3 * 500

@@ -2,8 +2,8 @@ from typing import Any
 
 from django import forms
 
+from labelapp.core.labeling.models import Label
 from labelapp.core.pools.selectors import pools_with_images
-from labelapp.core.projects.classes import class_names
 from labelapp.core.projects.models import Project
 from labelapp.features.robustness import sending, services
 from labelapp.features.robustness.choosing import DEFAULT_IMAGES, MAX_IMAGES, Choice
@@ -57,7 +57,11 @@ class CheckForm(Form):
         pool = ByName(self.pools, empty_label=None, initial=checked.last())
         self.fields = {"pool": pool, **self.fields}
         classes: Any = self.fields["classes"]
-        classes.choices = [(name, name) for name in class_names(project.pk).values()]
+        # Only labelled images are drawn, and a project may have thousands of other classes.
+        labelled = Label.objects.filter(category__project=project).values("category")
+        classes.choices = list(
+            project.categories.filter(pk__in=labelled).values_list("name", "name")
+        )
 
     def clean_epsilons(self) -> list[float]:
         if self.cleaned_data.get("mode") != RobustnessCheck.Mode.FIXED:

@@ -1,5 +1,7 @@
 """What the labels of similar images say. A few confirmed bugs of one kind bring up the rest."""
 
+from functools import partial
+
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
 from scipy.sparse import csr_array
@@ -14,6 +16,7 @@ from prioritization.ranking.reasons import Reason
 ANCHORS = 600  # The labels that span the regression. All labels are fitted.
 _NARROWNESS, _NOISE, _JITTER = 2.0, 0.5, 0.01
 _SMALL_CHANCE = 0.05  # A correction below this says little, however sure the belief was.
+_FEW_CLASSES = 500  # Up to here, working out every class is faster than picking the contenders.
 
 
 def _judge(name: str, weight: float, spread: float) -> Judge:
@@ -62,9 +65,18 @@ def nearby_judges(belief: Belief, signal: str, space: Space, has_signal: np.ndar
     surprise = csr_array((rows.bugs[known.rows] - expit(doubt(known.contest)))[:, None])
     targets = [answers - _by_class(known, rows.class_count), surprise, answers][: len(judges)]
     fits = [features @ each for each in targets]
+
+    def in_contest(near: np.ndarray, fits: list[np.ndarray], case: Case) -> list[np.ndarray]:
+        """What each fit says of the case's contenders. The surprise has no classes."""
+        errors, surprise, *votes = fits
+        fitted = partial(_product_in_columns, near, contenders=case.signals["contenders"])
+        return [fitted(errors), near @ surprise, *map(fitted, votes)]
+
+    own = partial(_sparse_in_columns, contenders=known.signals["contenders"])
+    given = [own(targets[0]), surprise.toarray(), *map(own, targets[2:])]
     held_out = [
-        (features.T @ fit - leverage * each.toarray()) / (1 - leverage)
-        for fit, each in zip(fits, targets, strict=True)
+        (fitted - leverage * each) / (1 - leverage)
+        for fitted, each in zip(in_contest(features.T, fits, known), given, strict=True)
     ]
     for triangle in (ridge, root):
         fits = [solve_triangular(triangle, fit, lower=True, trans="T") for fit in fits]
@@ -72,16 +84,15 @@ def nearby_judges(belief: Belief, signal: str, space: Space, has_signal: np.ndar
     def as_opinions(case: Case, found: list[np.ndarray]) -> list[np.ndarray]:
         errors, surprise, *votes = found
         chances, contenders = np.exp(log_chances(case.contest)), case.signals["contenders"]
-        corrected = (chances + in_columns(errors, contenders)).clip(0, 1)
+        corrected = (chances + errors).clip(0, 1)
         return [
             np.log((corrected + _SMALL_CHANCE) / (chances + _SMALL_CHANCE)),
             against_prediction(surprise[:, 0], contenders),
-            *(in_columns(each, contenders) for each in votes),
+            *votes,
         ]
 
     def opinions(case: Case) -> list[np.ndarray]:
-        near = likeness(case)
-        return as_opinions(case, [near @ fit for fit in fits])
+        return as_opinions(case, in_contest(likeness(case), fits, case))
 
     return JudgeSet(judges, opinions, as_opinions(known, held_out))
 
@@ -94,7 +105,7 @@ def copy_judges(belief: Belief) -> JudgeSet:
     counts = members @ answers
 
     def shares(votes: csr_array, case: Case) -> np.ndarray:
-        votes_for = in_columns(votes.toarray(), case.signals["contenders"])
+        votes_for = _sparse_in_columns(votes, case.signals["contenders"])
         return votes_for / votes_for.sum(axis=1, keepdims=True).clip(1)
 
     def opinions(case: Case) -> list[np.ndarray]:
@@ -103,6 +114,22 @@ def copy_judges(belief: Belief) -> JudgeSet:
         return [shares(counts[nearest], case) * (groups[nearest] == own)[:, None]]
 
     return JudgeSet([_COPIES], opinions, [shares(counts[places] - answers, known)])
+
+
+def _product_in_columns(near: np.ndarray, fit: np.ndarray, contenders: np.ndarray) -> np.ndarray:
+    """`in_columns(near @ fit)`, without a value for each image and each of many classes."""
+    if fit.shape[1] <= _FEW_CLASSES:
+        return in_columns(near @ fit, contenders)
+    by_class = np.ascontiguousarray(fit.T)
+    listed = np.column_stack([np.einsum("ia,ia->i", near, by_class[x]) for x in contenders.T])
+    return np.column_stack([listed, near @ by_class.sum(axis=0) - listed.sum(axis=1)])
+
+
+def _sparse_in_columns(by_class: csr_array, contenders: np.ndarray) -> np.ndarray:
+    if by_class.shape[1] <= _FEW_CLASSES:
+        return in_columns(by_class.toarray(), contenders)
+    listed = by_class[np.arange(len(contenders))[:, None], contenders].toarray()
+    return np.column_stack([listed, by_class.sum(axis=1) - listed.sum(axis=1)])
 
 
 def _kernel(points: np.ndarray, anchors: np.ndarray) -> np.ndarray:

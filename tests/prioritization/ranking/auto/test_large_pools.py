@@ -102,3 +102,23 @@ def test_memory_grows_by_far_less_than_an_images_signals(monkeypatch):
 
     each_image = sum(values.nbytes for values in signals.values()) / IMAGES
     assert (peak(24) - peak(12)) / (12 * IMAGES) < each_image / 4
+
+
+def test_with_thousands_of_classes_no_array_has_one_for_each_image(monkeypatch):
+    monkeypatch.setattr(nearby, "ANCHORS", 20)
+    signals, truth = pool()
+    last = 21_000 // int(signals["contenders"].max())
+    spread_out = signals | {x: signals[x].astype(int) * last for x in ("predicted", "contenders")}
+    tracemalloc.start()
+    rank("auto", spread_out, first(300, truth * last))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 300 * 21_000 * 4
+
+
+def test_picking_the_contenders_ranks_as_working_out_every_class_does(monkeypatch):
+    signals, truth = pool("second_opinion")
+    whole = rank("auto", signals, first(100, truth))
+    monkeypatch.setattr(nearby, "_FEW_CLASSES", 0)
+    picked = rank("auto", signals, first(100, truth))
+    np.testing.assert_allclose(picked.scores, whole.scores, atol=1e-3)
