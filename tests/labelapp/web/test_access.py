@@ -103,6 +103,17 @@ def test_each_route_serves_its_role_and_the_audit_log_has_words_for_it(ours):
     assert not faults, "\n".join(faults)
 
 
+def test_each_route_serves_the_higher_roles_too(ours):
+    """An item is only for the person to whom it was served."""
+    faults = []
+    for route in ROUTES:
+        if Who.ANNOTATOR <= route.who <= Who.ADMIN and "item}" not in str(route.body):
+            for role in (role for role in Role if role > route.who):
+                if (reply := ours.send(route, ours.members[role])).is_refusal:
+                    faults.append(f"{route}: {role.name} got {reply.status}")
+    assert not faults, "\n".join(faults)
+
+
 def test_only_the_listed_routes_change_an_archived_project(ours):
     ours.site.admin.post(f"/projects/{ours.site.project}/archive")
     in_project = [route for route in ROUTES if Who.ANNOTATOR <= route.who <= Who.ADMIN]

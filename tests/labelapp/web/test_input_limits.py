@@ -14,9 +14,9 @@ from tests.labelapp.web.routes import ROUTES
 from tests.labelapp.web.test_access import meant_for, pattern_of
 
 MIB = 2**20
-HUGE = 10**30
+HUGE = 10**300
 # What the pages read from their addresses
-PAGE_NUMBERS = ("page", "classes", "job", "group", "reference", "parent", "pool", "model", "points")
+PAGE_NUMBERS = ("page", "classes", "folders", "pairs", "job", "group", "parent", "pool")
 
 
 def with_each_field(route, value):
@@ -28,7 +28,7 @@ def with_each_field(route, value):
 
 def with_query(route, query):
     path, _, usual = route.path.partition("?")
-    return replace(route, path=f"{path}?{usual}&{query}", body=route.body)
+    return replace(route, path=f"{path}?{usual}&{query}")
 
 
 def test_a_nul_is_refused_in_any_address_or_field(ours):
@@ -62,15 +62,18 @@ def test_a_huge_number_in_any_field_is_no_server_error(ours):
             assert ours.send(odd, meant_for(route, ours)).status < 500, odd
 
 
-def test_a_huge_offset_or_limit_is_refused(ours):
-    routes, tried = {pattern_of(x.path): x for x in ROUTES if x.method == "GET"}, set()
+def test_a_huge_number_in_a_query_is_no_server_error_and_as_an_offset_is_refused(ours):
+    routes, paged = {pattern_of(x.path): x for x in ROUTES if x.method == "GET"}, set()
     for path, operations in api.get_openapi_schema(path_prefix=API)["paths"].items():
-        names = {each["name"] for each in operations.get("get", {}).get("parameters", [])}
-        for name in names & {"offset", "limit"}:
-            route = with_query(routes[pattern_of(path)], f"{name}={HUGE}")
-            assert ours.send(route, ours.site.admin).status == 422, route
-            tried.add(path)
-    assert {f"{API}/activity", f"{API}/projects/{{project_id}}/jobs"} <= tried
+        for parameter in operations.get("get", {}).get("parameters", []):
+            if parameter["in"] == "query":
+                route = with_query(routes[pattern_of(path)], f"{parameter['name']}={HUGE}")
+                status = ours.send(route, ours.site.admin).status
+                assert status < 500, route
+                if parameter["name"] in ("offset", "limit"):
+                    assert status == 422, route
+                    paged.add(path)
+    assert {f"{API}/activity", f"{API}/projects/{{project_id}}/jobs"} <= paged
 
 
 @pytest.mark.parametrize(
