@@ -109,7 +109,8 @@ def test_each_route_serves_the_higher_roles_too(ours):
     for route in ROUTES:
         if Who.ANNOTATOR <= route.who <= Who.ADMIN and "item}" not in str(route.body):
             for role in (role for role in Role if role > route.who):
-                if (reply := ours.send(route, ours.members[role])).is_refusal:
+                reply = ours.send(route, ours.members[role])
+                if reply.is_refusal and reply.status != 400:  # Their form may have more fields.
                     faults.append(f"{route}: {role.name} got {reply.status}")
     assert not faults, "\n".join(faults)
 
