@@ -1,9 +1,15 @@
-"""Each person's speed, gold accuracy and agreement in one queue, by today's labels."""
+"""Each person's speed, gold accuracy and agreement in one queue, by today's labels.
+
+Scores go by a person's first verdict on an image. Its reply shows the prediction, so one that
+corrects it, or follows its undo, is no longer blind.
+"""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from labelapp.core.labeling.models import VERDICTS, Label, Outcome, Purpose
+from django.db.models import Q, QuerySet
+
+from labelapp.core.labeling.models import VERDICTS, Answer, Label, Outcome, Purpose
 from labelapp.core.labeling.selectors import standing_verdicts
 from labelapp.core.ranking.models import Queue
 from labelapp.features.quality.speed import Timing, seconds_per_answer
@@ -42,14 +48,12 @@ class Team:
 
 def team_of(queue: Queue) -> Team:
     people = _with_speeds(queue)
-    golds = standing_verdicts().filter(
-        queue=queue, purpose=Purpose.GOLD, image__label__state__in=Label.SETTLED
-    )
-    for name, outcome, category, *label in golds.values_list(
-        "user__username", "outcome", "category", "image__label__state", "image__label__category"
-    ):
-        if name in people:
-            people[name].gold.add([outcome, category] == label)
+    golds = queue.answers.filter(purpose=Purpose.GOLD, image__label__state__in=Label.SETTLED)
+    rows = golds.values_list("image", "image__label__state", "image__label__category")
+    labels = {image: (state, category) for image, state, category in rows}
+    for image, verdicts in _first_verdicts(golds).items():
+        for name in verdicts.keys() & people.keys():
+            people[name].gold.add(verdicts[name] == labels.get(image))
     said, reviews = _verdicts_on_images_of(queue)
     for image, verdicts in said.items():
         for name in verdicts.keys() & people.keys():
@@ -66,14 +70,17 @@ def team_of(queue: Queue) -> Team:
 def _with_speeds(queue: Queue) -> dict[str, Person]:
     people: dict[str, Person] = {}
     times: dict[str, list[Timing]] = defaultdict(list)
-    answers = queue.answers.filter(successor=None).exclude(outcome=Outcome.UNDO).order_by("id")
-    for name, outcome, served, stored in answers.values_list(
-        "user__username", "outcome", "item__served_at", "created_at"
+    timed_items: set[int] = set()
+    answers = queue.answers.exclude(outcome=Outcome.UNDO).order_by("id")
+    for name, outcome, successor, item, served, stored in answers.values_list(
+        "user__username", "outcome", "successor", "item", "item__served_at", "created_at"
     ):
         person = people.setdefault(name, Person(name))
-        person.answers += outcome in VERDICTS
-        person.skips += outcome == Outcome.SKIP
-        times[name].append(Timing(served.timestamp(), stored.timestamp()))
+        person.answers += outcome in VERDICTS and not successor
+        person.skips += outcome == Outcome.SKIP and not successor
+        if item not in timed_items:
+            timed_items.add(item)
+            times[name].append(Timing(served.timestamp(), stored.timestamp()))
     for name, person in people.items():
         person.seconds_per_answer = seconds_per_answer(times[name])
     return people
@@ -84,14 +91,20 @@ def _verdicts_on_images_of(
 ) -> tuple[dict[int, dict[str, Verdict]], dict[int, Verdict]]:
     """People's by image and name, and reviews by image. Another queue may have brought some."""
     images = queue.answers.exclude(purpose=Purpose.GOLD).filter(outcome__in=VERDICTS)
-    verdicts = standing_verdicts().filter(image__in=images.values("image"))
-    said: dict[int, dict[str, Verdict]] = defaultdict(dict)
-    reviews: dict[int, Verdict] = {}
-    for image, name, purpose, outcome, category in verdicts.values_list(
-        "image", "user__username", "purpose", "outcome", "category"
+    on_them = Q(image__in=images.values("image"))
+    apart = (Purpose.GOLD, Purpose.IMPORT, Purpose.REVIEW)
+    said = _first_verdicts(Answer.objects.filter(on_them).exclude(purpose__in=apart))
+    reviews = standing_verdicts().filter(on_them, purpose=Purpose.REVIEW)
+    rows = reviews.values_list("image", "outcome", "category")
+    return said, {image: (outcome, category) for image, outcome, category in rows}
+
+
+def _first_verdicts(answers: QuerySet[Answer]) -> dict[int, dict[str, Verdict]]:
+    """By image and name, whether or not they still stand."""
+    first: dict[int, dict[str, Verdict]] = defaultdict(dict)
+    verdicts = answers.filter(outcome__in=VERDICTS).order_by("id")
+    for image, name, outcome, category in verdicts.values_list(
+        "image", "user__username", "outcome", "category"
     ):
-        if purpose == Purpose.REVIEW:
-            reviews[image] = (outcome, category)
-        elif purpose not in (Purpose.GOLD, Purpose.IMPORT):
-            said[image][name] = (outcome, category)
-    return said, reviews
+        first[image].setdefault(name, (outcome, category))
+    return first

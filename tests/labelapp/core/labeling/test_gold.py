@@ -40,6 +40,20 @@ def test_a_gold_answer_changes_no_label_and_no_figure(site, desk, ann, bob):
     assert desk.get("/people")["people"][0]["gold"] == {"count": 2, "of": 2}
 
 
+def test_neither_a_correction_nor_an_undo_changes_a_gold_score(site, desk, ann):
+    always_gold(desk)
+    site.import_labels(desk.pool, dict.fromkeys(list(desk.truth)[:4], "cat"))
+    corrected, redone, undone, skipped = ann.claim(4)
+    for item in (corrected, redone, undone):
+        ann.answer(item, "dog")
+    ann.answer(skipped, outcome="skip")
+    ann.undo(redone)
+    ann.undo(undone)
+    for item in (corrected, redone, skipped):
+        ann.answer(item, "cat")
+    assert desk.get("/people")["people"][0]["gold"] == {"count": 1, "of": 4}
+
+
 @pytest.mark.parametrize(
     ("sources", "expected"),
     [

@@ -23,6 +23,17 @@ def test_agreement_counts_people_and_not_reviews_or_imports(site, desk, ann, bob
     assert (hers["upheld"], his["upheld"]) == ({"count": 1, "of": 1}, {"count": 0, "of": 1})
     assert "0.63" in desk.caller.browser.get(f"/queues/{desk.id}/people/").text
 
+    # Once the result is shown, going back to an image changes no score.
+    bob.answer(item, "dog")
+    after_correcting = desk.get("/people")
+    bob.undo(item)
+    for later in (after_correcting, desk.get("/people")):
+        assert later["alpha"] == team["alpha"]
+        assert [later["people"][1][key] for key in ("agreement", "upheld")] == [
+            his["agreement"],
+            his["upheld"],
+        ]
+
 
 def test_speed_leaves_out_breaks(desk, ann):
     ann.label(7)
