@@ -1,4 +1,4 @@
-"""Stores people's answers. One is kept even if its lease has run out or its queue has closed.
+"""Stores people's answers. One is kept even if its lease has run out or its queue is gone.
 
 A batch takes the same few statements as one answer.
 """
@@ -15,53 +15,26 @@ from django.utils import timezone
 
 from labelapp.base import sql
 from labelapp.base.errors import Conflict
-from labelapp.base.locks import lock_desk
+from labelapp.base.locks import lock_desk, lock_project
 from labelapp.base.transactions import TryAgain, repeatable
 from labelapp.core.accounts.models import User
-from labelapp.core.labeling import retrains, second_answers, settling, tallies, undoing
-from labelapp.core.labeling.claiming import ACCESS, CLASSES_AT_HAND, admit
-from labelapp.core.labeling.models import VERDICTS, Outcome, Purpose
-from labelapp.core.labeling.selectors import locked_queue
+from labelapp.core.labeling import budgets, retrains, second_answers, settling, tallies, undoing
+from labelapp.core.labeling.answer_statements import (
+    CONTEXT,
+    DELETED_QUEUES_CONTEXT,
+    ORPHANS,
+    RESENT,
+)
+from labelapp.core.labeling.claim_statements import CLASSES_AT_HAND
+from labelapp.core.labeling.claiming import admit
+from labelapp.core.labeling.models import VERDICTS, Item, Outcome, Purpose
 from labelapp.core.labeling.settling import AnswerRow, History
-from labelapp.core.labeling.succession import ITEM_IS_OWN, NOT_SERVED
+from labelapp.core.labeling.succession import NOT_SERVED
 from labelapp.core.projects.classes import class_ids, classes_named, classes_with_ids
 from labelapp.core.ranking import arrays
 from labelapp.core.ranking.models import Queue
 from prioritization.errors import InputError
 from prioritization.labels import NO_PREDICTION_NAME, UNLABELLED, is_bug
-
-_ITEM = """
-    item.id, item.queue_id, item.purpose, item."position", item.ranker_version, item.reason,
-    entry.image_id, entry."index", picker.kind, ranker.predictions_file, ranker.retrain_after,
-    (SELECT picker.kind = 'comparison' OR predictions_file = ranker.predictions_file
-        FROM labeling_tally WHERE queue_id = picker.id),
-    (SELECT second_share > 0 OR second_for_bugs FROM labeling_queuesettings
-        WHERE queue_id = picker.id),
-    (SELECT gold_share > 0 FROM labeling_queuesettings WHERE queue_id = picker.id) OR (SELECT 1
-        FROM labeling_item WHERE queue_id = picker.id AND purpose IN ('second', 'gold') LIMIT 1
-    ) IS NOT NULL
-"""
-_WITH_QUEUE = """
-    CROSS JOIN pools_entry entry CROSS JOIN ranking_queue picker CROSS JOIN ranking_ranker ranker
-    WHERE entry.id = item.entry_id AND picker.id = item.queue_id AND ranker.id = picker.ranker_id
-"""
-_ITEMS = sql.json_rows(
-    _ITEM, f"labeling_item item {_WITH_QUEUE} AND item.id IN (:items) AND {ITEM_IS_OWN}"
-)
-_KEYED = sql.json_rows(
-    'queue_id, "key", id',
-    """labeling_answer WHERE user_id = :user AND "key" IN (:keys) AND NOT ("key" = '')
-    AND queue_id IN (SELECT id FROM ranking_queue WHERE pool_id = queue.pool_id)""",
-)
-_CONTEXT = f"""
-    SELECT {ACCESS}, queue.project_id, {_ITEMS}, {_KEYED}
-    FROM ranking_queue queue WHERE queue.id = :queue
-"""
-_RESENT = f"""
-    SELECT answer.id, outcome, category_id, bug_number, {_ITEM}
-    FROM labeling_answer answer CROSS JOIN labeling_item item {_WITH_QUEUE}
-        AND item.id = answer.item_id AND answer.id IN (:answers)
-"""
 
 
 @dataclass(frozen=True)
@@ -86,19 +59,31 @@ Refusal = InputError | Http404
 
 class _Item(NamedTuple):
     id: int
-    queue_id: int  # The answer counts for the queue that picked it, also after a switch.
+    queue_id: int  # that picked it, and that the answer counts for; 0 once that one is deleted
     purpose: str
     position: int
     ranker_version: int
     reason: str
     image_id: int
-    entry_index: int
-    queue_kind: str
-    predictions_file: str
-    retrain_after: int | None
-    has_tally: bool | None
-    asks_for_seconds: bool | None
-    has_other_checks: bool | None  # gold, or checks served before they were turned off
+    entry_index: int = 0
+    queue_kind: str = ""
+    predictions_file: str = ""
+    retrain_after: int | None = None
+    has_tally: bool | None = None
+    governor_id: int | None = None
+    asks_for_seconds: bool = False
+    has_other_checks: bool | None = None  # gold, or checks served before they were turned off
+
+    @property
+    def tells_prediction(self) -> bool:
+        """Told what one of two versions said, people would go back and side with it."""
+        return self.queue_kind == Queue.Kind.RANKED
+
+    def was_answered_by(self, answer: AnswerRow) -> bool:
+        if self.queue_id:
+            return answer.item_id == self.id
+        place = (answer.purpose, answer.position)
+        return answer.item_id is None and place == (self.purpose, self.position)
 
     @property
     def numbers_bugs(self) -> bool:
@@ -122,14 +107,13 @@ class _Answer:
     @property
     def is_wrong(self) -> bool | None:
         label = settling.label_code(self.outcome, self.category_id)
-        if label == UNLABELLED or self.item.queue_kind == Queue.Kind.COMPARISON:
+        if label == UNLABELLED or not self.item.tells_prediction:
             return None
         return bool(is_bug(label, self.predicted))
 
     def feedback(self, classes: dict[int, str]) -> Feedback:
         item = self.item
-        # Told what one version said, people would go back and side with it.
-        if item.queue_kind == Queue.Kind.COMPARISON or self.outcome not in VERDICTS:
+        if not item.tells_prediction or self.outcome not in VERDICTS:
             return Feedback(item.id)
         predicted = classes.get(self.predicted, NO_PREDICTION_NAME)
         return Feedback(item.id, predicted, self.is_wrong, item.reason, self.bug_number)
@@ -146,19 +130,36 @@ def answer(user: User, queue_id: int, submission: Submission) -> Feedback:
     return result
 
 
-@repeatable
+class _NeedsProjectLock(Exception):
+    """Carries the project's id. It comes only once the caller has been admitted."""
+
+
 def answer_all(
     user: User, queue_id: int, submissions: Sequence[Submission]
 ) -> list[Feedback | Refusal]:
     """A result for each, in their order. One that is refused does not keep the others out."""
-    if any(each.outcome == Outcome.UNDO for each in submissions):
-        _Batch(user, queue_id, [])  # Nobody from outside gets to lock the project.
-        locked_queue(queue_id)  # An undo puts the image back into every queue that has it.
-    lock_desk(user.pk, queue_id, [each.item_id for each in submissions])
-    results = _Batch(user, queue_id, submissions).store()
-    while rest := submissions[len(results) :]:
-        results += _Batch(user, queue_id, rest).store()
-    return results
+    try:
+        return _store_all(user, queue_id, submissions)
+    except _NeedsProjectLock as need:
+        return _store_all(user, queue_id, submissions, project_to_lock=need.args[0])
+
+
+@repeatable
+def _store_all(
+    user: User, queue_id: int, submissions: Sequence[Submission], project_to_lock: int = 0
+) -> list[Feedback | Refusal]:
+    if project_to_lock:
+        lock_project(project_to_lock)
+    else:
+        lock_desk(user.pk, queue_id, [each.item_id for each in submissions])
+    results: list[Feedback | Refusal] = []
+    while True:
+        batch = _Batch(user, queue_id, submissions[len(results) :])
+        if batch.needs_project_lock and not project_to_lock:
+            raise _NeedsProjectLock(batch.project_id)
+        results += batch.store()
+        if len(results) == len(submissions):
+            return results
 
 
 class _Batch:
@@ -167,7 +168,9 @@ class _Batch:
     def __init__(self, user: User, queue_id: int, submissions: Sequence[Submission]) -> None:
         self.user_id, self.queue_id, self.submissions = user.pk, queue_id, submissions
         item_ids, keys = [x.item_id for x in submissions], [x.key for x in submissions] or [""]
-        rows = sql.run(_CONTEXT, user=user.pk, queue=queue_id, items=item_ids, keys=keys)
+        values = {"user": user.pk, "queue": queue_id, "items": item_ids, "keys": keys}
+        live = sql.run(CONTEXT, **values)
+        rows = live or sql.run(DELETED_QUEUES_CONTEXT, **values)
         self.classes = admit(user, queue_id, rows)
         self.project_id, items, keyed = rows[0][3:]
         if len(self.classes) > CLASSES_AT_HAND:
@@ -177,6 +180,15 @@ class _Batch:
         for item in self.items.values():
             if not item.has_tally:
                 raise TryAgain(partial(tallies.count, item.queue_id))
+        self.orphans_keys: dict[int, list[str]] = {}  # of the answers that each has had
+        if self.items.keys() != set(item_ids):
+            orphans = sql.run(ORPHANS, project=self.project_id, **values)
+            for pk, purpose, position, version, image, stored in orphans:
+                self.items[pk] = _Item(pk, 0, purpose, position, version, "", image)
+                self.orphans_keys[pk] = [key for (key,) in sql.rows_in(stored)]
+        # An undo puts the image back into every queue, and `lock_desk` knows of no deleted one.
+        has_undo = any(each.outcome == Outcome.UNDO for each in submissions)
+        self.needs_project_lock = has_undo or not live or bool(self.orphans_keys)
 
     def store(self) -> list[Feedback | Refusal]:
         """As many as name no image and no key twice. The next would depend on an earlier one."""
@@ -198,6 +210,8 @@ class _Batch:
                     results.append(earlier[0])
                 elif item is None:
                     raise Http404(NOT_SERVED.format(each.item_id))
+                elif each.key in self.orphans_keys.get(item.id, ()):
+                    results.append(_Answer(item, each.outcome, None))
                 else:
                     new[item.image_id] = self._checked(each, item, histories[item.image_id])
                     results.append(new[item.image_id])
@@ -207,15 +221,15 @@ class _Batch:
         if new:
             self._write(list(new.values()), histories)
         if len(self.classes) > CLASSES_AT_HAND:
-            told = {x.predicted for x in results if isinstance(x, _Answer)}
-            self.classes |= classes_with_ids(told)
+            told = [x for x in results if isinstance(x, _Answer) and x.item.tells_prediction]
+            self.classes |= classes_with_ids({x.predicted for x in told})
         return [x.feedback(self.classes) if isinstance(x, _Answer) else x for x in results]
 
     def _resent(self) -> dict[tuple[int, str], _Answer]:
         stored = {
             pk: _Answer(_Item(*item), outcome, category, bug_number=number)
             for pk, outcome, category, number, *item in sql.run(
-                _RESENT, answers=list(self.stored_keys.values())
+                RESENT, answers=list(self.stored_keys.values())
             )
         }
         return {key: stored[pk] for key, pk in self.stored_keys.items()}
@@ -234,7 +248,8 @@ class _Batch:
         rows = {}
         for each in answers:
             item, superseded = each.item, each.supersedes and each.supersedes.id
-            place = (item.id, item.queue_id, item.position, item.purpose)
+            served = (item.id, item.queue_id) if item.queue_id else (None, None)
+            place = (*served, item.position, item.purpose)
             row = AnswerRow(0, self.user_id, *place, each.outcome, each.category_id, superseded)
             histories[item.image_id].answers.append(row)
             rows[item] = row
@@ -265,14 +280,14 @@ class _Batch:
             second_answers.follow_answers(images)
         for each in answers:
             if each.outcome == Outcome.UNDO:
-                undoing.hand_back(each.item.id)
+                undoing.hand_back(each.item.id, each.item.image_id)
 
 
 def _superseded(own: list[AnswerRow], item: _Item, outcome: Outcome) -> AnswerRow | None:
     """`own` are the person's standing answers to the image, the newest first."""
     if outcome == Outcome.SKIP:
         return None
-    of_item = [each for each in own if each.item_id == item.id]
+    of_item = [each for each in own if item.was_answered_by(each)]
     if outcome in VERDICTS:
         # Gold answers, reviews and imports stand apart from what the same person said at a desk.
         apart = (Purpose.GOLD, Purpose.REVIEW, Purpose.IMPORT)
@@ -300,6 +315,8 @@ def _count(answers: list[_Answer], bugs_by_image: dict[int, Counter[int]]) -> No
             moves[queue_id]["bugs"] += change
         is_new_bug = bugs_by_image[each.item.image_id][each.item.queue_id] > 0 and each.is_wrong
         bugs_so_far.append(own["bugs"] if is_new_bug and each.item.numbers_bugs else None)
+    for queue_id, spent in _spend_elsewhere(answers).items():
+        moves[queue_id]["spent"] += spent
     counts = {queue: settling.move_tally(queue, **moves[queue]) for queue in sorted(moves)}
     for each, so_far in zip(answers, bugs_so_far, strict=True):
         if so_far is not None:
@@ -311,3 +328,22 @@ def _count(answers: list[_Answer], bugs_by_image: dict[int, Counter[int]]) -> No
         # Only the answer that reaches the count asks, and not all that come just after it.
         if every and since // every > (since - moves[queue_id]["verdicts"]) // every:
             retrains.retrain_on_commit(queue_id)
+
+
+def _spend_elsewhere(answers: list[_Answer]) -> Counter[int]:
+    """Charges the successors of deleted queues, and returns what each governor has to pay."""
+    spent: Counter[int] = Counter()
+    refunded = []
+    for each in answers:
+        item, cost = each.item, int(each.outcome in VERDICTS)
+        old = each.supersedes if each.supersedes and each.supersedes.outcome in VERDICTS else None
+        if old and old.item_id:
+            refunded.append(old.item_id)
+        if item.governor_id:
+            spent[item.governor_id] += cost
+        if not item.queue_id:
+            budgets.charge_successor(item.id, cost - bool(old and item.was_answered_by(old)))
+    if refunded:
+        governed = Item.objects.filter(pk__in=refunded).exclude(governor=None)
+        spent.subtract(governed.values_list("governor", flat=True))
+    return spent

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from django.conf import settings
 from django.http import Http404
@@ -17,7 +17,15 @@ from labelapp.base.image_urls import image_url
 from labelapp.base.locks import lock_desk
 from labelapp.base.transactions import TryAgain, repeatable
 from labelapp.core.accounts.models import User
-from labelapp.core.labeling import audits, budgets, gold, head, second_answers, sources
+from labelapp.core.labeling import audits, budgets, gold, governing, head, second_answers, sources
+from labelapp.core.labeling.claim_statements import (
+    ADD_ITEMS,
+    CLASSES_AT_HAND,
+    COUNT_ITEMS,
+    QUEUE,
+    QueueRow,
+)
+from labelapp.core.labeling.deleted_queues import successor_of
 from labelapp.core.labeling.models import Lease, Purpose, QueueSettings
 from labelapp.core.labeling.sources import Pick
 from labelapp.core.projects.classes import classes_with_ids
@@ -39,81 +47,9 @@ EmptyReason = Literal[
 
 _chance = random.SystemRandom()
 
-# Up to this many classes come with a call's first statement. Of more, it looks up those it needs.
-CLASSES_AT_HAND = 100
-_CLASSES = f"""(SELECT "position", id, name FROM projects_category
-    WHERE project_id = queue.project_id ORDER BY name LIMIT {CLASSES_AT_HAND + 1}) at_hand"""
-# What a claim and an answer both read first. `admit` takes these three columns.
-ACCESS = f"""
-    EXISTS (SELECT 1 FROM projects_membership
-        WHERE project_id = queue.project_id AND user_id = :user),
-    (SELECT archived_at IS NOT NULL FROM projects_project WHERE id = queue.project_id),
-    {sql.json_rows('"position", id, name', _CLASSES)}
-"""
-_ASSIGNEES = "SELECT 1 FROM labeling_queuesettings_assignees WHERE queuesettings_id = queue.id"
-_BACKLOGS = sql.json_rows(
-    """queue_id,
-    (SELECT 1 FROM labeling_requestedentry WHERE queue_id = own.queue_id AND is_open LIMIT 1),
-    (SELECT 1 FROM labeling_secondrequest WHERE queue_id = own.queue_id LIMIT 1)""",
-    "labeling_queuesettings own WHERE own.queue_id = :queue OR own.successor_id = :queue",
-)
-_QUEUE = f"""
-    SELECT {ACCESS}, queue.id, queue.pool_id, queue.kind,
-        COALESCE(queue.audit_share, {audits.DEFAULT_SHARE}), queue.head_end,
-        queue.head_is_whole, COALESCE(ranker.version, 0), ranker.predictions_file,
-        options.state, options.successor_id, options.show_prediction, options.budget,
-        options.gold_share,
-        options.second_for_bugs AND options.bugs_judged_on <> ranker.predictions_file,
-        NOT EXISTS ({_ASSIGNEES}) OR EXISTS ({_ASSIGNEES} AND user_id = :user),
-        {_BACKLOGS}
-    FROM ranking_queue queue
-    LEFT JOIN ranking_ranker ranker ON ranker.id = queue.ranker_id
-    LEFT JOIN labeling_queuesettings options ON options.queue_id = queue.id
-    WHERE queue.id = :queue
-"""
-# Claims that run at the same moment can give their items the same positions.
-_ADD_ITEMS = f"""
-    INSERT INTO labeling_item (queue_id, user_id, ranker_version, served_at, entry_id, purpose,
-        reason, "position")
-    SELECT queue.id, :user, :version, :now, column1, column2, column3, queue.served + column4
-    FROM ranking_queue queue, (VALUES :rows) picks
-    WHERE queue.id = :queue
-        AND NOT EXISTS (
-            SELECT 1 FROM labeling_label WHERE image_id IN (:firsts) AND state <> 'withdrawn')
-        AND NOT EXISTS (SELECT 1 FROM labeling_lease WHERE expires_at > :now AND (
-            (slot = {Lease.FIRST_SLOT} AND image_id IN (:firsts))
-            OR (slot = {Lease.SECOND_SLOT} AND image_id IN (:seconds))))
-    ORDER BY column4 RETURNING entry_id, id
-"""
-_COUNT_ITEMS = """
-    UPDATE ranking_queue SET served = served + :count, opened_at_label = CASE
-        WHEN served > 0 THEN opened_at_label
-        ELSE (SELECT COALESCE(MAX(id), 0) FROM labeling_label) END
-    WHERE id = :queue
-"""
-
 # What to do, once the transaction has ended, before the claim starts again. Unlike `TryAgain` it
 # lets the transaction commit: a rollback would cost the connection its kept plans.
 _Chore = Callable[[], object]
-
-
-class _QueueRow(NamedTuple):
-    queue_id: int
-    pool_id: int
-    kind: str
-    audit_share: float
-    head_end: int
-    head_is_whole: bool
-    ranker_version: int  # 0 until it has been ranked
-    predictions_file: str
-    state: str | None  # None until the queue has settings
-    successor_id: int | None
-    show_prediction: bool
-    budget: int | None
-    gold_share: float
-    seconds_are_stale: bool
-    is_assigned: bool
-    backlogs: str  # of this queue, and of those that it serves for since a switch
 
 
 @dataclass(frozen=True)
@@ -132,6 +68,7 @@ class Claim:
     items: list[Card] = field(default_factory=list)
     empty_because: EmptyReason | None = None
     moved_to: int | None = None  # the queue that served in the place of the one asked
+    governed_by: int | None = None  # the lead's queue that `empty_because` speaks of, if another
 
 
 def claim(user: User, queue_id: int, count: int, *, include_skipped: bool = False) -> Claim:
@@ -141,7 +78,7 @@ def claim(user: User, queue_id: int, count: int, *, include_skipped: bool = Fals
         served()
     moved_to = request.desk.queue_id if request.desk.queue_id != queue_id else None
     if isinstance(served, str):
-        return Claim(empty_because=served, moved_to=moved_to)
+        return Claim(empty_because=served, moved_to=moved_to, governed_by=request.governed_by)
     # Files are read from here on, with no lock held.
     if unexplained := {pick.item_id: pick.entry_index for pick in served if pick.reason is None}:
         head.explain_items(request.desk.queue_id, unexplained)
@@ -191,7 +128,10 @@ class _Request:
     count: int
     include_skipped: bool
     has_drawn_audits: bool = False  # once for each claim, however often it starts again
-    desk: _QueueRow = field(init=False)
+    head_has_all_permitted: bool = False
+    rules: governing.Rules | None = None  # in an annotator's own queue
+    governed_by: int | None = None
+    desk: QueueRow = field(init=False)
     classes: dict[int, str] = field(init=False)
     class_count: int = field(init=False)  # as far as they are at hand
 
@@ -215,6 +155,7 @@ class _Request:
             if not room:
                 return "held" if unspent > 0 else "budget"
             count = min(count, room)
+        self.rules = governing.Rules(self.user.pk, desk.queue_id, now) if desk.is_governed else None
 
         skipper = 0 if self.include_skipped else self.user.pk
         while (served := self._take(count, now, skipper)) is None:
@@ -224,8 +165,8 @@ class _Request:
     def _take(self, count: int, now: datetime, skipper: int) -> list[Pick] | _Chore | None:
         """None if someone took one of the images just before this one locked it."""
         desk, found = self.desk, self._find(count, now, skipper)
-        if len(found) < count and not desk.head_is_whole:
-            return partial(head.extend_head, desk.queue_id, desk.head_end)
+        if len(found) < count and not desk.head_is_whole and (extend := self._extension(now)):
+            return extend
         if not found:
             return []
         held = [pick for pick in found if pick.item_id]
@@ -234,12 +175,35 @@ class _Request:
         new = _with_audits_among_the_ranked([pick for pick in found if not pick.item_id])
         if desk.gold_share:
             new = gold.mix_in(new, desk.gold_share, self._values(now, skipper), _chance)
+        governors: dict[int, int | None] = {}
+        if self.rules:
+            governors = self.rules.allot(new)
+            new = [pick for pick in new if pick.image_id in governors]
         if new and not (new := self._add_items(new, now)):
             return None
+        if self.rules:
+            governing.record({pick.item_id: governors[pick.image_id] for pick in new})
         _lease(held + new, self.user.pk, desk.queue_id, now)
         if new:  # Last, since the queue's other claims wait from here until the commit.
-            sql.run(_COUNT_ITEMS, count=len(new), queue=desk.queue_id)
+            sql.run(COUNT_ITEMS, count=len(new), queue=desk.queue_id)
         return held + new
+
+    def _extension(self, now: datetime) -> _Chore | None:
+        """Past barred images a head is not extended in order: they might be the whole pool."""
+        desk, rules = self.desk, self.rules
+        if not (rules and rules.barred_pools):
+            return partial(head.extend_head, desk.queue_id, desk.head_end)
+        is_all_barred = desk.pool_id in rules.barred_pools and not rules.open_pools
+        if is_all_barred or self.head_has_all_permitted:
+            return None
+
+        def add_permitted() -> None:
+            entries = sql.run(sources.PERMITTED_OUTSIDE_HEAD, **self._values(now, 0))
+            self.head_has_all_permitted = len(entries) <= head.HEAD_SIZE
+            if entries:
+                head.add_to_head(desk.queue_id, entries)
+
+        return add_permitted
 
     def card(self, pick: Pick) -> Card:
         # With few classes every one is a choice, so the list says nothing about the model.
@@ -254,10 +218,14 @@ class _Request:
         return Card(pick.item_id, pick.file_name, url, choices, predicted)
 
     def _open(self, queue_id: int) -> None:
-        rows = sql.run(_QUEUE, user=self.user.pk, queue=queue_id)
-        self.classes = admit(self.user, queue_id, rows)
+        rows = sql.run(QUEUE, user=self.user.pk, queue=queue_id)
+        if not rows and (successor := successor_of(queue_id)):
+            lock_desk(self.user.pk, successor)
+            self._open(successor)
+            return
+        self.classes = admit(self.user, self.queue_id, rows)
         self.class_count = len(self.classes)
-        self.desk = _QueueRow(*rows[0][3:])
+        self.desk = QueueRow(*rows[0][3:])
         if self.desk.state is None:
             raise TryAgain(partial(QueueSettings.objects.get_or_create, queue_id=queue_id))
 
@@ -273,6 +241,8 @@ class _Request:
             "scored": arrays.scored(desk),
             "predictions": desk.predictions_file,
             "purpose": (Purpose.COMPARISON if is_comparison else Purpose.RANKED).value,
+            "barred_pools": sorted(self.rules.barred_pools) if self.rules else [],
+            "open_pools": sorted(self.rules.open_pools) if self.rules else [],
         }
 
     def _find(self, count: int, now: datetime, skipper: int) -> list[Pick]:
@@ -281,6 +251,9 @@ class _Request:
         parts = [sources.HELD]
         parts += [sources.REQUESTED.format(queue=each[0]) for each in backlogs if each[1]]
         parts += [sources.SECOND.format(queue=each[0]) for each in backlogs if each[2]]
+        if self.rules:
+            asking = self.rules.queues_with_seconds
+            parts += [sources.GOVERNORS_SECOND.format(queue=each) for each in asking]
         parts += [sources.AUDITS, sources.RANKED] if self.desk.audit_share else [sources.RANKED]
         # Both databases run the parts in turn, and stop, and so stop locking, at the limit.
         statement = " UNION ALL ".join(parts) + " LIMIT :limit"
@@ -312,7 +285,7 @@ class _Request:
     def _add_items(self, picks: list[Pick], now: datetime) -> list[Pick]:
         """Adds none if any has been leased or answered since the statement that found it began."""
         stored = sql.run(
-            _ADD_ITEMS,
+            ADD_ITEMS,
             queue=self.desk.queue_id,
             user=self.user.pk,
             version=self.desk.ranker_version,
@@ -333,6 +306,9 @@ class _Request:
         [(any_left, any_own)] = sql.run(sources.ANY_LEFT, queues=queues, **self._values(now, 0))
         if any_left:
             return "held_by_you" if any_own else "held"
+        if self.rules and (obstacle := self.rules.obstacle(self._values(now, 0))):
+            self.governed_by = obstacle.queue_id
+            return obstacle.why_not
         is_whole = arrays.scored(self.desk) == Queue.objects.get(pk=self.desk.queue_id).pool.size
         return "finished" if is_whole else _why_unfinished(self.desk.queue_id)
 

@@ -1,6 +1,7 @@
 """The top of a ranking, as rows, so that a claim costs the same whatever the pool's size."""
 
-from collections.abc import Callable, Collection, Mapping
+import heapq
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -45,6 +46,17 @@ def extend_head(queue_id: int, head_end: int) -> None:
         order = order_of(queue.ranker)
         queue.head.exclude(still_to_ask("image")).delete()
         _append(queue, order, start=head_end)
+
+
+@repeatable
+def add_to_head(queue_id: int, entries: Sequence[tuple[int, ...]]) -> None:
+    """The best of these, however far down they rank. Each is an index, an id and an image's id."""
+    queue = locked_queue(queue_id, lock_jobs)
+    if queue.ranker:
+        ranks, reason_of = arrays.whole(arrays.ranks(queue.ranker)), reasons.of_all(queue.ranker)
+        best = heapq.nsmallest(HEAD_SIZE, entries, key=lambda each: int(ranks[each[0]]))
+        queue.head.exclude(still_to_ask("image")).delete()
+        _store(queue, [(int(ranks[each[0]]) - 1, *each) for each in best], reason_of)
 
 
 def return_to_heads(image_id: int) -> None:
@@ -106,12 +118,14 @@ def _append(queue: Queue, order: Order, start: int) -> None:
     found.sort()
     if len(found) > HEAD_SIZE:
         found, start = found[:HEAD_SIZE], found[HEAD_SIZE][0]
-    candidates = (
-        Candidate(
-            queue=queue, rank=rank, entry_id=entry, image_id=image, reason=order.reason_of(at)
-        )
-        for rank, at, entry, image in found
-    )
-    Candidate.objects.bulk_create(candidates, ignore_conflicts=True)
+    _store(queue, found, order.reason_of)
     queue.head_end, queue.head_is_whole = start, start >= len(order.indices)
     queue.save(update_fields=["head_end", "head_is_whole"])
+
+
+def _store(queue: Queue, rows: Sequence[tuple[int, ...]], reason_of: Callable[[int], str]) -> None:
+    candidates = (
+        Candidate(queue=queue, rank=rank, entry_id=entry, image_id=image, reason=reason_of(index))
+        for rank, index, entry, image in rows
+    )
+    Candidate.objects.bulk_create(candidates, ignore_conflicts=True)

@@ -3,8 +3,8 @@ from django.db.models import Q
 
 from labelapp.core.accounts.models import User
 from labelapp.core.jobs.models import Job
-from labelapp.core.pools.models import Entry, Image, Pool
-from labelapp.core.projects.models import Category
+from labelapp.core.pools.models import ComputedFromImage, Entry, Image, Pool
+from labelapp.core.projects.models import Category, Project
 from labelapp.core.ranking.models import Queue
 
 
@@ -55,13 +55,15 @@ class QueueSettings(models.Model):
     # The queue that a lead switched to. It serves this one's people while this one is closed.
     successor = models.ForeignKey(Queue, models.SET_NULL, null=True, related_name="+")
     has_switched = models.BooleanField(default=False)  # ever, from or to another
+    # An annotator started it, and no lead has taken it over: see `governing`.
+    is_governed = models.BooleanField(default=False)
 
 
 class Tally(models.Model):
     """A queue's running counts, so that no claim or answer has to count labels."""
 
     queue = models.OneToOneField(Queue, models.CASCADE, primary_key=True, related_name="+")
-    spent = models.IntegerField()  # standing verdicts given through the queue
+    spent = models.IntegerField()  # standing verdicts given through the queue, or governed by it
     since_retrain = models.IntegerField(default=0)  # verdicts since one was asked for
     bugs = models.IntegerField(default=0)
     predictions_file = models.CharField(max_length=255, blank=True)  # what `bugs` was counted on
@@ -78,6 +80,8 @@ class Item(models.Model):
     ranker_version = models.PositiveIntegerField()
     reason = models.TextField(blank=True)  # shown only after the answer
     served_at = models.DateTimeField(auto_now_add=True)
+    # In an annotator's own queue: the lead's queue under whose rules it was served.
+    governor = models.ForeignKey(Queue, models.SET_NULL, null=True, related_name="+")
 
     class Meta:
         indexes = [
@@ -87,6 +91,30 @@ class Item(models.Model):
                 name="checks_served",
             )
         ]
+
+
+class DeletedQueue(models.Model):
+    """Stands in for a queue, under its id, for the desks that still call it."""
+
+    id = models.BigIntegerField(primary_key=True)
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+")
+    pool_id = models.BigIntegerField()  # The pool may be gone too.
+    successor = models.ForeignKey(Queue, models.SET_NULL, null=True, related_name="+")
+
+    class Meta:
+        verbose_name = "queue"  # so that a refusal tells an outsider nothing
+
+
+class OrphanItem(ComputedFromImage, models.Model):
+    """An item of a deleted queue, under its id. It can be answered as long as its image is kept."""
+
+    id = models.BigIntegerField(primary_key=True)
+    queue = models.ForeignKey(DeletedQueue, models.CASCADE, related_name="+")
+    image = models.ForeignKey(Image, models.CASCADE, related_name="+")
+    user = models.ForeignKey(User, models.CASCADE, related_name="+", db_index=False)
+    purpose = models.CharField(max_length=10, choices=Purpose)
+    position = models.PositiveBigIntegerField()
+    ranker_version = models.PositiveIntegerField()
 
 
 class Lease(models.Model):

@@ -39,6 +39,13 @@ def standing_verdicts() -> QuerySet[Answer]:
     return Answer.objects.filter(outcome__in=VERDICTS, successor=None)
 
 
+def count_spent(queue_id: int) -> int:
+    """What a budget limits: the standing verdicts that the queue served or governed."""
+    verdicts = standing_verdicts()
+    governed = verdicts.filter(item__governor=queue_id)
+    return verdicts.filter(queue=queue_id).count() + governed.count()
+
+
 def last_answer_id() -> int:
     """An answer with a lower id may still be on its way in: see `answers_complete_up_to`."""
     return Answer.objects.aggregate(last=Max("id", default=0))["last"]

@@ -35,6 +35,12 @@ _UNSKIPPED = _none("""labeling_answer skip WHERE user_id = :skipper AND outcome 
 # Even an answer that was undone has shown its giver the prediction.
 _NEVER_JUDGED = _none("""labeling_answer WHERE user_id = :user AND import_job_id IS NULL
     AND outcome NOT IN ('skip', 'undo')""")
+_IN_POOLS = "NOT " + _none("pools_entry copy WHERE pool_id + 0 IN ({})")
+# See `governing`. In a lead's queue no pool is barred, and an empty list stands for 0.
+_PERMITTED = f"""(0 IN (:barred_pools) OR NOT ({_IN_POOLS.format(":barred_pools")})
+    OR {_IN_POOLS.format(":open_pools")})"""
+_ASSIGNEES = "SELECT 1 FROM labeling_queuesettings_assignees WHERE queuesettings_id = queue.id"
+IS_ASSIGNED = f"NOT EXISTS ({_ASSIGNEES}) OR EXISTS ({_ASSIGNEES} AND user_id = :user)"
 _ENTRY = 'entry.id, entry."index", entry.file_name, image.id, image.digest'
 # Unlike JOIN, it makes SQLite read the tables in the order written.
 _WITH_IMAGE = """CROSS JOIN pools_entry entry CROSS JOIN pools_image image
@@ -59,6 +65,7 @@ def _source(
         SELECT {_ENTRY}, 0, CAST({purpose} AS text), {slot}, CAST({reason} AS text),
             CAST(:predictions AS text)
         FROM {table} source {_WITH_IMAGE} AND {where} AND {unleased} AND {_UNSKIPPED}
+            AND {_PERMITTED}
         ORDER BY {order} LIMIT :limit {sql.for_update("image", skip_locked=True)}
     ) part"""
 
@@ -80,17 +87,28 @@ REQUESTED = _source(
     "source.id",
     purpose="source.purpose",
 )
-# Two ranges of the index, so that the person's own backlog is never read.
-SECOND = " UNION ALL ".join(
-    _source(
-        "labeling_secondrequest",
-        f"source.queue_id = {{queue:d}} AND first_user_id {side} :user AND {_NEVER_JUDGED}",
-        "first_user_id, source.id",
-        purpose="'second'",
-        slot=Lease.SECOND_SLOT,
+
+
+def _seconds(requests: str) -> str:
+    # Two ranges of the index, so that the person's own backlog is never read.
+    return " UNION ALL ".join(
+        _source(
+            requests,
+            f"""source.queue_id = {{queue:d}} AND first_user_id {side} :user
+                AND entry."index" < :scored AND {_NEVER_JUDGED}""",
+            "first_user_id, source.id",
+            purpose="'second'",
+            slot=Lease.SECOND_SLOT,
+        )
+        for side in "><"
     )
-    for side in "><"
-)
+
+
+SECOND = _seconds("labeling_secondrequest")
+# Those that a lead's queue asks for, as entries of the pool of a queue that it governs.
+GOVERNORS_SECOND = _seconds("""(SELECT request.id, queue_id, first_user_id, own.id AS entry_id
+    FROM labeling_secondrequest request CROSS JOIN pools_entry own
+    WHERE own.image_id = request.image_id AND own.pool_id + 0 = :pool)""")
 # Those just drawn, and those that were skipped or abandoned: an open one widens the interval.
 AUDITS = _source(
     "labeling_audit", f"source.pool_id = :pool AND {_IS_OPEN}", "source.id", purpose="'audit'"
@@ -110,17 +128,25 @@ GOLD = f"""
             WHERE image_id = image.id AND slot >= {Lease.GOLD_SLOTS_FROM}),
         NULL, :predictions
     FROM labeling_goldimage source {_WITH_IMAGE} AND source.id IN (:window)
-        AND entry."index" < :scored AND {_NEVER_JUDGED} AND {_UNSKIPPED}
+        AND entry."index" < :scored AND {_NEVER_JUDGED} AND {_UNSKIPPED} AND {_PERMITTED}
         AND {_none("labeling_lease WHERE user_id = :user")}
         AND NOT {_none("labeling_label WHERE state IN ('class', 'none_of_these')")}
 """
 
 _LEFT = f"""
     EXISTS (SELECT 1 FROM ranking_candidate entry
-        WHERE queue_id = :queue AND {_UNANSWERED} AND {{also}})
+        WHERE queue_id = :queue AND {_UNANSWERED} AND {_PERMITTED} AND {{also}})
     OR EXISTS (SELECT 1 FROM labeling_secondrequest entry WHERE queue_id IN (:queues)
         AND (first_user_id < :user OR first_user_id > :user) AND {_NEVER_JUDGED} AND {{also}})
 """
 _IS_OWN = f"NOT {_none('labeling_lease WHERE user_id = :user AND expires_at > :now')}"
 # Whether there is work for this person once it is let go of, and whether they hold any of it.
 ANY_LEFT = f"SELECT {_LEFT.format(also='TRUE')}, {_LEFT.format(also=_IS_OWN)}"
+
+# These two read a whole pool, and are only for a governed queue from which images are kept back.
+_TO_ASK = f'pools_entry entry WHERE pool_id = :pool AND "index" < :scored AND {_UNANSWERED}'
+FIRST_BARRED = f"SELECT image_id FROM {_TO_ASK} AND NOT {_PERMITTED} LIMIT 1"
+PERMITTED_OUTSIDE_HEAD = f"""
+    SELECT "index", id, image_id FROM {_TO_ASK} AND {_PERMITTED}
+        AND {_none("ranking_candidate WHERE queue_id + 0 = :queue")}
+"""

@@ -2,13 +2,13 @@
 
 from labelapp.base.transactions import repeatable
 from labelapp.core.labeling.models import Tally
-from labelapp.core.labeling.selectors import answered_entries, locked_queue, standing_verdicts
+from labelapp.core.labeling.selectors import answered_entries, count_spent, locked_queue
 from labelapp.core.ranking import arrays
 from labelapp.core.ranking.models import Queue
 
 
 def spent(queue: Queue) -> int:
-    """What a budget limits: the standing verdicts given through the queue. Lock the project."""
+    """The running value of `count_spent`. Lock the project."""
     return _tally(queue).spent
 
 
@@ -27,5 +27,5 @@ def count(queue_id: int) -> Tally:
 
 def _tally(queue: Queue) -> Tally:
     return Tally.objects.filter(pk=queue.pk).first() or Tally.objects.create(
-        queue=queue, spent=standing_verdicts().filter(queue=queue).count()
+        queue=queue, spent=count_spent(queue.pk)
     )

@@ -3,7 +3,7 @@
 from typing import Any
 
 from django.conf import settings
-from django.db.models import Max, QuerySet
+from django.db.models import Max, Q, QuerySet
 from django.utils import timezone
 
 from labelapp.core.labeling import tallies
@@ -14,18 +14,21 @@ from labelapp.core.labeling.succession import serving_settings
 
 
 def is_taken_by_another(item_id: int) -> bool:
-    item = Item.objects.select_related("entry").get(pk=item_id)
+    item = Item.objects.select_related("entry").filter(pk=item_id).first()
+    if item is None:  # Its queue is deleted, so an undo takes nothing from anyone.
+        return False
     taken = _live_leases().filter(image_id=item.entry.image_id, slot=_slot_of(item))
     return taken.exclude(user_id=item.user_id).exists()
 
 
-def hand_back(item_id: int) -> None:
+def hand_back(item_id: int, image_id: int) -> None:
     """Lease the item again, if its image is still wanted and the person could be served it."""
-    item = Item.objects.select_related("entry", "queue").get(pk=item_id)
-    image_id = item.entry.image_id
     labels = Label.objects.filter(image_id=image_id)
     if is_unanswered := not labels.exclude(state=Label.State.WITHDRAWN).exists():
         return_to_heads(image_id)
+    item = Item.objects.select_related("entry", "queue").filter(pk=item_id).first()
+    if item is None:  # Its queue is deleted.
+        return
     if item.purpose == Purpose.SECOND:
         is_wanted = SecondRequest.objects.filter(image_id=image_id).exists()
     else:
@@ -33,7 +36,8 @@ def hand_back(item_id: int) -> None:
     options, leases = serving_settings(item.queue), _live_leases()
     queue = options.queue
     budget = options.budget
-    if budget is not None and tallies.spent(queue) + leases.filter(queue=queue).count() >= budget:
+    reserved = leases.filter(Q(queue=queue) | Q(item__governor=queue))
+    if budget is not None and tallies.spent(queue) + reserved.count() >= budget:
         return
     place: dict[str, Any] = {"image_id": image_id, "slot": _slot_of(item)}
     if is_wanted and not leases.filter(**place).exists():

@@ -33,7 +33,7 @@ class Image(models.Model):
 
 
 class ComputedFromImage:
-    """Marks a model whose rows can be computed again, and so are no reason to keep an image."""
+    """Marks a model whose rows are no reason to keep an image: they hold none of people's work."""
 
 
 class Side(ComputedFromImage, models.Model):

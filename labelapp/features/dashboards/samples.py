@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 
 from labelapp.core.labeling.evidence import draws_of
 from labelapp.core.labeling.models import Answer, Outcome, QueueSettings, SecondRequest
-from labelapp.core.labeling.selectors import standing_verdicts
+from labelapp.core.labeling.selectors import count_spent
 from labelapp.core.labeling.succession import serving_settings
 from labelapp.core.pools.entries import entries_by_image
 from labelapp.core.ranking.models import Queue
@@ -119,7 +119,7 @@ def _hindrances(queue: Queue, unanswered: int) -> list[str]:
     if options.state != QueueSettings.State.OPEN:
         notes.append(f"The queue is {options.state}, so nobody is served the sample.")
     if options.budget is not None:
-        room = max(options.budget - standing_verdicts().filter(queue=options.pk).count(), 0)
+        room = max(options.budget - count_spent(options.pk), 0)
         if room < unanswered:
             notes.append(
                 f"The budget has room for {room:,} of the {unanswered:,} labels that the sample "

@@ -4,11 +4,9 @@ from ninja import Field, Query, Router, Schema
 from pydantic import StringConstraints
 
 from labelapp.core.desk.models import Note
-from labelapp.core.ranking.models import Queue
 from labelapp.features.desk import selectors, services
-from labelapp.web.access import fetch
 from labelapp.web.audit_log import logged_as, not_logged
-from labelapp.web.authentication import needs
+from labelapp.web.authentication import checked_by
 from labelapp.web.requests import SignedInRequest
 from labelapp.web.schemas import WholeNumber
 
@@ -41,7 +39,8 @@ class KeyChanges(Schema):
 @router.get("/queues/{int:queue_id}/classes", response=list[selectors.DescribedClass])
 def queue_classes(request: SignedInRequest, queue_id: int) -> list[selectors.DescribedClass]:
     """The classes to answer with, each with its description and its example images' addresses."""
-    return selectors.described_classes(fetch(request.user, Queue, queue_id).project_id)
+    queue = selectors.fetch_even_if_deleted(request.user, queue_id)
+    return selectors.described_classes(queue.project_id)
 
 
 @router.get("/queues/{int:queue_id}/history", response=list[selectors.OwnAnswer])
@@ -52,15 +51,17 @@ def own_history(
 
     For older ones, give the last `id` as `before`. To correct one, answer its `item` again.
     """
-    queue = fetch(request.user, Queue, queue_id)
+    queue = selectors.fetch_or_successor(request.user, queue_id)
     return selectors.own_answers(request.user, queue, page.count, page.before)
 
 
-@router.post("/queues/{int:queue_id}/notes", response=NoteOut, auth=needs(Queue))
+@router.post(
+    "/queues/{int:queue_id}/notes", response=NoteOut, auth=checked_by(selectors.require_member)
+)
 @logged_as("Left a note")
 def add_note(request: SignedInRequest, queue_id: int, body: NoteIn) -> Note:
     """Leave the leads a note on an item's image. A repeated `key` stores nothing new."""
-    queue = fetch(request.user, Queue, queue_id)
+    queue = selectors.fetch_even_if_deleted(request.user, queue_id)
     return services.add_note(request.user, queue, body.item, body.text, body.key)
 
 

@@ -6,15 +6,15 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from labelapp.core.labeling import answering, claiming
 from labelapp.core.labeling.models import Outcome
-from labelapp.core.ranking.models import Queue
+from labelapp.features.desk.selectors import require_member
 from labelapp.web.audit_log import not_logged
-from labelapp.web.authentication import needs
+from labelapp.web.authentication import checked_by
 from labelapp.web.requests import SignedInRequest
 from labelapp.web.schemas import WholeNumber
 
 router = Router(tags=["Labelling"])
 
-_MEMBERS = needs(Queue, unless_small=True)
+_MEMBERS = checked_by(require_member, unless_small=True)
 
 
 class Schema(BaseModel):
@@ -41,6 +41,11 @@ class ClaimOut(Schema):
     empty_because: claiming.EmptyReason | None
     moved_to: int | None = Field(
         default=None, description="Only after a switch: the queue that served, and to ask from now."
+    )
+    governed_by: int | None = Field(
+        default=None,
+        description="Only in an annotator's own queue: the lead's queue on the same images that "
+        "`empty_because` speaks of.",
     )
 
 
@@ -92,8 +97,8 @@ def claim(request: SignedInRequest, queue_id: int, body: ClaimIn) -> claiming.Cl
 def answer(request: SignedInRequest, queue_id: int, body: AnswerIn) -> answering.Feedback:
     """Give a class name as `label`, or another `outcome`. A repeated `key` stores nothing new.
 
-    Any item ever served to the caller may be answered, also late or in a closed queue. Answering
-    one again, with a new key, corrects the earlier answer.
+    Any item ever served to the caller may be answered, also late, or once its queue is closed or
+    deleted. Answering one again, with a new key, corrects the earlier answer.
     """
     return answering.answer(request.user, queue_id, _submission(body))
 

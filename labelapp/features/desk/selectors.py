@@ -5,13 +5,15 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from django.db.models import F
+from django.http import Http404
 
 from labelapp.core.accounts.models import User
 from labelapp.core.desk.models import Keymap, Note
-from labelapp.core.labeling.models import VERDICTS, Answer
+from labelapp.core.labeling.models import VERDICTS, Answer, DeletedQueue
 from labelapp.core.labeling.succession import serving_settings, with_predecessors
 from labelapp.core.projects.models import Category
 from labelapp.core.ranking.models import Queue
+from labelapp.web.access import fetch
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,25 @@ class OwnAnswer:
     label: str | None
     answered_at: datetime
     notes: list[str]
+
+
+def fetch_even_if_deleted(
+    user: User, queue_id: int, *, if_archived: bool = False
+) -> Queue | DeletedQueue:
+    try:
+        return fetch(user, Queue, queue_id, if_archived=if_archived)
+    except Http404:
+        return fetch(user, DeletedQueue, queue_id, if_archived=if_archived)
+
+
+def require_member(user: User, queue_id: int) -> None:
+    fetch_even_if_deleted(user, queue_id, if_archived=True)
+
+
+def fetch_or_successor(user: User, queue_id: int) -> Queue:
+    """The queue or, if it was deleted after a switch, the one that took over."""
+    queue = fetch_even_if_deleted(user, queue_id)
+    return queue if isinstance(queue, Queue) else fetch(user, Queue, queue.successor_id or queue_id)
 
 
 def described_classes(project_id: int) -> list[DescribedClass]:

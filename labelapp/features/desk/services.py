@@ -5,7 +5,8 @@ from django.db import transaction
 from labelapp.base.locks import lock_project
 from labelapp.core.accounts.models import User
 from labelapp.core.desk.models import Keymap, Note
-from labelapp.core.labeling.succession import own_item
+from labelapp.core.labeling.models import DeletedQueue
+from labelapp.core.labeling.succession import image_of_own_item
 from labelapp.core.ranking.models import Queue
 from prioritization.errors import InputError
 
@@ -14,12 +15,13 @@ MAX_CHOSEN_KEYS = 2000
 
 
 @transaction.atomic
-def add_note(user: User, queue: Queue, item_id: int, text: str, key: str = "") -> Note:
+def add_note(
+    user: User, queue: Queue | DeletedQueue, item_id: int, text: str, key: str = ""
+) -> Note:
     if not text.strip():
         raise InputError("The note is empty. Write something first.")
-    item = own_item(user, queue, item_id)
     lock_project(queue.project_id)
-    fields = {"image_id": item.entry.image_id, "user": user, "key": key}
+    fields = {"image_id": image_of_own_item(user, queue, item_id), "user": user, "key": key}
     if key and (first := Note.objects.filter(**fields).first()):
         return first
     return Note.objects.create(text=text.strip(), **fields)

@@ -7,13 +7,11 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import ensure_csrf_cookie
 
 from labelapp.core.labeling.selectors import settings_of
-from labelapp.core.labeling.succession import with_predecessors
+from labelapp.core.labeling.succession import deleted_predecessors, with_predecessors
 from labelapp.core.projects.access import role_of
 from labelapp.core.projects.models import Role
-from labelapp.core.ranking.models import Queue
-from labelapp.features.desk.selectors import chosen_keys, described_classes
+from labelapp.features.desk.selectors import chosen_keys, described_classes, fetch_or_successor
 from labelapp.features.desk.services import MAX_NOTE_LENGTH
-from labelapp.web.access import fetch
 from labelapp.web.requests import SignedInRequest
 from labelapp.workflows.queues.notices import desk_notices
 
@@ -21,10 +19,10 @@ from labelapp.workflows.queues.notices import desk_notices
 @never_cache
 @ensure_csrf_cookie
 def desk(request: SignedInRequest, pk: int) -> HttpResponse:
-    queue = fetch(request.user, Queue, pk)
+    queue = fetch_or_successor(request.user, pk)
     options = settings_of(queue)
-    if options.successor_id:
-        return redirect("desk", options.successor_id)
+    if (serving := options.successor_id or queue.pk) != pk:
+        return redirect("desk", serving)
     context = {
         "project": queue.project,
         "queue": queue,
@@ -34,7 +32,7 @@ def desk(request: SignedInRequest, pk: int) -> HttpResponse:
         "max_note_length": MAX_NOTE_LENGTH,
         "desk": {
             "queue": queue.pk,
-            "queues": with_predecessors(queue.pk),
+            "queues": deleted_predecessors(queue.pk) + with_predecessors(queue.pk),
             "tellsBugs": not queue.is_comparison,
             "classes": [asdict(each) for each in described_classes(queue.project_id)],
             "keys": chosen_keys(request.user),

@@ -3,6 +3,7 @@
 from django.db import transaction
 
 from labelapp.base.locks import lock_project
+from labelapp.base.transactions import repeatable
 from labelapp.core.accounts.models import User
 from labelapp.core.classifiers.models import ModelVersion
 from labelapp.core.labeling.models import QueueSettings
@@ -12,6 +13,7 @@ from labelapp.core.projects.access import require
 from labelapp.core.projects.models import Role
 from labelapp.core.ranking.models import Queue
 from labelapp.features.versions.selectors import queue_of
+from labelapp.features.versions.switching import inherit_settings
 from labelapp.workflows.queues.services import create_queue
 from prioritization.errors import InputError
 
@@ -38,13 +40,14 @@ def start_comparison(user: User, old: ModelVersion, new: ModelVersion, pool: Poo
     return queue
 
 
-@transaction.atomic
+@repeatable
 def try_version(user: User, queue: Queue, model: ModelVersion) -> tuple[Queue, Queue]:
     """A queue like this one for `model`, and the comparison of the two models on its pool."""
     if queue.is_comparison:
         raise InputError("Start from an ordinary queue, not from a disagreement queue.")
     comparison = start_comparison(user, queue.model, model, queue.pool)
-    alike = queue_of(model, queue.pool) or create_queue(
+    earlier = queue_of(model, queue.pool)
+    alike = earlier or create_queue(
         user,
         model,
         queue.pool,
@@ -54,4 +57,6 @@ def try_version(user: User, queue: Queue, model: ModelVersion) -> tuple[Queue, Q
         second_opinion=queue.second_opinion,
         **queue.mutant_counts,
     )
+    if not earlier or settings_of(earlier).is_governed:  # What a lead has set stays.
+        inherit_settings(user, queue, alike, {"state": QueueSettings.State.OPEN})
     return alike, comparison

@@ -5,7 +5,7 @@ from labelapp.base.locks import lock_project
 from labelapp.base.transactions import repeatable
 from labelapp.core.accounts.models import User
 from labelapp.core.labeling import gold, tallies
-from labelapp.core.labeling.models import Lease, QueueSettings
+from labelapp.core.labeling.models import Item, Lease, QueueSettings
 from labelapp.core.labeling.retrains import retrain_stale_queues
 from labelapp.core.labeling.selectors import settings_of
 from labelapp.core.labeling.succession import with_predecessors
@@ -25,10 +25,9 @@ def switch(user: User, source: Queue, target: Queue) -> None:
     source.refresh_from_db()
     target.refresh_from_db()
     _refuse_misfits(source, target)
-    configure(user, target, _settings_to_carry(source, target))
-    chosen = source.gold_images.filter(is_chosen=True)
-    gold.add(target.pk, chosen.values_list("entry", "image"))
-    target.gold_images.filter(image__in=chosen.values("image")).update(is_chosen=True)
+    inherit_settings(user, source, target, _what_is_left(source, target))
+    Item.objects.filter(lease__queue=source).update(governor=None)
+    Item.objects.filter(governor=source, lease__isnull=False).update(governor=target)
     Lease.objects.filter(queue=source).update(queue=target)
     # All point to the latest, so that no claim has a chain to follow.
     QueueSettings.objects.filter(pk__in=with_predecessors(source.pk)).update(
@@ -36,6 +35,19 @@ def switch(user: User, source: Queue, target: Queue) -> None:
     )
     QueueSettings.objects.filter(pk=target.pk).update(has_switched=True)
     retrain_stale_queues(source.project_id)
+
+
+def inherit_settings(user: User, source: Queue, target: Queue, instead: dict[str, object]) -> None:
+    """Run `target` as `source` is run, but for the settings in `instead`."""
+    carried = current_settings(source) | instead
+    # A former member may be on the list, and must stay there: see `assignable`.
+    del carried["assignees"]
+    settings_of(target).assignees.set(settings_of(source).assignees.all())
+    QueueSettings.objects.filter(pk=target.pk).update(is_governed=False)
+    configure(user, target, carried)
+    chosen = source.gold_images.filter(is_chosen=True)
+    gold.add(target.pk, chosen.values_list("entry", "image"))
+    target.gold_images.filter(image__in=chosen.values("image")).update(is_chosen=True)
 
 
 def _refuse_misfits(source: Queue, target: Queue) -> None:
@@ -53,14 +65,10 @@ def _scored(queue: Queue) -> int:
     return arrays.scored(queue.ranker) if queue.ranker else 0
 
 
-def _settings_to_carry(source: Queue, target: Queue) -> dict[str, object]:
-    carried = current_settings(source)
-    if carried["state"] == QueueSettings.State.CLOSED:
-        carried["state"] = QueueSettings.State.OPEN
-    if carried["budget"] is not None:  # What is left of it.
-        left = max(carried["budget"] - tallies.spent(source), 0)
-        carried["budget"] = tallies.spent(target) + left
-    # A former member may be on the list, and must stay there: see `assignable`.
-    del carried["assignees"]
-    settings_of(target).assignees.set(settings_of(source).assignees.all())
-    return carried
+def _what_is_left(source: Queue, target: Queue) -> dict[str, object]:
+    options, left = settings_of(source), dict[str, object]()
+    if options.state == QueueSettings.State.CLOSED:
+        left["state"] = QueueSettings.State.OPEN
+    if options.budget is not None:
+        left["budget"] = tallies.spent(target) + max(options.budget - tallies.spent(source), 0)
+    return left

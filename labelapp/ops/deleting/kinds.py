@@ -45,7 +45,13 @@ def consequences(target: Deletable) -> Consequences:
         goes, stays = _of_part(target, queues), [_LABELS_STAY, *_suites_that_stay(target)]
     leases = Lease.objects.filter(Q(queue__in=queues) | Q(item__queue__in=queues))
     if held := leases.filter(expires_at__gt=timezone.now()).count():
-        goes.append(f"Answers not yet sent for the {_count(held, 'image')} on people's desks now.")
+        unsent = f"Answers not yet sent for the {_count(held, 'image')} on people's desks now"
+        if isinstance(target, Project):
+            goes.append(f"{unsent}.")
+        elif isinstance(target, Pool):
+            goes.append(f"{unsent}, unless the image stays.")
+        else:
+            stays.append(f"{unsent}. They are stored when they arrive.")
     if waiting := SecondRequest.objects.filter(queue__in=queues).count():
         goes.append(f"The request for a second answer to {_count(waiting, 'image')}.")
     left = QueueSettings.objects.filter(successor__in=queues).exclude(queue__in=queues)

@@ -10,6 +10,7 @@ from labelapp.base.locks import lock_project
 from labelapp.core.accounts.models import User
 from labelapp.core.activity.log import record
 from labelapp.core.jobs.models import Job, Step
+from labelapp.core.labeling.deleted_queues import keep_items
 from labelapp.core.labeling.models import Answer, Label
 from labelapp.core.pools.models import Pool
 from labelapp.core.projects.models import Project
@@ -76,6 +77,7 @@ def _delete_part(target: Deletable, cause: str) -> list[str]:
     referring = Queue.objects.filter(reference=target) if isinstance(target, Pool) else []
     to_rescore = [queue.pk for queue in referring if queue.ranker_id or queue.job.is_active]
     paths = cancel_jobs(project_of(target), cascade, cause) + cascade.paths()
+    keep_items(cascade.deleted_ids(Queue))
     cascade.delete()
     rescore(Queue.objects.filter(pk__in=to_rescore))
     return paths

@@ -58,9 +58,12 @@ class Cascade:
                 paths += folders_of(kind, pk)
         return paths
 
+    def deleted_ids(self, kind: type[Model]) -> set[int]:
+        return set(self._values(kind, "pk"))
+
     def affected_ids(self, kind: type[Model]) -> set[int]:
         """Of the rows that are deleted, or that lose a row which they point to."""
-        found = set(self._values(kind, "pk"))
+        found = self.deleted_ids(kind)
         for (field, _), batches in self._collector.field_updates.items():
             # A version that loses its parent is otherwise the same.
             if field.model is kind and field.related_model is not kind:

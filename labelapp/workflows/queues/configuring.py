@@ -24,6 +24,7 @@ MAX_GOLD_SHARE = 0.5  # gold finds no bugs, so it may not crowd out the work
 
 _SECOND = ("second_share", "second_for_bugs")
 _GOLD = ("gold_share", "gold_from_reviews", "gold_from_imports")
+_RULES = ("state", "assignees", "budget", *_SECOND)  # Setting one takes an annotator's queue over.
 _STORED = ("instructions", "show_prediction", "budget", "state", *_SECOND, *_GOLD)
 
 
@@ -54,6 +55,8 @@ def configure(user: User, queue: Queue, changes: Mapping[str, Any]) -> None:
         queue.save(update_fields=["audit_share"])
     for name in changed.keys() & _STORED:
         setattr(options, name, changed[name])
+    if changed.keys() & _RULES:
+        options.is_governed = False
     options.save()
     if changed.keys() & _SECOND:
         # It also asks for the second answers of the queues that it took over from.
@@ -63,7 +66,7 @@ def configure(user: User, queue: Queue, changes: Mapping[str, Any]) -> None:
             second_answers.refill(each)
     if changed.keys() & _GOLD:
         gold.refill(options)
-    end_barred(Lease.objects.filter(queue=queue))
+    end_barred(Lease.objects.filter(Q(queue=queue) | Q(item__governor=queue)))
 
 
 def assignable(queue: Queue) -> QuerySet[User]:

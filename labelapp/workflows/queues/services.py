@@ -8,9 +8,10 @@ from labelapp.core.accounts.models import User
 from labelapp.core.classifiers.models import ModelVersion
 from labelapp.core.jobs.models import Job, Step, Task
 from labelapp.core.jobs.services import refuse_failed_inputs, start_job
+from labelapp.core.labeling.models import QueueSettings
 from labelapp.core.pools.models import Pool
 from labelapp.core.pools.services import first_job
-from labelapp.core.projects.access import require
+from labelapp.core.projects.access import require, role_of
 from labelapp.core.projects.models import Role
 from labelapp.core.ranking.models import Queue
 from labelapp.core.ranking.second_opinion import TURNED_OFF
@@ -82,6 +83,8 @@ def create_queue(
     )
     Job.objects.filter(pk=job.pk).update(warnings=_drop_unused_options(queue))
     queue.save()
+    if (role_of(user, model.project_id) or 0) < Role.LEAD:
+        QueueSettings.objects.create(queue=queue, is_governed=True)
     request_check(model, pool)
     if baseline and not baseline.checks.filter(pool=pool).exists():
         request_check(baseline, pool)

@@ -31,6 +31,24 @@ def test_a_new_version_inherits_every_label_and_learns_from_them_at_once(site, t
     assert old.post("/versions", model=new.model)["id"] == new.id
 
 
+def test_a_new_versions_queue_inherits_the_rules_from_the_api_and_the_page(site, desk, ann):
+    rules = {"instructions": "Look twice", "assignees": ["ann"], "budget": 9}
+    rules |= {"second_share": 0.5, "second_for_bugs": True}
+    configure(desk, **rules)
+    by_api, by_page, hers = (site.add_model()["id"] for _ in range(3))
+    ann.caller.finish(ann.caller.post("/queues", model=hers, pool=desk.pool))
+    desk.post("/versions", model=hers)
+    tried = desk.post("/versions", model=by_api)
+    site.admin.browser.post(f"/queues/{desk.id}/versions/", {"model": by_page})
+    for model in (by_api, by_page, hers):
+        queue = Queue.objects.get(model=model, kind=Queue.Kind.RANKED)
+        inherited = site.admin.get(f"/queues/{queue.pk}/settings")
+        assert inherited | rules == inherited
+    configure(desk, budget=1)
+    desk.post("/versions", model=by_api)
+    assert site.admin.get(f"/queues/{tried['id']}/settings")["budget"] == 9
+
+
 def test_a_switch_loses_nothing_in_flight_and_can_be_taken_back(site, try_version, monkeypatch):
     monkeypatch.setattr(sign_off, "FEWEST_LABELS", 5)
     old = site.add_queue(40)

@@ -83,7 +83,7 @@ def test_deleting_a_queue_changes_no_label_nor_anothers_figures(site):
         doomed.answer(item, other_class(doomed.predicted[item["file_name"]]))
     doomed.claim(3)
     before, figures, rows = history(), other.metrics(), other.exported_labels()
-    assert "3 images on people's desks" in delete(site, "queue", doomed.id)["goes"][-1]
+    assert "3 images on people's desks" in delete(site, "queue", doomed.id)["stays"][-1]
     assert (history(), other.exported_labels()) == (before, rows)
     assert other.metrics() == figures
     settle(list(Label.objects.values_list("image", flat=True)))
