@@ -152,7 +152,7 @@ class Client:
                 is_json = response.headers.get_content_type() == "application/json"
         except urllib.error.HTTPError as error:
             raise AssertionError(f"{path}: {error.code} {error.read().decode()}") from error
-        return json.loads(body) if is_json else body
+        return json.loads(body) if is_json and body else body
 
     def get(self, path):
         return self.request(path)

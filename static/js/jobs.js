@@ -3,13 +3,6 @@ import { call, pause } from "./http.js";
 
 const GONE = { error: "Its project is deleted, or you are no longer in it.", ended_at: true };
 
-function unseenWarnings({ warnings }) {
-  const shown = [...document.querySelectorAll("[data-notice]")].map((notice) => notice.textContent);
-  return warnings
-    .filter((text) => !shown.includes(text))
-    .map((textContent) => Object.assign(document.createElement("p"), { className: "notice warning", textContent }));
-}
-
 async function follow(element) {
   const bar = element.querySelector("progress");
   const text = element.querySelector("[data-job-text]");
@@ -33,7 +26,8 @@ async function follow(element) {
     } else if (job.error) {
       return Object.assign(element, { className: "notice error", textContent: job.error });
     } else {
-      return element.replaceWith(...unseenWarnings(job));
+      element.remove();
+      return dispatchEvent(new Event("jobdone"));
     }
   }
 }

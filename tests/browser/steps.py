@@ -42,11 +42,17 @@ def sign_in(page, name="admin", then="/"):
     page.wait_for_url(f"**{then}")
 
 
+def take_a_look(page):
+    """The desk takes no answer that comes faster than a person could give it."""
+    page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done, 160)))")
+
+
 def shown_item(page):
-    """The id of the item on the desk, once its image has loaded."""
+    """The id of the item on the desk, once its image has loaded and can be answered."""
     page.wait_for_function(
         "() => document.querySelector('#picture img')?.naturalWidth", timeout=120_000
     )
+    take_a_look(page)
     return int(page.locator("#picture").get_attribute("data-item"))
 
 

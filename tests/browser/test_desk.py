@@ -11,6 +11,7 @@ from tests.browser.steps import (
     shown_item,
     sign_in,
     small_queue,
+    take_a_look,
     write_zip,
 )
 from tests.live import PASSWORD
@@ -20,6 +21,7 @@ from tests.models import random_images
 def loaded_tiles(page, count):
     tiles = "[...document.querySelectorAll('#grid img')].filter(each => each.naturalWidth)"
     page.wait_for_function(f"() => {tiles}.length === {count}", timeout=120_000)
+    take_a_look(page)
     return page.get_by_role("option")
 
 
@@ -132,6 +134,7 @@ def test_the_grid_settles_many_at_once_and_undoes_them_together(page, server, tm
     press(page, "g")
     tiles = loaded_tiles(page, 12)
     for key in ["Space", "ArrowDown", "Space", "2", "3"]:
+        take_a_look(page)
         page.keyboard.press(key)
     for place, label in ((0, "dog"), (4, "dog"), (5, "fox")):
         expect(tiles.nth(place)).to_contain_text(label)

@@ -106,14 +106,34 @@ def test_a_second_tab_moves_on_and_sends_what_the_first_left(page, server, queue
     assert exported_labels(server, queue) == ["cat", "dog"]
 
 
+def another_queue(server, queue):
+    alike = {key: server.admin.get(f"/queues/{queue}")[key] for key in ("model", "pool", "method")}
+    return server.admin.finish(server.admin.post("/queues", **alike))["id"]
+
+
+def test_an_offline_desk_follows_a_switch_whose_old_queue_is_deleted(page, server, queue):
+    press(page, "3")
+    all_saved(page)
+    page.context.set_offline(True)
+    for key in "u12":
+        press(page, key)
+    new = another_queue(server, queue)
+    server.admin.post(f"/queues/{queue}/switch", to=new)
+    server.admin.post(f"/queues/{queue}/delete", confirm=page.inner_text("h1"))
+    page.context.set_offline(False)
+    all_saved(page)
+    page.wait_for_url(f"**/queues/{new}/label/")
+    press(page, "1")
+    all_saved(page)
+    assert exported_labels(server, new) == ["cat", "cat", "dog"]
+
+
 def project_of(page):
     link = page.locator("a[href^='/projects/']").first
     return int(link.get_attribute("href").split("/")[2])
 
 
-def test_answers_to_an_archived_project_or_a_deleted_queue_are_kept_and_told(
-    page, server, queue, snap
-):
+def test_answers_to_an_archived_or_deleted_project_are_kept_and_told(page, server, queue, snap):
     project = project_of(page)
     server.admin.post(f"/projects/{project}/archive")
     press(page, "1")
@@ -128,7 +148,20 @@ def test_answers_to_an_archived_project_or_a_deleted_queue_are_kept_and_told(
     all_saved(page)
     hold_back_answers(page)
     press(page, "2")
+    press(page, "3")
+    other = another_queue(server, queue)
     server.admin.post(f"/queues/{queue}/delete", confirm=page.inner_text("h1"))
+    page.unroute_all()
+    all_saved(page)
+    assert exported_labels(server, other) == ["cat", "dog", "fox"]
+    page.keyboard.press("g")  # which claims again
+    expect(page.locator("#waiting-text")).to_contain_text("This queue has been deleted")
+
+    queue = other
+    page.goto(f"/queues/{queue}/label/")
+    hold_back_answers(page)
+    press(page, "1")
+    server.admin.post(f"/projects/{project}/delete", confirm="Animals")
     page.unroute_all()
     expect(page.locator("#trouble")).to_contain_text(f"There is no queue {queue}")
     page.reload()

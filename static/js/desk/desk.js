@@ -2,6 +2,7 @@
 import { byId, recall, remember } from "./dom.js";
 import { Grid, PAGE } from "./grid.js";
 import { Outbox } from "./outbox.js";
+import { Sight } from "./seeing.js";
 import * as status from "./status.js";
 import { Tray } from "./tray.js";
 import { Viewer } from "./viewer.js";
@@ -20,6 +21,7 @@ export class Desk extends EventTarget {
   grid = new Grid(() => this.changed());
   correction = null; // {item, outcome, label}: an earlier answer whose image is back on the stage
   isLeaving = false;
+  #sight = new Sight();
   #wantsGrid = false;
   #isSharp = recall("sharp") ?? true;
   #lastActive = Date.now();
@@ -52,9 +54,10 @@ export class Desk extends EventTarget {
     const { correction } = this;
     if (correction && outcome === "skip") return this.keepAnswer();
     // Nobody can judge an image that they have not seen, but they can skip one that will not load.
-    const isReady = (item) => item?.isLoaded || (item?.isBroken && outcome === "skip");
+    const isReady = (item) => this.#sight.hasSeen(item) && (item.isLoaded || outcome === "skip");
     const items = (this.isGrid ? this.grid.targets : [this.current]).filter(isReady);
     if (!items.length) return false;
+    this.#sight.answered();
     this.visit.answer(items, { outcome, label }, correction);
     for (const { id } of items) this.tray.remove(id);
     if (this.#isDelayed) status.showFeedback(items[0], wordsFor({ outcome, label }), "Not sent yet.");
@@ -151,7 +154,8 @@ export class Desk extends EventTarget {
     if (this.isGrid) this.grid.show(this.tray.items, standing);
     const item = this.current;
     this.viewer.show(this.isGrid ? null : item);
-    status.showWaiting(item, Boolean(this.isGrid ? item : item?.isLoaded), this.tray.emptyBecause ?? (this.#isDelayed ? "delayed" : null));
+    this.#sight.show(this.isGrid ? this.tray.items.filter((each) => this.grid.has(each)) : [item]);
+    status.showWaiting(item, Boolean(this.isGrid ? item : item?.isLoaded), this.tray.emptyBecause ?? (this.#isDelayed ? "delayed" : null), this.tray.isGoverned);
     status.showBanner(this.isGrid ? null : item, this.correction);
     status.showTally(standing, this.outbox.pending.length, this.tellsBugs);
     byId("undo").disabled = !canUndo;

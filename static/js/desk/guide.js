@@ -1,6 +1,6 @@
-// What the lead wrote: instructions, and each class's description and examples.
+// Each class's description and examples.
 import { call } from "../http.js";
-import { byId, element, recall, remember, setText, thumbnail } from "./dom.js";
+import { byId, element, setText, thumbnail } from "./dom.js";
 import { folded } from "./search.js";
 
 const CLASSES_SHOWN = 100;
@@ -24,14 +24,6 @@ export function openGuide(classes) {
   Object.assign(field, { value: "", oninput: draw });
   draw();
   byId("guide").showModal();
-}
-
-/** Instructions that were folded away stay so, until the lead changes them. */
-export function foldReadInstructions(queue) {
-  const details = byId("instructions");
-  if (!details) return;
-  details.open = recall(`read:${queue}`) !== details.textContent;
-  details.ontoggle = () => remember(`read:${queue}`, details.open ? null : details.textContent);
 }
 
 /** An image of a class that this page lacks would get "none of these", which counts as a bug. */

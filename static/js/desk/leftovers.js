@@ -1,11 +1,11 @@
 // On every page: sends what a closed desk left unsent, so that nobody has to find that queue again.
-import { element, remember } from "./dom.js";
+import { byId, element, remember } from "./dom.js";
 import { NEEDS_AN_ADMIN, Outbox } from "./outbox.js";
 import { owner, storedMessages } from "./storage.js";
 
 function tell(...content) {
   const notice = element("p", { className: "notice error", role: "alert" }, ...content);
-  document.querySelector("main").prepend(notice);
+  byId("messages").prepend(notice);
   return notice;
 }
 

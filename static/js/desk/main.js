@@ -1,7 +1,8 @@
 // Joins the desk to its buttons and keys.
 import { Desk } from "./desk.js";
 import { byId } from "./dom.js";
-import { foldReadInstructions, openGuide, watchClasses } from "./guide.js";
+import { watchInstructions, watchNotices } from "./following.js";
+import { openGuide, watchClasses } from "./guide.js";
 import { showKeys } from "./help.js";
 import { openHistory } from "./history.js";
 import { listenToKeys } from "./keyboard.js";
@@ -44,7 +45,8 @@ const perform = (action) => ACTIONS[action.id.split(":")[0]](action);
 
 listenToKeys(keymap, picker, perform);
 showKeys(keymap);
-foldReadInstructions(settings.queue);
+watchInstructions(desk.outbox);
+watchNotices();
 watchClasses(desk.outbox, settings.classes);
 desk.addEventListener("change", () => picker.suggest(desk.current?.choices));
 

@@ -14,14 +14,28 @@ const WHY_EMPTY = {
   closed: "A lead has closed this queue, so there is nothing more to label.",
   budget: "This queue's label budget is used up. A lead can raise it.",
   not_assigned: "You are not assigned to this queue. A lead can add you.",
-  delayed: "No image can be fetched for now.", // the desk's own, beside the cause
+  // The desk's own.
+  gone: "This queue has been deleted, or you are no longer in its project.",
+  delayed: "No image can be fetched for now.",
+};
+const WHY_GOVERNED = {
+  held: "has reserved the rest of its budget for images that people hold",
+  budget: "has used up its label budget",
+  not_assigned: "is assigned to other people",
+  paused: "is paused",
+  closed: "is closed",
 };
 
+function whyEmpty(reason, isGoverned) {
+  if (!isGoverned) return WHY_EMPTY[reason];
+  return `The images that are left are also in a lead's queue, which ${WHY_GOVERNED[reason]}. Its rules hold here too.`;
+}
+
 /** `item` is the image that is due, and `isShown` whether anything is on the stage. */
-export function showWaiting(item, isShown, emptyBecause) {
+export function showWaiting(item, isShown, emptyBecause, isGoverned) {
   const broken = item?.isBroken && "This image does not load. It is tried again by itself, or you can skip it.";
   byId("waiting").hidden = isShown;
-  setText(byId("waiting-text"), isShown ? "" : broken || (!item && WHY_EMPTY[emptyBecause]) || "Loading…");
+  setText(byId("waiting-text"), isShown ? "" : broken || (!item && whyEmpty(emptyBecause, isGoverned)) || "Loading…");
   byId("show-skipped").hidden = Boolean(item) || emptyBecause !== "skipped";
 }
 

@@ -1,13 +1,15 @@
 // The images that this person holds, loaded and decoded ahead so that the next one shows at once.
 import { call } from "../http.js";
-import { followSwitch } from "./moving.js";
+import { followSwitch } from "./following.js";
 
 const MOST_CLAIMED = 100;
-const STOPPED = new Set(["paused", "closed", "not_assigned"]);
+const STOPPED = new Set(["paused", "closed", "not_assigned", "gone"]);
+const GONE = { items: [], empty_because: "gone" };
 
 export class Tray {
   items = [];
   emptyBecause = null;
+  isGoverned = false; // whether that reason speaks of a lead's queue on the same images
   includeSkipped = false;
   lastClaim = 0;
   claimMilliseconds = 0; // how long the last one took
@@ -83,7 +85,10 @@ export class Tray {
     const { includeSkipped } = this; // the button may be pressed while this claim is under way
     this.lastClaim = Date.now();
     const count = Math.min(MOST_CLAIMED, this.desk.wanted() + this.outbox.pending.length);
-    const reply = await call(`${this.outbox.url}/claim`, { count, include_skipped: includeSkipped });
+    const reply = await call(`${this.outbox.url}/claim`, { count, include_skipped: includeSkipped }).catch((error) => {
+      if (error.status === 404 && error.isFromApi) return GONE;
+      throw error;
+    });
     this.claimMilliseconds = Date.now() - this.lastClaim;
     if (reply.moved_to) followSwitch(this.outbox, reply.moved_to);
     const held = new Map(this.items.map((item) => [item.id, item]));
@@ -92,7 +97,7 @@ export class Tray {
     const kept = this.items.filter(stays);
     const fresh = reply.items.filter(({ id, image_url }) => !this.#answered.has(id) && !kept.some((item) => item.image_url === image_url));
     this.items = [...kept, ...fresh.map((item) => held.get(item.id) ?? this.load(item))];
-    this.emptyBecause = reply.empty_because;
+    [this.emptyBecause, this.isGoverned] = [reply.empty_because, Boolean(reply.governed_by)];
     if (includeSkipped && reply.empty_because) this.includeSkipped = false;
   }
 }
