@@ -13,7 +13,7 @@ from prioritization.statistics import stopping
 from prioritization.statistics.draws import default_audit_share
 from prioritization.statistics.per_class import PerClass
 
-RUNS, COVERAGE_RUNS, SLOW_RUNS = 200, 500, 20
+RUNS, COVERAGE_RUNS, SIGN_OFF_RUNS, SLOW_RUNS = 200, 500, 100, 20
 ESTIMATE_AFTER, WIDTH_AFTER = 200, (300, 1000)
 SIGN_OFF_AFTER, SIGN_OFF_WIDTH = 500, 0.04
 FORECAST_AFTER = (50, 100, 200, 400, 600)
@@ -43,8 +43,9 @@ def _measure(pool: Rankings) -> Arrays:
             f"released {labels}": [release.width(pool, labels, seed) for seed in range(RUNS)],
             f"cost {labels}": [1 - is_bug[x.served[:labels]].sum() / without for x in runs],
         }
-    for seed, each in enumerate(runs[:SLOW_RUNS]):
-        for name, values in (_sign_off(each, seed) | _forecasts(each) | _classes(each)).items():
+    parts = [_sign_off(each, seed) for seed, each in enumerate(runs[:SIGN_OFF_RUNS])]
+    for part in (*parts, *(_forecasts(each) | _classes(each) for each in runs[:SLOW_RUNS])):
+        for name, values in part.items():
             figures.setdefault(name, []).extend(values)
     return {name: np.array(np.mean(values)) for name, values in figures.items()}
 

@@ -119,11 +119,14 @@ class LowerEnd:
 def share_between(marks: Marks, draws: Sequence[Draws], risk: float = RISK) -> tuple[float, float]:
     """Of the counted entries, of which there must be one. `draws` are in the order made."""
     draws = draws if marks.unknown.any() else []
-    below, above = (LowerEnd(marks, draws, risk / 2, flipped=each) for each in (False, True))
-    (least, most), low, unmarked = below.certain, below.lowest(), above.lowest()
-    high = most if unmarked == above.certain[0] else 1 - unmarked
-    # If later labels have refuted the draws, only the certain bounds remain.
-    return (low, high) if low <= high else (least, most)
+    # In the rare run whose draws contradict each other or later labels, it gives way by degrees.
+    for each in (risk, risk / 30, risk / 1000):
+        below, above = (LowerEnd(marks, draws, each / 2, flipped=x) for x in (False, True))
+        low, unmarked = below.lowest(), above.lowest()
+        high = below.certain[1] if unmarked == above.certain[0] else 1 - unmarked
+        if low <= high:
+            return low, high
+    return below.certain
 
 
 def _steps(marks: Marks, draws: Draws, flipped: bool) -> _Steps:
