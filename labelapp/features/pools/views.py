@@ -117,16 +117,17 @@ def pool_page(request: SignedInRequest, pk: int) -> HttpResponse:
     label_job = label_jobs(pool.project_id).filter(arguments__pool_id=pk).order_by("id").last()
     notes, unused_rows = notes_and_unused_rows(label_job) if label_job else ([], [])
     leads = is_lead(request.user, pool.project_id)
+    imports = imports_of(pool) if leads else []
     context = {
         "project": pool.project,
         "pool": pool,
         "job": segments[0].job,
         "segments": segments,
-        "label_job": label_job,
+        "label_job": None if label_job in [x.job for x in imports if x.is_undone] else label_job,
         "label_notes": notes,
         "unused_rows": unused_rows,
         "is_lead": leads,
-        "imports": imports_of(pool) if leads else [],
+        "imports": imports,
         "may_add": may_add(request.user, pool),
         "labelled": labelled_entries(pool).count(),
         "duplicates": selectors.count_duplicates(pool),

@@ -114,8 +114,11 @@ def changes_of_import(pool: Pool, labels: Mapping[int, int]) -> dict[str, int]:
     def changes(batch: _Batch) -> Iterator[Change]:
         histories = histories_of(batch)
         for image, given in batch.items():
-            history = histories[image]
-            yield history.change_to(history.after_import(given, replaces=True))
+            if image not in histories and len(given) == 1:  # as most are, and this is faster
+                yield Change.ADDED
+            else:
+                history = histories[image]
+                yield history.change_to(history.after_import(given, replaces=True))
 
     return counted(each for batch in _by_image(pool, labels) for each in changes(batch))
 

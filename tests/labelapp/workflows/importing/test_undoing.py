@@ -87,6 +87,7 @@ def test_an_undone_offer_is_on_offer_again(site):
     (offer,) = site.admin.get(f"/pools/{pool}/offers")
     undo(site, accept(site, offer))
     assert (labels_of(site, pool), site.admin.get(f"/pools/{pool}/offers")) == ({}, [offer])
+    assert "Latest label import" not in page(site.admin, f"/pools/{pool}/")
     accept(site, offer)
     assert len(labels_of(site, pool)) == 2
 
