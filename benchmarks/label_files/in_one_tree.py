@@ -34,12 +34,12 @@ def _add_pool(site: Any, size: int) -> int:
         cursor.executemany(
             'INSERT INTO pools_image (id, project_id, digest, pack_id, "offset", length, width, '
             "height) VALUES (%s, %s, %s, %s, 0, 1, 8, 8)",
-            ((last + n, site.project, f"{last + n:064}", pack) for n in range(1, size)),
+            [(last + n, site.project, f"{last + n:064}", pack) for n in range(1, size)],
         )
         cursor.executemany(
             'INSERT INTO pools_entry (pool_id, "index", file_name, image_id) '
             "VALUES (%s, %s, %s, %s)",
-            ((pool, n, _name(n), last + n) for n in range(1, size)),
+            [(pool, n, _name(n), last + n) for n in range(1, size)],
         )
         cursor.execute("UPDATE pools_pool SET size = %s WHERE id = %s", (size, pool))
         cursor.execute("UPDATE pools_segment SET size = %s WHERE pool_id = %s", (size, pool))

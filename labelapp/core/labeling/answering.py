@@ -248,8 +248,8 @@ class _Batch:
         rows = {}
         for each in answers:
             item, superseded = each.item, each.supersedes and each.supersedes.id
-            served = (item.id, item.queue_id) if item.queue_id else (None, None)
-            place = (*served, item.position, item.purpose)
+            item_id = item.id if item.queue_id else None
+            place = (item_id, item.queue_id or None, item.position, item.purpose)
             row = AnswerRow(0, self.user_id, *place, each.outcome, each.category_id, superseded)
             histories[item.image_id].answers.append(row)
             rows[item] = row

@@ -21,6 +21,7 @@ from labelapp.workflows.deleting.cascade import Cascade
 NEEDED_ROWS: dict[str, type[Model]] = {
     "evaluation_id": Evaluation,
     "graph_id": Graph,
+    "import_id": Job,
     "model_id": ModelVersion,
     "offer_id": Offer,
     "pool_id": Pool,
