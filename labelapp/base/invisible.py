@@ -1,4 +1,4 @@
-"""Finds the characters that show as nothing, and so let one name pass for another."""
+"""Finds the characters that show as nothing or as another, and so disguise a name."""
 
 import re
 
@@ -34,6 +34,15 @@ _NEEDED = "|".join(
 )
 _FOUND = re.compile(f"(?P<needed>{_NEEDED})|[{_INVISIBLE}]")
 
+# Cyrillic and Greek letters that are drawn as Latin ones are.
+_TWINS = (
+    "\u0430\u0441\u0435\u0456\u0458\u043e\u0440\u0455\u0445\u0443\u03bf"
+    "\u0410\u0412\u0421\u0415\u041d\u0406\u0408\u041a\u041c\u041e\u0420\u0405\u0422\u0425"
+    "\u0391\u0392\u0395\u0397\u0399\u039a\u039c\u039d\u039f\u03a1\u03a4\u03a7\u03a5\u0396"
+)
+_AS_LATIN = str.maketrans(_TWINS, "aceijopsxyo" + "ABCEHIJKMOPSTX" + "ABEHIKMNOPTXYZ")
+_WORD = re.compile(r"[^\W\d_]+")
+
 
 def first_invisible(text: str) -> str | None:
     return next((each[0] for each in _FOUND.finditer(text) if not each["needed"]), None)
@@ -45,5 +54,11 @@ def visible(text: str) -> str:
 
 
 def as_seen(text: str) -> str:
-    """Equal for names that a page shows alike, where a run of spaces is one."""
-    return " ".join(visible(text).split())
+    """Equal for names that a page shows alike, where a run of spaces is one.
+
+    A word made only of twins stays apart from the Latin one: a model may tell alphabets apart.
+    """
+    if text.isascii() and text.isprintable():  # A new class is compared with thousands.
+        return " ".join(text.split())
+    text = " ".join(visible(text).split())
+    return _WORD.sub(lambda x: x[0].translate(_AS_LATIN) if x[0].strip(_TWINS) else x[0], text)

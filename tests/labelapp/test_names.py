@@ -78,6 +78,14 @@ def test_every_kind_of_name_is_checked(site, desk):
     assert Pool.objects.get(pk=named_by_file).name == "new.npz"
 
 
+def test_a_letter_of_another_alphabet_does_not_make_a_name_new(site):
+    site.admin.post(f"/projects/{site.project}/classes", 409, name="c\u0430t")
+    site.admin.post("/projects", 400, name="P", classes=["\u043a\u043e\u0442", "\u043ao\u0442"])
+    site.admin.post("/projects", name="Letters", classes=["A", "\u0410", "\u0391"])
+    link = invite(Project.objects.get(pk=site.project), Role.LEAD)
+    assert "looks like" in Client().post(link, {"username": "\u0430dmin"}).text
+
+
 def test_what_was_stored_under_such_a_name_can_be_edited_and_deleted(site, desk):
     site.import_labels(desk.pool, desk.truth)
     queue, cat, browser = Queue.objects.get(), Category.objects.first(), site.admin.browser

@@ -12,6 +12,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from labelapp.base.errors import clean_name
+from labelapp.base.invisible import as_seen
 from labelapp.core.accounts.models import User
 from labelapp.core.activity.log import record
 from labelapp.features.people import invitations, resets, tokens
@@ -28,7 +29,10 @@ class NewAccountForm(UserCreationForm):
         fields = ("username",)
 
     def clean_username(self) -> str:
-        _check_name(self.cleaned_data["username"], "A username")
+        name = _check_name(self.cleaned_data["username"], "A username")
+        others = User.objects.exclude(username__iexact=name).values_list("username", flat=True)
+        if as_seen(name).casefold() in {as_seen(each).casefold() for each in others}:
+            raise forms.ValidationError("That looks like someone else's username. Choose another.")
         return super().clean_username()
 
 
