@@ -77,11 +77,12 @@ def edit_page(
         ]
         back = request.get_full_path()
         chosen = edits_to_save(request, edits, back=back)
-        kept = {each.name for each in edits} - chosen
-        if kept and all(each.mine == each.now for each in edits if each.name in chosen):
+        # The rest stay as they are stored, since a browser rewrites the line breaks of a text.
+        edited = {each.name for each in edits if each.name in chosen and each.mine != each.now}
+        if len(chosen) < len(edits) and not edited:
             nothing_to_record()  # The sender chose the other's values throughout.
             return back
-        return save({key: (values if key in chosen else stored.initial)[key] for key in values})
+        return save({key: (values if key in edited else stored.initial)[key] for key in values})
 
     form = make_form(**posted(request))
     shown = _texts(form, form.initial)

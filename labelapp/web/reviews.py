@@ -6,7 +6,7 @@ from labelapp.core.labeling.models import Label, Outcome, Purpose
 from labelapp.core.labeling.reviewing import review
 from labelapp.core.labeling.selectors import standing_verdicts
 from labelapp.core.pools.models import Image
-from labelapp.core.projects.classes import class_ids, class_names
+from labelapp.core.projects.classes import class_ids, classes_with_ids
 from labelapp.web.conflicts import Edit, edits_to_save
 from labelapp.web.requests import SignedInRequest
 
@@ -24,7 +24,7 @@ def save_review(
     lock_project(image.project_id)
     mine = str(outcome.label).capitalize()
     if outcome == Outcome.CLASS:
-        mine = class_names(image.project_id)[class_ids(image.project_id, [label])[0]]
+        [mine] = classes_with_ids(class_ids(image.project_id, [label])).values()
     now, reviewer = _label_and_reviewer(image)
     if mine == now:
         mine += reviewer  # They agree, so there is nothing to choose.

@@ -85,3 +85,10 @@ def test_forms_act_once_and_ask_before_anything_is_lost(server, page, open_page,
     push(page, "Remove")
     expect(page.get_by_role("heading", name="Invite someone")).to_be_visible()
     assert len(api.get(f"/projects/{project}/members")) == 1
+
+    page.goto(f"/projects/{project}/settings/")
+    for _ in range(2):
+        push(page, "Archive")
+        expect(page.get_by_role("button", name="Restore")).to_be_visible()
+        api.post(f"/projects/{project}/restore")
+        page.go_back()

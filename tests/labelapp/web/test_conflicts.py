@@ -40,7 +40,7 @@ def test_settings_keep_each_persons_fields_and_the_second_chooses_between_the_re
     configure(desk, budget=15)
     question(asked.send(), "15").send(**{"answer-gold_share": "theirs"})
     expected = {"budget": 20, "state": "paused", "gold_share": 0.05, "show_prediction": True}
-    assert desk.get("/settings").items() >= expected.items()
+    assert desk.get("/settings").items() >= (expected | {"instructions": "Two\nlines"}).items()
 
 
 def test_nobody_is_asked_about_the_same_edit_and_going_back_to_a_value_is_no_repeat(site, both):
