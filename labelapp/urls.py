@@ -38,6 +38,7 @@ _FEATURES = (
     "webhooks",
 )
 
+handler400 = error_pages.bad_request
 handler500 = error_pages.server_error
 urlpatterns = [
     path("healthz", error_pages.healthz),

@@ -77,7 +77,9 @@ def _check_json(document: Any) -> None:
             if isinstance(value, dict):
                 if len(value) > MAX_JSON_KEYS:
                     raise InputError(f"A JSON object can have at most {MAX_JSON_KEYS:,} keys.")
-                inner += [*value, *value.values()]
+                # A label is only looked up. If it is no class, the rest of its batch is stored.
+                looked_up = "label" if isinstance(value.get("label"), str) else None
+                inner += [*value, *(each for key, each in value.items() if key != looked_up)]
             elif isinstance(value, list):
                 inner += value
             elif isinstance(value, str) and len(value) > MAX_JSON_TEXT:

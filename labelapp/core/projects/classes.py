@@ -8,6 +8,7 @@ from functools import partial
 from labelapp.base.errors import clean_name
 from labelapp.base.transactions import do_outside
 from labelapp.core.projects.models import Category, FormerName
+from prioritization.characters import UNSTORABLE
 from prioritization.classnames import NONE_OF_THESE, indexed, match_class
 from prioritization.errors import InputError
 from prioritization.labels import NO_CLASS, NO_PREDICTION, NO_PREDICTION_NAME
@@ -46,7 +47,8 @@ def classes_with_ids(ids: Collection[int]) -> dict[int, str]:
 
 def classes_named(project_id: int, names: Collection[str]) -> dict[int, str]:
     """Those of a few names that are written exactly as a class is, by class id."""
-    named = Category.objects.filter(project_id=project_id, name__in=names)
+    storable = [name for name in names if not UNSTORABLE.search(name)]
+    named = Category.objects.filter(project_id=project_id, name__in=storable)
     return dict(named.order_by().values_list("id", "name"))
 
 

@@ -52,6 +52,26 @@ def test_text_that_cannot_be_stored_is_refused_in_a_spec(site, desk, text):
         assert [each.status_code for each in replies] == [400, 400], spec
 
 
+@pytest.mark.parametrize("label", ["a\0", "a\ud800", "x" * 100_001], ids=["NUL", "half", "long"])
+def test_a_label_that_cannot_be_a_class_does_not_refuse_its_batch(desk, label):
+    first, second = (each["id"] for each in desk.claim(2))
+    answers = [{"item": first, "label": label}, {"item": second, "label": "cat"}]
+    refused, stored = desk.post("/labels/batch", answers=answers)["results"]
+    assert "is not a class" in refused["error"]
+    assert (stored["error"], desk.metrics()["labelled"]) == (None, 1)
+
+
+def test_a_form_that_passes_a_limit_is_told_which(site):
+    for typed, cause in (
+        ({"classes": "x" * 5 * MIB}, "4,194,304 bytes"),
+        ({"name": ["x"] * 1001}, "1,000 fields"),
+    ):
+        reply = site.admin.browser.post("/projects/new/", typed)
+        assert (reply.status_code, cause in reply.text) == (400, True)
+    reply = site.admin.http.get(f"{API}/projects", {"x": ["x"] * 1001})
+    assert "1,000 fields" in reply.json()["detail"]
+
+
 def test_a_huge_number_in_any_field_is_no_server_error(ours):
     """The test client raises the error behind a 500."""
     for route in ROUTES:
