@@ -11,6 +11,7 @@ NO_CLASS: Final = -2  # "none of these": every prediction is wrong
 NO_PREDICTION: Final = -1
 NO_PREDICTION_NAME: Final = "(no prediction)"
 MOST_FAILURES_NAMED = 10
+FAILS_FOR = "gives NaN or infinity, and so no prediction, for"  # in every `failure_warning`
 
 MOST_OF_A_KIND = 10_000  # bugs, and right predictions, that a ranker learns from
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
@@ -31,7 +32,7 @@ def is_bug(labels: Any, predicted: Any) -> Any:
 def failure_warning(model: str, first_files: Sequence[str], count: int) -> str:
     more = f" and {count - len(first_files):,} more" if count > len(first_files) else ""
     return (
-        f"{model} gives NaN or infinity, and so no prediction, for {', '.join(first_files)}{more}. "
+        f"{model} {FAILS_FOR} {', '.join(first_files)}{more}. "
         'Each counts as a failure of the model. If that is unexpected, check "scale", "mean" and '
         '"std" in its spec, or export it in float32.'
     )

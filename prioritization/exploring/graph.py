@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, TypedDict
 import numpy as np
 from sklearn.preprocessing import minmax_scale
 
+from prioritization.errors import InputError
+
 if TYPE_CHECKING:
     from prioritization.classifiers.layers import Layer
     from prioritization.classifiers.protocol import Classifier
@@ -28,6 +30,8 @@ def activation_graph(
     """
     logits, hidden = classifier.forward(classifier.preprocess([image]))
     values = [each[0].cpu().numpy() for each in (*hidden, logits.softmax(dim=1))]
+    if not all(np.isfinite(each).all() for each in values):
+        raise InputError("The model gives NaN or infinity for this image, so it has no graph.")
     chosen = list(zip(classifier.layers, values, strict=False))[-classifier.spec.layer_count :]
     graph: list[GraphLayer] = []
     for layer, activation in chosen:

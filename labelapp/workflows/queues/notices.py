@@ -5,26 +5,26 @@ from labelapp.core.pools.models import Pool
 from labelapp.core.ranking.failures import failure_notices
 from labelapp.core.ranking.models import Queue
 from labelapp.workflows.preprocessing.findings import findings
+from prioritization.labels import FAILS_FOR
 from prioritization.ranking.methods import METHODS
 
 
 def queue_notices(queue: Queue) -> list[str]:
+    return failure_notices(queue, queue.ranker) + desk_notices(queue)
+
+
+def desk_notices(queue: Queue) -> list[str]:
+    """Without file names, which may give a class away."""
     method = METHODS[queue.method]
-    notices = [each for job in (queue.job, queue.retrain_job) if job for each in job.warnings]
+    warnings = (each for job in (queue.job, queue.retrain_job) if job for each in job.warnings)
+    notices = [each for each in warnings if FAILS_FOR not in each]  # A job's may be outdated too.
     if method.needs_labels and queue.reference_id is None:
         notices.append(
             f"{method.title} learns from labelled images, and this queue has no reference set. "
             "DeepGini stands in while the pool has too few labels of its own."
         )
-    notices += failure_notices(queue, queue.ranker)
     notices += _comparison_notices(queue) if queue.is_comparison else _model_notices(queue)
     return list(dict.fromkeys(notices))
-
-
-def desk_notices(queue: Queue) -> list[str]:
-    """Without file names, which may give a class away."""
-    naming = failure_notices(queue, queue.ranker)
-    return [each for each in queue_notices(queue) if each not in naming]
 
 
 def _comparison_notices(queue: Queue) -> list[str]:

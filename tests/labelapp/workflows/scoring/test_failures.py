@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from onnx import helper
 
+from labelapp.core.classifiers.models import ModelVersion
 from tests.labelapp.features.classifiers.calls import page
-from tests.labelapp.helpers import CLASSES
+from tests.labelapp.helpers import CLASSES, drain
 from tests.models import random_images, write_graph
 
 BLACK = "cats/black.png"
@@ -54,6 +55,9 @@ def test_the_image_is_named_and_is_a_bug_and_the_rest_are_served(site, dividing)
     for address in ("errors/", "errors/gallery/", "images/20/"):
         assert "(no prediction)" in page(site.admin, f"/queues/{desk.id}/{address}")
     page(site.admin, f"/api/v1/queues/{desk.id}/report.html")
+    site.admin.browser.post(f"/queues/{desk.id}/images/20/graph/")
+    drain()
+    assert "so it has no graph" in page(site.admin, f"/queues/{desk.id}/images/20/")
 
     sound = site.add_queue(with_a_black_one(20), pool=desk.pool, method="auto")
     site.import_labels(desk.pool, {BLACK: CLASSES[0]})
@@ -69,3 +73,10 @@ def test_a_pool_on_which_it_always_fails_still_opens(site, dividing, method):
     desk = site.add_queue(with_a_black_one(0), model=dividing, method=method)
     assert desk.answer(desk.claim()[0], CLASSES[0])["wrong"]
     assert desk.metrics()["accuracy"]["high"] == 0
+
+
+def test_an_outdated_warning_names_no_file_on_the_desk(site, dividing):
+    desk = site.add_queue(with_a_black_one(2), model=dividing)
+    ModelVersion.objects.update(name="Renamed")
+    assert BLACK not in page(site.admin, f"/queues/{desk.id}/label/")
+    assert sum(BLACK in each for each in desk.get()["notices"]) == 1
