@@ -22,6 +22,8 @@ from labelapp.core.ranking.models import Queue
 # The nearest to serving comes first, and is the one to tell.
 Reason = Literal["held", "budget", "not_assigned", "paused", "closed"]
 
+# A disagreement queue is paused from the start, which is no rule of a lead's.
+_ONLY_COMPARES = "queue.kind = 'comparison' AND options.state = 'paused' AND queue.served = 0"
 _LEADS_QUEUES = f"""
     SELECT queue.id, queue.pool_id, queue.kind, options.successor_id, options.state, options.budget,
         {sources.IS_ASSIGNED},
@@ -29,6 +31,7 @@ _LEADS_QUEUES = f"""
     FROM ranking_queue queue LEFT JOIN labeling_queuesettings options ON options.queue_id = queue.id
     WHERE queue.project_id = (SELECT project_id FROM ranking_queue WHERE id = :queue)
         AND options.is_governed IS NOT TRUE
+        AND NOT ({_ONLY_COMPARES})
     ORDER BY queue.id
 """
 

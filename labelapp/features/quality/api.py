@@ -7,6 +7,7 @@ from labelapp.base.transactions import repeatable
 from labelapp.core.labeling import reviewing
 from labelapp.core.labeling.models import Outcome
 from labelapp.core.labeling.selectors import settings_of
+from labelapp.core.labeling.succession import serving_settings
 from labelapp.core.pools.models import Image
 from labelapp.core.projects.models import Role
 from labelapp.core.ranking.models import Queue
@@ -109,8 +110,9 @@ def change_settings(request: SignedInRequest, queue_id: int, body: SettingsIn) -
 
 @router.get("/queues/{int:queue_id}/instructions", response=InstructionsOut)
 def get_instructions(request: SignedInRequest, queue_id: int) -> Any:
-    """The part of a queue's settings that every member may read."""
-    return settings_of(fetch(request.user, Queue, queue_id))
+    """What every member may read of the settings. After a switch, the new queue's instructions."""
+    queue = fetch(request.user, Queue, queue_id)
+    return {"instructions": serving_settings(queue).instructions, "state": settings_of(queue).state}
 
 
 @router.get("/queues/{int:queue_id}/disputes", response=DisputesOut)

@@ -1,6 +1,6 @@
 """Finds comparisons, and the queues that a switch would be between."""
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import Http404
 
 from labelapp.core.accounts.models import User
@@ -32,8 +32,9 @@ def current_queues(model: ModelVersion) -> QuerySet[Queue]:
 
 
 def queue_of(model: ModelVersion, pool: Pool) -> Queue | None:
-    """Of several, the one at work that has served most."""
+    """Of several, the one at work that has served most. A lead's comes before an annotator's."""
+    is_leads = ~Exists(QueueSettings.objects.filter(queue=OuterRef("pk"), is_governed=True))
     for queues in (current_queues(model), model.queues.filter(kind=Queue.Kind.RANKED)):
-        if queue := queues.filter(pool=pool).order_by("served", "id").last():
+        if queue := queues.filter(pool=pool).order_by(is_leads.asc(), "served", "id").last():
             return queue
     return None

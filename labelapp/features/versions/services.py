@@ -45,6 +45,8 @@ def try_version(user: User, queue: Queue, model: ModelVersion) -> tuple[Queue, Q
     """A queue like this one for `model`, and the comparison of the two models on its pool."""
     if queue.is_comparison:
         raise InputError("Start from an ordinary queue, not from a disagreement queue.")
+    if settings_of(queue).is_governed:  # It has no rules of its own to hand on.
+        queue = queue_of(queue.model, queue.pool) or queue
     comparison = start_comparison(user, queue.model, model, queue.pool)
     earlier = queue_of(model, queue.pool)
     alike = earlier or create_queue(

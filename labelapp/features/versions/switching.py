@@ -26,7 +26,7 @@ def switch(user: User, source: Queue, target: Queue) -> None:
     target.refresh_from_db()
     _refuse_misfits(source, target)
     inherit_settings(user, source, target, _what_is_left(source, target))
-    Item.objects.filter(lease__queue=source).update(governor=None)
+    Item.objects.filter(lease__queue__in=(source, target)).update(governor=None)
     Item.objects.filter(governor=source, lease__isnull=False).update(governor=target)
     Lease.objects.filter(queue=source).update(queue=target)
     # All point to the latest, so that no claim has a chain to follow.

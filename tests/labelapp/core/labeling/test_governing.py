@@ -140,3 +140,33 @@ def test_stored_queues_of_annotators_are_governed_after_the_upgrade(desk, ann):
     migration = import_module("labelapp.core.labeling.migrations.0013_annotators_queues")
     migration.mark_annotators_queues(apps, None)
     assert list(QueueSettings.objects.filter(is_governed=True).values_list("pk")) == [(own.id,)]
+
+
+def test_comparing_two_models_stops_nobody(site, ann):
+    own, other = own_queue(ann, range(20, 24)), site.add_model()["id"]
+    started = site.admin.post("/comparisons", old=own.model, new=other, pool=own.pool)
+    comparison = Desk(site.admin, site.admin.finish(started), other, own.pool, {})
+    assert own.claim()
+    configure(comparison, state="open", assignees=[site.admin.user.username])
+    assert why_empty(own) == "not_assigned"
+
+
+def test_a_new_version_takes_the_leads_rules_and_not_a_busier_annotators(site, desk, ann):
+    configure(desk, assignees=["ann"], budget=9)
+    own, other = own_queue(ann), site.add_model()["id"]
+    own.claim(2)
+    tried = own.of(site.admin).post("/versions", model=other)
+    for queue_id in (tried["id"], tried["comparison"]):
+        assert site.admin.get(f"/queues/{queue_id}/settings")["assignees"] == ["ann"]
+    page = site.admin.browser.get(f"/comparisons/{tried['comparison']}/")
+    assert page.context["old_queue"].pk == desk.id
+
+
+def test_a_switch_to_an_annotators_queue_charges_her_held_images_once(site, desk, ann):
+    configure(desk, budget=5)
+    own = own_queue(ann)
+    held = own.claim(2)
+    switch(desk, own)
+    for item in held:
+        own.answer(item, "cat")
+    assert len(answer_all(own)) == 3

@@ -49,6 +49,13 @@ def test_a_new_versions_queue_inherits_the_rules_from_the_api_and_the_page(site,
     assert site.admin.get(f"/queues/{tried['id']}/settings")["budget"] == 9
 
 
+def test_a_desk_that_has_not_claimed_since_a_switch_gets_the_new_instructions(site, desk, ann):
+    new = site.add_queue(pool=desk.pool)
+    switch(desk, new)
+    configure(new, instructions="Look twice")
+    assert ann.get("/instructions") == {"instructions": "Look twice", "state": "closed"}
+
+
 def test_a_switch_loses_nothing_in_flight_and_can_be_taken_back(site, try_version, monkeypatch):
     monkeypatch.setattr(sign_off, "FEWEST_LABELS", 5)
     old = site.add_queue(40)
