@@ -26,7 +26,7 @@ def test_a_stress_pool_warms_a_ranker_that_explains_itself(page, server, tmp_pat
 
     page.goto(f"/projects/{project}/queues/new/?pool={pool}")
     page.get_by_label("Second opinion").select_option(label="On for every image")
-    expect(page.locator("#second-opinion-cost")).to_contain_text("no image is waiting")
+    expect(page.locator("#second-opinion-cost")).to_contain_text("none is waiting")
     expect(page.get_by_label("Mutated images for")).to_be_hidden()
     page.get_by_label("PRIMA:").check()
     expect(page.get_by_label("Mutated images for")).to_be_visible()

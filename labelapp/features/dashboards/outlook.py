@@ -52,8 +52,10 @@ def outlook(queue: Queue, figures: Figures) -> Outlook:
         entries=figures.pickable,
         missed=left.plus(figures.bugs_passed_over),
     )
-    coming = None
-    if labels and not queue.is_comparison:  # which serves only its disagreements
+    if queue.is_comparison:  # It serves only its disagreements.
+        return Outlook(_basis(figures), left, labels, None, saved)
+    coming = left if labels else None  # They finish the pool.
+    if 0 < labels < figures.undecided:
         order = arrays.whole(arrays.ranked_order(queue.ranker))
         waiting, share = order[figures.is_unanswered[order]], audit_share(queue)
         coming = stopping.next_bugs(figures.evidence, waiting, audit_share=share, at_most=left.high)

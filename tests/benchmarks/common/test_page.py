@@ -7,8 +7,9 @@ from benchmarks.common import cache, page
 from benchmarks.common.data import DATA_VARIABLE
 from benchmarks.common.page import Tables, with_part
 from benchmarks.ranking import __main__ as ranking
+from benchmarks.versions import __main__ as versions
 
-_PRINTED_ONLY = {"table4", "table5", "sensitivity", "left"}
+_PRINTED_ONLY = {"table4", "table5", "sensitivity"}
 
 
 def test_a_part_is_replaced_and_the_prose_survives():
@@ -20,7 +21,7 @@ def test_a_part_is_replaced_and_the_prose_survives():
 
 def test_the_page_has_a_place_for_each_summary_and_no_other():
     text = page.PAGE.read_text("utf-8")
-    parts = {*ranking.PARTS, *accuracy.PARTS, "verdicts", "inheritance"} - _PRINTED_ONLY
+    parts = {*ranking.PARTS, *accuracy.PARTS, *versions.PARTS, "preprocessing"} - _PRINTED_ONLY
     assert set(re.findall(r"<!-- generated: (\S+) -->", text)) == parts
     assert all("a new table" in with_part(text, part, "a new table") for part in parts)
 

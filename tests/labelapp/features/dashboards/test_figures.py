@@ -233,7 +233,7 @@ def test_stopping_figures_come_with_the_first_label_and_end_exact(site):
     desk.label(50)
     stopping, found = desk.metrics()["stopping"], desk.metrics()["bugs"]
     assert (stopping["basis"], stopping["next_labels"]) == ("ranker", 40)
-    assert stopping["next_bugs"]["low"] <= 30 - found <= stopping["next_bugs"]["high"]
+    assert stopping["next_bugs"] == stopping["bugs_left"]  # as those 40 finish the pool
     assert (stopping["bugs_left"]["low"], stopping["bugs_left"]["high"]) == (0, 40)
 
     site.import_labels(desk.pool, desk.truth)

@@ -88,7 +88,7 @@ def test_a_run_counts_what_changed_since_the_parent(site, versions, suite, new, 
     alone = totals(run(site, suite, versions.old))
     assert (alone["accuracy"], alone["regressed"]) == (versions.counts()["baseline_accuracy"], None)
     # Each model saw the suite's images only, and once, through both crashes and the second run.
-    assert sum(len(images) for _, images, _ in calls) == 2 * 40
+    assert sum(len(images) for _, images in calls) == 2 * 40
     assert not Shard.objects.exists()
 
     # A corrected spec is run anew, and its outputs are mapped by name.
