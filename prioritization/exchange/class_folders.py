@@ -9,12 +9,11 @@ from functools import cache
 from prioritization.archives.members import is_junk
 from prioritization.classnames import NONE_OF_THESE, indexed, match_class
 from prioritization.errors import InputError
-from prioritization.exchange.image_archive import ImageArchive
 from prioritization.exchange.label_map import LabelMap
-from prioritization.exchange.rows import ExportRow, LabelRow
+from prioritization.exchange.rows import LabelRow
 from prioritization.labels import NO_CLASS, UNLABELLED
 
-_UNLABELLED_FOLDER = "_unlabeled"  # as FiftyOne spells it
+UNLABELLED_FOLDER = "_unlabeled"  # as FiftyOne spells it
 _SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation", "dev", "eval"}
 _UNSAFE = re.compile(r'[\0-\x1f\x7f/\\:*?"<>|%]|^[._ ]|[. ]$')
 _RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
@@ -75,17 +74,7 @@ def folder_rows(
             yield LabelRow(path, name, special.get(label, label), stored_as=path)
 
 
-def write_class_folders(rows: Iterable[ExportRow], classes: Sequence[str]) -> Iterator[bytes]:
-    folders = {None: _UNLABELLED_FOLDER, NONE_OF_THESE: NONE_OF_THESE}
-    folders |= zip(classes, _folder_names(classes), strict=True)
-    with ImageArchive() as archive:
-        for row in rows:
-            archive.add_image(folders[row.label], row)
-            yield archive.take()
-        yield from archive.finish()
-
-
-def _folder_names(classes: Sequence[str]) -> list[str]:
+def folder_names(classes: Sequence[str]) -> list[str]:
     """Safe on every system, and distinct in any letter case, by percent-encoding."""
     folders, taken = [], set()
     for name in classes:
@@ -103,8 +92,8 @@ def _escaped(text: str) -> str:
 
 def _folder_classes(classes: Sequence[str]) -> Callable[[str], int | None]:
     classes = indexed(classes)
-    known = {_UNLABELLED_FOLDER: UNLABELLED, NONE_OF_THESE: NO_CLASS}
-    known |= {folder: index for index, folder in enumerate(_folder_names(classes))}
+    known = {UNLABELLED_FOLDER: UNLABELLED, NONE_OF_THESE: NO_CLASS}
+    known |= {folder: index for index, folder in enumerate(folder_names(classes))}
 
     @cache
     def class_of(folder: str) -> int | None:

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from prioritization.errors import InputError
-from prioritization.exchange.class_folders import write_class_folders
-from prioritization.exchange.cvat import write_cvat
-from prioritization.exchange.fiftyone import write_fiftyone
-from prioritization.exchange.imagefolder import write_imagefolder
-from prioritization.exchange.label_studio import write_label_studio
 from prioritization.exchange.rows import ExportRow
 from prioritization.exchange.tabular import write_csv, write_json_lines
+from prioritization.exchange.writers.class_folders import write_class_folders
+from prioritization.exchange.writers.cvat import write_cvat
+from prioritization.exchange.writers.fiftyone import write_fiftyone
+from prioritization.exchange.writers.imagefolder import write_imagefolder
+from prioritization.exchange.writers.label_studio import write_label_studio
 
 __all__ = ["FORMATS", "ExportFormat", "ExportRow", "export_format"]
 

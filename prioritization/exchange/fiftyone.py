@@ -1,15 +1,12 @@
 """FiftyOne's image classification layout: data/, and labels.json keyed by path less extension."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from prioritization.archives.tables import cell_text
-from prioritization.classnames import NONE_OF_THESE, whole_number
-from prioritization.exchange.file_index import IMAGE_ENDING
-from prioritization.exchange.image_archive import ImageArchive
+from prioritization.classnames import whole_number
 from prioritization.exchange.label_tables import value_row
-from prioritization.exchange.rows import ExportRow, LabelRow
-from prioritization.exchange.tabular import json_bytes
+from prioritization.exchange.rows import LabelRow
 
 
 def is_fiftyone(document: Any) -> bool:
@@ -37,17 +34,3 @@ def fiftyone_rows(document: dict[str, Any]) -> Iterator[LabelRow]:
             labels.append(label)
         row = value_row(f"Entry {number}", name, labels)
         yield row._replace(problem=problem or row.problem)
-
-
-def write_fiftyone(rows: Iterable[ExportRow], classes: Sequence[str]) -> Iterator[bytes]:
-    names = [*classes, NONE_OF_THESE]
-    indices = {None: None} | {name: index for index, name in enumerate(names)}
-    with ImageArchive("labels.json", unique_stems=True) as archive:
-        archive.metadata.write(b'{"classes": %s, "labels": {' % json_bytes(names))
-        for number, row in enumerate(rows):
-            name, _ = archive.add_image("data", row)
-            key, index = json_bytes(IMAGE_ENDING.sub("", name)), json_bytes(indices[row.label])
-            archive.metadata.write(b"%s\n%s: %s" % (b"," if number else b"", key, index))
-            yield archive.take()
-        archive.metadata.write(b"\n}}\n")
-        yield from archive.finish()

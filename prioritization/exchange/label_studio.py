@@ -2,18 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
 from prioritization.archives.tables import cell_text
 from prioritization.exchange.file_index import IMAGE_ENDING
 from prioritization.exchange.label_tables import value_row
-from prioritization.exchange.rows import ExportRow, LabelRow, Target, row_of_choices
-from prioritization.exchange.tabular import fields, json_bytes
-from prioritization.labels import NO_PREDICTION_NAME
+from prioritization.exchange.rows import LabelRow, Target, row_of_choices
 
-_LOCAL_FILES = "/data/local-files/?d="
+LOCAL_FILES = "/data/local-files/?d="
 _UPLOAD = re.compile(r"(?:https?://[^/]+)?/data/upload/\d+/(?:[0-9a-f]{8}-)?([^/]+)")
 _SHORT_FORM_KEYS = {"annotation_id", "annotator"}
 
@@ -47,37 +44,16 @@ def task_row(place: str, task: dict[str, Any], target: Target) -> LabelRow:
 
 def may_hold_addresses(text: str) -> bool:
     """False if `image_name` would change no name in it."""
-    return any(mark in text for mark in (_LOCAL_FILES, "/data/upload/", "://"))
+    return any(mark in text for mark in (LOCAL_FILES, "/data/upload/", "://"))
 
 
 def image_name(address: str) -> str:
     """The file's own path, without what Label Studio puts before it."""
-    if _LOCAL_FILES in address:
-        return "/" + unquote(address.partition(_LOCAL_FILES)[2]).lstrip("/")
+    if LOCAL_FILES in address:
+        return "/" + unquote(address.partition(LOCAL_FILES)[2]).lstrip("/")
     if upload := _UPLOAD.fullmatch(address):
         return unquote(upload[1])
     return unquote(address.partition("?")[0]) if re.match("https?://", address) else address
-
-
-def write_label_studio(rows: Iterable[ExportRow], classes: Sequence[str]) -> Iterator[bytes]:
-    yield b"["
-    for number, row in enumerate(rows):
-        values = fields(row)
-        data = {"image": _LOCAL_FILES + quote(row.file_name), "file_name": row.file_name}
-        data |= {key: values[key] for key in ("rank", "score") if values[key] is not None}
-        task: dict[str, Any] = {"data": data, "annotations": [], "predictions": []}
-        if row.label is not None:
-            task["annotations"].append(_result(row.label))
-        if row.predicted not in (None, NO_PREDICTION_NAME):
-            score = {} if values["confidence"] is None else {"score": values["confidence"]}
-            task["predictions"].append(_result(row.predicted) | score)
-        yield (b",\n" if number else b"\n") + json_bytes(task)
-    yield b"\n]\n"
-
-
-def _result(name: str) -> dict[str, Any]:
-    control = {"from_name": "choice", "to_name": "image", "type": "choices"}
-    return {"result": [{**control, "value": {"choices": [name]}}]}
 
 
 def _file_name(data: dict[str, Any]) -> str:

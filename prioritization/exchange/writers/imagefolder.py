@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from prioritization.exchange.image_archive import ImageArchive
 from prioritization.exchange.rows import ExportRow
 from prioritization.exchange.tabular import fields, json_bytes
+from prioritization.exchange.writers.image_archive import ImageArchive
 
 # Without it, `datasets` takes "train" or "test" in a path for a split, and takes each column's
 # type from the first rows, which may have no label.

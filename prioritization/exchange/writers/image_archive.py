@@ -11,7 +11,7 @@ from typing import IO, Any, Self
 from prioritization.archives.members import ORIGINAL_NAMES
 from prioritization.exchange.file_index import IMAGE_ENDING
 from prioritization.exchange.rows import ExportRow
-from prioritization.exchange.spooling import NameSet, spool_directory
+from prioritization.exchange.writers.spooling import NameSet, spool_directory
 from prioritization.images.decoding import image_extension
 
 _CHUNK_BYTES = 2**20
