@@ -1,0 +1,1 @@
+"""What photographs at camera size cost: an earlier commit against this tree."""
