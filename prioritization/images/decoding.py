@@ -4,7 +4,7 @@ import io
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from typing import TypeVar
 
 import numpy as np
@@ -13,7 +13,7 @@ from PIL import ExifTags, Image, TiffImagePlugin, UnidentifiedImageError
 from prioritization.archives.limits import DEFAULT_LIMITS, Limits
 from prioritization.errors import InputError
 from prioritization.images.cores import core_count
-from prioritization.images.metadata import bare_jpeg, bare_png, png_bit_depth
+from prioritization.images.metadata import png_bit_depth
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -40,18 +40,31 @@ _MAX_THREADS = 8
 TiffImagePlugin.READ_LIBTIFF = True
 
 
-def decode_image(data: bytes, limits: Limits = DEFAULT_LIMITS) -> np.ndarray:
+def decode_image(
+    data: bytes, limits: Limits = DEFAULT_LIMITS, *, at_least: int | None = None
+) -> np.ndarray:
     """The upright picture as uint8, (H, W) if grey and (H, W, 3) otherwise.
 
     Transparent parts lie over white, 16-bit samples keep their high byte, an animation gives
     its first frame, and colour profiles are ignored.
+
+    With `at_least`, it may be smaller by a whole factor, with a shorter side of at least that
+    many pixels. A JPEG is then decoded several times faster.
     """
-    with _loaded(data, limits) as image:
-        return _pixels(image, data)
+    with _loaded(data, limits, at_least) as image:
+        return _pixels(image, data, at_least)
 
 
-def decode_images(datas: Sequence[bytes], limits: Limits = DEFAULT_LIMITS) -> list[np.ndarray]:
-    return map_decoder(lambda data: decode_image(data, limits), datas, sum(map(len, datas)))
+def decode_images(
+    datas: Sequence[bytes], limits: Limits = DEFAULT_LIMITS, *, at_least: int | None = None
+) -> list[np.ndarray]:
+    decode = partial(decode_image, limits=limits, at_least=at_least)
+    return map_decoder(decode, datas, sum(map(len, datas)))
+
+
+def exported_file(data: bytes, limits: Limits = DEFAULT_LIMITS) -> bytes:
+    """A stored image as a file for other tools."""
+    return data
 
 
 def map_decoder(
@@ -65,20 +78,15 @@ def map_decoder(
         return list(executor.map(decode, files))
 
 
-def browser_image(data: bytes, limits: Limits = DEFAULT_LIMITS) -> tuple[bytes, str]:
-    """Bytes and a content type that a browser shows as the picture `decode_image` gives."""
-    with _loaded(data, limits) as image:
-        orientation = _orientation(image)
-        # Re-encoding is the last resort: it is slow, and makes a photograph many times larger.
-        is_plain_jpeg = image.format in ("JPEG", "MPO") and image.mode in ("L", "RGB")
-        if is_plain_jpeg and (bare := bare_jpeg(data, orientation)):
-            return bare, "image/jpeg"
-        is_plain_png = image.format == "PNG" and orientation == 1 and png_bit_depth(data) <= 8
-        if is_plain_png and not image.has_transparency_data and (bare := bare_png(data)):
-            return bare, "image/png"
-        buffer = io.BytesIO()
-        Image.fromarray(_pixels(image, data)).save(buffer, "PNG", compress_level=1)
-        return buffer.getvalue(), "image/png"
+def plain_form(data: bytes, limits: Limits = DEFAULT_LIMITS) -> tuple[str, int] | None:
+    """The format and EXIF orientation of a JPEG or PNG that any viewer decodes as we do."""
+    if not data.startswith((b"\xff\xd8", b"\x89PNG")):
+        return None
+    with _loaded(data, limits, at_least=1) as image:
+        if image.format != "PNG":
+            return ("JPEG", _orientation(image)) if image.mode in ("L", "RGB") else None
+        is_plain = png_bit_depth(data) <= 8 and not image.has_transparency_data
+        return ("PNG", _orientation(image)) if is_plain else None
 
 
 def image_extension(data: bytes) -> str | None:
@@ -111,12 +119,14 @@ def _formats_with_heif() -> tuple[str, ...]:
 
 
 @contextmanager
-def _loaded(data: bytes, limits: Limits) -> Iterator[Image.Image]:
+def _loaded(data: bytes, limits: Limits, at_least: int | None = None) -> Iterator[Image.Image]:
     if not data:
         raise InputError("The file is empty. Copy it again from its source.")
     try:
         with Image.open(io.BytesIO(data), formats=_formats(data)) as image:
             check_pixel_count(*image.size, limits)
+            if at_least and image.format in ("JPEG", "MPO"):
+                image.draft(None, (at_least, at_least))
             image.load()
             yield image
     except (InputError, MemoryError):
@@ -133,8 +143,10 @@ def _loaded(data: bytes, limits: Limits) -> Iterator[Image.Image]:
         ) from error
 
 
-def _pixels(image: Image.Image, data: bytes) -> np.ndarray:
+def _pixels(image: Image.Image, data: bytes, at_least: int | None = None) -> np.ndarray:
     flat = _deep_grey(image) if image.mode[0] in "IF" else _opaque(image, data)
+    if at_least and (factor := min(flat.size) // at_least) > 1:
+        flat = flat.reduce(factor)
     # Not ImageOps.exif_transpose, which also rewrites the EXIF block and can fail on an odd one.
     turn = _TURN_UPRIGHT.get(_orientation(image))
     return np.array(flat if turn is None else flat.transpose(turn))

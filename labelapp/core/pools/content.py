@@ -27,9 +27,12 @@ def images_between(pool_id: int, start: int, stop: int) -> QuerySet[Image]:
     ).order_by("entries__index")
 
 
-def decoded_batches(images: QuerySet[Image]) -> Iterator[list[np.ndarray]]:
-    """The pixels of these images, in order."""
-    return (decode_images(batch, settings.POOL_LIMITS) for batch in file_batches(images))
+def decoded_batches(
+    images: QuerySet[Image], *, at_least: int | None = None
+) -> Iterator[list[np.ndarray]]:
+    """The pixels of these images, in order. For `at_least`, see `decode_image`."""
+    for batch in file_batches(images):
+        yield decode_images(batch, settings.POOL_LIMITS, at_least=at_least)
 
 
 def file_batches(images: QuerySet[Image]) -> Iterator[list[bytes]]:

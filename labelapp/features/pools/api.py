@@ -22,7 +22,7 @@ from labelapp.web.requests import SignedInRequest, sent_file
 from labelapp.web.schemas import Created, Started
 from labelapp.workflows.importing import offers, undoing
 from labelapp.workflows.importing.labels import upload_labels
-from prioritization.images.decoding import browser_image
+from prioritization.images.browser import browser_image
 
 router = Router(tags=["Pools"])
 

@@ -9,7 +9,8 @@ from PIL import ExifTags, Image, ImageCms, ImageOps, PngImagePlugin
 
 from prioritization.archives.limits import Limits
 from prioritization.errors import InputError
-from prioritization.images.decoding import browser_image, decode_image, decode_images
+from prioritization.images.browser import browser_image
+from prioritization.images.decoding import decode_image, decode_images
 from tests.prioritization.images.files import encoded, noise
 
 RGB = noise(6, 8, 3)
