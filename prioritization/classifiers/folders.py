@@ -16,6 +16,7 @@ _WEIGHT_PATTERNS = (
     "model.safetensors",
     "model-*-of-*.safetensors",
     "pytorch_model.bin",
+    "pytorch_model-*-of-*.bin",
     "*.onnx",
     "*.safetensors",
     "*.pt",
@@ -52,8 +53,9 @@ def weight_files(folder: Path) -> list[Path]:
                 for path in folder.glob("*/" * depth + pattern)
                 if path.is_file() and not _is_junk(path.relative_to(folder))
             )
-            are_shards = "-of-" in pattern and len({path.parent for path in found}) == 1
-            if len(found) == 1 or are_shards:
+            if "-of-" in pattern and len({path.parent for path in found}) == 1:
+                return _all_shards(found)
+            if len(found) == 1:
                 return found
             if found:
                 names = ", ".join(str(path.relative_to(folder)) for path in found[:5])
@@ -63,6 +65,17 @@ def weight_files(folder: Path) -> list[Path]:
         "or a Hugging Face model's config.json and weights. Export any other model, such as a "
         "Keras one, to ONNX."
     )
+
+
+def _all_shards(found: list[Path]) -> list[Path]:
+    """Each is named like model-00001-of-00003."""
+    total = found[0].stem.rpartition("-of-")[2].lstrip("0")
+    if total.isdigit() and total != str(len(found)):
+        raise InputError(
+            f"The weights were saved in {total} files, such as {found[0].name}, but the number "
+            f"here is {len(found)}. Supply each of them once."
+        )
+    return found
 
 
 def _is_junk(path: Path) -> bool:

@@ -1,34 +1,28 @@
 """Fetch a model's configs and weights from the Hugging Face Hub, and none of its code."""
 
-import re
 import zipfile
 from pathlib import Path
 
 from prioritization.classifiers.failures import as_input_error, from_extra
+from prioritization.classifiers.hub_names import WEIGHT_FILES, hub_name
 from prioritization.errors import InputError
 
-_NAME = re.compile(r"[A-Za-z0-9][\w.-]*/[A-Za-z0-9][\w.-]*", re.ASCII)
-_CONFIGS = ["config.json", "preprocessor_config.json"]
-_WEIGHTS = (["model.safetensors", "model-*-of-*.safetensors"], ["pytorch_model.bin"])
-
-
-def is_hub_name(text: str) -> bool:
-    return _NAME.fullmatch(text) is not None
-
-
-def check_name(name: str) -> None:
-    if not is_hub_name(name):
-        raise InputError(f'"{name}" is not a Hub name. Write one like microsoft/resnet-50.')
+_CONFIGS = ["config.json", "preprocessor_config.json", "processor_config.json"]
 
 
 def download(name: str) -> list[Path]:
-    """The model's files, which lie in one folder of the Hub client's cache."""
-    check_name(name)
+    """By name or address. The model's files lie in one folder of the Hub client's cache."""
+    name = hub_name(name)
+    repository, _, revision = name.partition("@")
     client = from_extra("huggingface_hub", "hub")
     advice = "Check the name and the network. A private model needs HF_TOKEN."
-    for weights in _WEIGHTS:
+    for weights in WEIGHT_FILES:
         with as_input_error(f"{name} could not be fetched from the Hugging Face Hub", advice):
-            folder = Path(client.snapshot_download(name, allow_patterns=_CONFIGS + weights))
+            folder = Path(
+                client.snapshot_download(
+                    repository, revision=revision or None, allow_patterns=_CONFIGS + weights
+                )
+            )
         if found := [path for pattern in weights for path in folder.glob(pattern)]:
             return found + [folder / file for file in _CONFIGS if (folder / file).exists()]
     raise InputError(f"{name} has no PyTorch weights. Download its model and supply the file.")

@@ -13,6 +13,7 @@ from prioritization.classifiers.code_files import open_with_code
 from prioritization.classifiers.contradictions import contradictions, mixed_units
 from prioritization.classifiers.devices import choose_device
 from prioritization.classifiers.formats import Format, check_allowed, model_format
+from prioritization.classifiers.hub_names import means_hub
 from prioritization.classifiers.onnx_backend import OnnxClassifier
 from prioritization.classifiers.onnx_file import embedded_spec, read_onnx
 from prioritization.classifiers.preprocessing import resolve_shape, trial_pixels
@@ -32,7 +33,7 @@ def load_classifier(
     device: str | None = None,
     allow_code: bool = False,
 ) -> Classifier:
-    """Load a file, a folder or a Hub name, and try it on a few images.
+    """Load a file, a folder, or a Hub name or address, and try it on a few images.
 
     Only a `str` that names no file is looked for on the Hub. The classifier's `spec` is the given
     one, completed from the model's own. `allow_code` opens formats that can run code: use it only
@@ -42,7 +43,7 @@ def load_classifier(
     of its own. `device` is "cpu", "cuda" or "cuda:N"; the default is CUDA where torch finds it.
     """
     path, spec, target = Path(source), spec or Spec(), choose_device(device)
-    if isinstance(source, str) and hub.is_hub_name(source) and not path.exists():
+    if isinstance(source, str) and means_hub(source) and not path.exists():
         path = hub.download(source)[0].parent
     if spec.layers:
         spec = replace(spec, layer_count=max(spec.layer_count, len(spec.layers)))
@@ -93,10 +94,10 @@ def _from_folder(folder: Path, spec: Spec, device: torch.device) -> Classifier:
     if files[0].suffix == ".onnx":
         classifier = _from_onnx(read_onnx(files[0]), spec, device)
     else:
-        shards = [read_weights(file) for file in files]
-        tensors = {name: x for shard in shards for name, x in shard.tensors.items()}
+        weights = read_weights(*files)
+        tensors = weights.tensors
         if not config:
-            classifier = _from_weights(Weights(tensors, shards[0].classes), spec, device)
+            classifier = _from_weights(weights, spec, device)
         elif configs.is_timm(config):
             module = libraries.timm_module(str(config["architecture"]), tensors, config)
             classifier = _from_module(module, spec, device)

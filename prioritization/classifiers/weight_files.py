@@ -35,9 +35,11 @@ class Weights(NamedTuple):
     classes: Classes = None
 
 
-def read_weights(path: Path) -> Weights:
-    """As floats, and named as in the bare network."""
-    return _usable(stored_weights(path))
+def read_weights(*paths: Path) -> Weights:
+    """From one file or its shards: as floats, and named as in the bare network."""
+    shards = [stored_weights(path) for path in paths]
+    tensors = {name: x for shard in shards for name, x in shard.tensors.items()}
+    return _usable(shards[0]._replace(tensors=tensors))
 
 
 def weights_in(checkpoint: Any) -> Weights:

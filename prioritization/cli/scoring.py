@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from prioritization.classifiers.formats import WEIGHT_SUFFIXES, model_format
-from prioritization.classifiers.hub import is_hub_name
+from prioritization.classifiers.hub_names import hub_name, is_address, means_hub
 from prioritization.classifiers.precision import FULL, PRECISIONS
 from prioritization.classifiers.spec import Spec
 from prioritization.cli.paths import check_out, require
@@ -50,7 +50,7 @@ def _add_inputs(command: argparse.ArgumentParser) -> None:
         "model",
         metavar="MODEL",
         help="an ONNX, safetensors or PyTorch file, a model's folder or zip, "
-        "or a Hugging Face Hub name such as microsoft/resnet-50",
+        "or a Hugging Face Hub address or name, such as microsoft/resnet-50",
     )
     command.add_argument(
         "pool",
@@ -119,7 +119,8 @@ def define_rank(rank: argparse.ArgumentParser) -> None:
 def _model(arguments: argparse.Namespace, **spec_changes: Any) -> Model:
     """A path that exists wins over a Hub name, and a mistyped file is not sent to the Hub."""
     name, path = arguments.model, Path(arguments.model)
-    is_local = not is_hub_name(name) or path.exists() or path.suffix in _MODEL_SUFFIXES
+    is_file_name = not means_hub(name) or (path.suffix in _MODEL_SUFFIXES and not is_address(name))
+    is_local = is_file_name or path.exists()
     require(path if is_local else None, arguments.pool, arguments.spec)
     if is_local and not arguments.allow_code and (kind := model_format(path)).carries_code:
         raise InputError(
@@ -127,7 +128,7 @@ def _model(arguments: argparse.Namespace, **spec_changes: Any) -> Model:
             "If you trust it, add --allow-code."
         )
     spec = dataclasses.replace(_read_spec(arguments.spec), **spec_changes)
-    return Model(path if is_local else name, spec, arguments.allow_code, arguments.device)
+    return Model(path if is_local else hub_name(name), spec, arguments.allow_code, arguments.device)
 
 
 def _check(arguments: argparse.Namespace) -> None:

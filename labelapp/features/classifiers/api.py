@@ -70,6 +70,7 @@ def add_model(
 ) -> Created:
     """Add a model from a `file`, a finished upload's id (`file_upload`) or a `hub_name`.
 
+    `hub_name` may be the address of the model's page on the Hugging Face Hub.
     Repeat `file` for files that belong together, such as model.onnx and model.onnx.data, or zip
     them. `spec` is JSON, as a field or as a file; `architecture` replaces that key of it. Formats
     that carry code need the operator's setting and the admin role. The job downloads a Hub model,

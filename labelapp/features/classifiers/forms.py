@@ -86,9 +86,9 @@ class ModelForm(_PreprocessingForm):
     )
     hub_name = forms.CharField(
         required=False,
-        max_length=200,
         label="Or a model on the Hugging Face Hub",
-        help_text="Such as microsoft/resnet-50. It is downloaded once, and kept.",
+        help_text="Its address, or a name such as microsoft/resnet-50. It is downloaded once, and "
+        "kept.",
     )
     name = forms.CharField(required=False, max_length=200, help_text="The file's name if empty.")
     spec = forms.FileField(

@@ -22,8 +22,8 @@ from labelapp.core.classifiers.outputs import refuse_unknown_classes
 from labelapp.core.jobs.models import Step, Task
 from labelapp.core.jobs.services import start_job
 from labelapp.core.projects.models import Project
+from prioritization.classifiers import hub_names
 from prioritization.classifiers.formats import WEIGHT_SUFFIXES, Format, model_format
-from prioritization.classifiers.hub import check_name
 from prioritization.classifiers.spec import Spec
 from prioritization.errors import InputError
 
@@ -49,7 +49,7 @@ def add_model(
         raise InputError("Give either the model's file or its Hub name.")
     stated: dict[str, Any] = {"may_know_until": None} if not_trained_on_labels else {}
     if hub_name:
-        check_name(clean_name(hub_name, "A Hub name"))
+        hub_name = clean_name(hub_names.hub_name(hub_name), "A Hub name")
         name = name or hub_name
         return _create(user, project, spec, name, parent, hub_name=hub_name, file_bytes=0, **stated)
     if len(uploads) == 1:

@@ -8,7 +8,9 @@ import pytest
 import torch
 import transformers
 from PIL import Image
+from safetensors.torch import load_file
 
+from prioritization.classifiers import hub
 from prioritization.classifiers.loading import load_classifier
 from prioritization.classifiers.presets import presets_for
 from prioritization.classifiers.spec import Spec
@@ -65,6 +67,35 @@ def test_a_zipped_repository_gives_its_librarys_results(tmp_path, family):
     assert signals["actgraph"].any()
     if family in ("resnet", "vit"):
         assert_gives_autos_signals(classifier, IMAGES, signals["logits"])
+
+
+def test_sharded_bin_weights_load_from_a_folder_and_from_a_hub_revision(tmp_path, monkeypatch):
+    folder = tmp_path / "repository"
+    write_repository(folder, max_shard_size="20KB")
+    whole = load_classifier(folder)
+    for path in folder.glob("model-*.safetensors"):
+        torch.save(load_file(path), shard := folder / f"pytorch_{path.stem}.bin")
+        path.unlink()
+
+    def snapshot_download(name, revision, allow_patterns):
+        assert (name, revision) == ("owner/net", "v2")
+        (tmp_path / "cache").mkdir(exist_ok=True)
+        for path in (x for pattern in allow_patterns for x in folder.glob(pattern)):
+            shutil.copy(path, tmp_path / "cache")
+        return tmp_path / "cache"
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", snapshot_download)
+    hub.download_zip("hf.co/owner/net/tree/v2", tmp_path / "m.zip")
+    pixels = whole.preprocess(IMAGES)
+    for source in (folder, tmp_path / "m.zip"):
+        assert torch.equal(load_classifier(source).logits(pixels), whole.logits(pixels))
+
+    torch.save(torch.nn.ReLU(), shard)
+    with pytest.raises(InputError, match="can run code"):
+        load_classifier(folder, allow_code=True)
+    shard.unlink()
+    with pytest.raises(InputError, match=r"saved in \d files"):
+        load_classifier(folder)
 
 
 def test_a_model_that_cannot_be_traced_still_has_mutants(tmp_path):

@@ -232,6 +232,8 @@ def test_a_model_is_a_folder_or_a_hub_name_but_a_mistyped_file_is_neither(
     assert main(["rank", "folder/modle.onnx", *options]) == 2
     assert "There is no folder/modle.onnx" in capsys.readouterr().err
     download.assert_called_once_with("owner/net.a1")
+    assert main(["rank", "https://hf.co/owner/net/blob/v2/model.safetensors", *options]) == 0
+    download.assert_called_with("owner/net@v2")
 
 
 def test_a_format_with_code_needs_the_flag(signals, tmp_path, capsys):

@@ -79,6 +79,7 @@ def test_what_is_no_model_is_refused_at_once(site):
         ("either", {"name": "nothing"}),
         ("either", {"file": file(), "hub_name": "a/b"}),
         ("not a Hub name", {"hub_name": "resnet-50"}),
+        ("of a dataset", {"hub_name": "https://huggingface.co/datasets/a/b"}),
         ("2 of the files are named a.onnx", {"file": [file(), file()]}),
         ("named like a model", {"file": [SimpleUploadedFile(name, b"x") for name in "ab"]}),
         ("architecture", {"file": file(), "architecture": "alexnet"}),
@@ -102,7 +103,7 @@ def test_a_hub_model_is_downloaded_once_and_kept(site, tmp_path, monkeypatch):
     edit(folder / "config.json", id2label={0: "Bird", 1: "cat", 2: "dog"})
     download = Mock(return_value=list(folder.iterdir()))
     monkeypatch.setattr(hub, "download", download)
-    model = site.admin.finish(send(site, hub_name="owner/net"))["id"]
+    model = site.admin.finish(send(site, hub_name=" https://hf.co/owner/net/tree/main?x=1"))["id"]
     about = site.admin.get(f"/models/{model}")
     assert (about["name"], about["classes"]) == ("owner/net", ["bird", "cat", "dog"])
     assert about["spec"]["mean"] == [0.5] * 3
