@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Final
 
-from prioritization.errors import InputError
+from prioritization.errors import InputError, encoding_hint
 from prioritization.labels import NO_CLASS
 
 NONE_OF_THESE: Final = "(none of these)"
@@ -32,6 +32,10 @@ class IndexedClasses(tuple[str, ...]):
         return _places([_folded(name) for name in self])
 
     @cached_property
+    def are_ascii(self) -> bool:
+        return all(map(str.isascii, self))
+
+    @cached_property
     def shadow_indices(self) -> bool:
         return any(
             number is not None and number != index and number < len(self)
@@ -53,7 +57,8 @@ def match_class(name: str, classes: Sequence[str]) -> int:
             f"{name!r} could be any of {_listed([classes[index] for index in matches])}. "
             "Write it exactly as the class is written."
         )
-    raise InputError(f"{name!r} is not a class. Use one of {_listed(classes)}.")
+    hint = "" if indexed(classes).are_ascii else encoding_hint(name)
+    raise InputError(f"{name!r} is not a class. Use one of {_listed(classes)}.{hint}")
 
 
 def class_of_label(label: int | str, classes: Sequence[str]) -> int:

@@ -4,13 +4,14 @@ import os
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from prioritization.archives.disk_list import DiskList
+from prioritization.archives.junk import is_junk
 from prioritization.archives.limits import Limits, check_totals
 from prioritization.errors import InputError
 
@@ -18,11 +19,13 @@ Opener = Callable[[], AbstractContextManager[IO[bytes]]]  # raises InputError
 
 LINK_PROBLEM = "The file is a link. Put the image itself in the archive."
 ORIGINAL_NAMES = "original_names.json"
+SYNSETS = "synsets.txt"  # the classes of an ImageNet layout
 
 _SAME_NAME = "An earlier file has the same name. Rename one of them."
-_JUNK = {".ds_store", "__macosx", "thumbs.db", "ehthumbs.db", "desktop.ini", ".git"}
 _LABEL_FILE = re.compile(r"(labels|metadata)\.(csv|tsv|xlsx|jsonl)|labels\.json|annotations\.xml")
-_DESCRIPTIONS = {ORIGINAL_NAMES, "readme.md", ".gitattributes", "dataset_infos.json"}
+_CVAT_START = re.compile(rb"<annotations[\s>]")  # Pascal VOC's root is <annotation>.
+_IMAGE_LIST_START = re.compile(rb"\s*\S[^\r\n]*(\.[A-Za-z]\w{2,3}|[ \t]\d+)[ \t]*([\r\n]|\Z)")
+_DESCRIPTIONS = {ORIGINAL_NAMES, SYNSETS, "readme.md", ".gitattributes", "dataset_infos.json"}
 _DATA_SET = re.compile(r"(\.npy|\.parquet|idx\d-ubyte(\.gz)?)$", re.IGNORECASE)
 _MAX_NAME_LENGTH = 1000
 
@@ -33,6 +36,7 @@ class Member:
     size: int
     open: Opener
     problem: str | None = None  # why it must not be read
+    beside_synsets: bool = False  # its folder has a synsets.txt
 
     def read(self) -> bytes:
         if self.problem:
@@ -52,7 +56,22 @@ class Member:
 
     @property
     def holds_labels(self) -> bool:
-        return bool(_LABEL_FILE.fullmatch(self.base_name))
+        return bool(_LABEL_FILE.fullmatch(self.base_name)) or self.is_subset
+
+    @property
+    def is_subset(self) -> bool:
+        """CVAT and Datumaro name a file of labels after its subset, so only its start tells."""
+        if self.base_name.endswith(".xml"):
+            return bool(_CVAT_START.search(self._start()))
+        if self.beside_synsets and self.base_name.endswith(".txt") and self.base_name != SYNSETS:
+            return bool(_IMAGE_LIST_START.match(self._start()))
+        return False
+
+    def _start(self) -> bytes:
+        if not self.problem:
+            with suppress(InputError), self.open() as file:
+                return file.read(1024)
+        return b""
 
     @property
     def is_metadata(self) -> bool:
@@ -85,6 +104,8 @@ class Listing:
         self._open_place = open_place
         self._files: DiskList[tuple[str, int, Any, str | None]] = DiskList()
         self.total_bytes = 0  # of those without a problem of their own
+        self.guessed_encoding: str | None = None  # of the names, where they were not UTF-8
+        self._beside_synsets: set[str] = set()
         for name, size, place, problem in files:
             name = clean_name(name)
             if is_junk(name):
@@ -96,6 +117,8 @@ class Listing:
                 name = "".join("?" if _is_unstorable(c) else c for c in name[:_MAX_NAME_LENGTH])
             else:
                 self.total_bytes += size
+                if name.rpartition("/")[2].lower() == SYNSETS:
+                    self._beside_synsets.add(name.rpartition("/")[0])
             self._files.append((name, size, place, problem), key=name)
             check_totals(len(self._files), self.total_bytes, limits)
 
@@ -107,7 +130,8 @@ class Listing:
         for name, size, place, problem in self._files.by_key():
             if not problem:
                 problem, taken = _SAME_NAME if name == taken else None, name
-            yield Member(name, size, partial(self._open_place, place), problem)
+            beside_synsets = name.rpartition("/")[0] in self._beside_synsets
+            yield Member(name, size, partial(self._open_place, place), problem, beside_synsets)
 
 
 def clean_name(name: str) -> str:
@@ -116,10 +140,6 @@ def clean_name(name: str) -> str:
     while name.startswith("./"):
         name = name[2:]
     return name
-
-
-def is_junk(name: str) -> bool:
-    return any(part in _JUNK or part.startswith("._") for part in name.lower().split("/"))
 
 
 def folder_members(folder: Path, limits: Limits) -> Listing:

@@ -5,8 +5,10 @@ import io
 import re
 import zipfile
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from prioritization.archives.members import Member
+from prioritization.archives.number_formats import formatted
 from prioritization.errors import InputError
 
 SEPARATORS = ",\t;|"
@@ -36,7 +38,7 @@ def is_workbook(members: Iterable[Member]) -> bool:
 
 
 def sheet_records(members: Iterable[Member]) -> dict[str, list[Record]]:
-    """Each visible sheet by title. A formula gives the value that was last saved for it."""
+    """Each visible sheet by title, as it is shown. A formula gives its last saved value."""
     import openpyxl
 
     try:
@@ -45,13 +47,20 @@ def sheet_records(members: Iterable[Member]) -> dict[str, list[Record]]:
         for sheet in workbook.worksheets:
             if sheet.sheet_state == "visible":
                 sheet.reset_dimensions()  # Some programs state them wrongly.
-                rows = ([cell_text(value) for value in row] for row in sheet.values)
+                rows = ([_shown(cell) for cell in row] for row in sheet.iter_rows())
                 sheets[sheet.title] = [row for row in enumerate(rows, 1) if _trimmed(row[1])]
         return sheets
     except (InputError, MemoryError):
         raise
     except Exception as error:  # openpyxl lets through whatever its parsers raise.
         raise InputError("The workbook is damaged. Save it again, or as CSV.") from error
+
+
+def _shown(cell: Any) -> str:
+    value = cell.value
+    if value is None:
+        return ""
+    return (formatted(value, cell.number_format) if cell.has_style else None) or cell_text(value)
 
 
 def cell_text(value: object) -> str:

@@ -6,9 +6,10 @@ from typing import Any
 
 from prioritization.errors import InputError
 
-# The fewer there are to choose from, the better a short file is told.
+# The fewer there are to choose from, the better a short file is told. Without the second Latin
+# one, iso8859-10, chardet gives a tie such as `café` to Cyrillic.
 _UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
-_ENCODINGS = [*_UNICODE, "cp1252", "cp1251", "gb18030", "cp932"]
+_ENCODINGS = [*_UNICODE, "cp1252", "iso8859-10", "cp1251", "gb18030", "cp932", "cp949"]
 _NOT_TEXT = "The file is not CSV, JSON or other text. Save it as CSV in UTF-8."
 
 

@@ -17,8 +17,10 @@ from prioritization.errors import InputError
 
 _ENCRYPTED_FLAG, _UTF8_FLAG = 0x1, 0x800
 _ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeError, OSError)
-# In cp437 these bytes are box drawing and mathematics. Nearly every Chinese character has one.
-_NOT_WESTERN_LETTER = re.compile(rb"[\xb0-\xdf\xe2-\xe5\xe7-\xf7]")
+# Many archivers write UTF-8 without setting its flag.
+_NAME_ENCODINGS = ["utf-8", "cp437", "gb18030", "cp949"]
+_BETWEEN_WORDS = re.compile(rb"[\0-?]+")  # Slashes, dots and digits.
+_MOST_WORDS = 10_000
 _NEEDED_TO_OPEN = (
     "orig_filename",
     "header_offset",
@@ -36,22 +38,30 @@ class _Records(UserList[zipfile.ZipInfo]):
     def __init__(self) -> None:
         super().__init__()
         self._records: DiskList[tuple[bytes | None, tuple[Any, ...]]] = DiskList()
-        self._encodings, self._may_be_chinese = {"utf-8", "gbk"}, False
+        self._words: dict[bytes, None] = {}  # each once: a folder's name is repeated for every file
 
     def append(self, info: zipfile.ZipInfo) -> None:
-        if raw := _legacy_name(info):
-            self._encodings = {each for each in self._encodings if _decoded(raw, each)}
-            self._may_be_chinese |= bool(_NOT_WESTERN_LETTER.search(raw))
+        if (raw := _legacy_name(info)) and len(self._words) < _MOST_WORDS:
+            self._words |= {word: None for word in _BETWEEN_WORDS.split(raw) if not word.isascii()}
         problem = LINK_PROBLEM if stat.S_ISLNK(info.external_attr >> 16) else None
         place = [getattr(info, field) for field in _NEEDED_TO_OPEN]
         self._records.append((raw, (info.filename, info.file_size, place, problem)))
 
-    def listed(self) -> Iterator[Listed]:
+    def encoding(self) -> str:
         """A zip does not record the code page of its names, so all of them decide it together."""
-        # Many archivers write UTF-8 without setting its flag.
-        encoding = "gbk" if self._may_be_chinese and self._encodings == {"gbk"} else "utf-8"
+        import chardet
+
+        found = chardet.detect(
+            b"".join(word + b"\n" for word in self._words),
+            include_encodings=_NAME_ENCODINGS,
+            no_match_encoding="cp437",
+            compat_names=False,
+        )
+        return found["encoding"] or "cp437"
+
+    def listed(self, encoding: str) -> Iterator[Listed]:
         for raw, (name, *rest) in self._records:
-            name = (raw and _decoded(raw, encoding)) or name
+            name = raw.decode(encoding, "replace") if raw else name
             if not name.endswith(("/", "\\")):
                 yield Listed(name, *rest)
 
@@ -77,7 +87,9 @@ def zip_members(file: IO[bytes], limits: Limits) -> Listing:
             "The archive is damaged or cut short: its list of files cannot be read. "
             "Create or copy it again."
         ) from error
-    members = Listing(archive.records.listed(), partial(_open_member, archive), limits)
+    encoding = archive.records.encoding()
+    members = Listing(archive.records.listed(encoding), partial(_open_member, archive), limits)
+    members.guessed_encoding = None if encoding == "utf-8" else encoding
     check_expansion(packed_bytes, members.total_bytes, limits)
     return members
 
@@ -87,13 +99,6 @@ def _legacy_name(info: zipfile.ZipInfo) -> bytes | None:
         with suppress(UnicodeError):  # Python has already applied a Unicode path field.
             return info.filename.encode("cp437")
     return None
-
-
-def _decoded(raw: bytes, encoding: str) -> str | None:
-    try:
-        return raw.decode(encoding)
-    except UnicodeError:
-        return None
 
 
 @contextmanager

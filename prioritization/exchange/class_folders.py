@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from prioritization.archives.members import is_junk
+from prioritization.archives.junk import is_junk
 from prioritization.classnames import NONE_OF_THESE, indexed, match_class
-from prioritization.errors import InputError
+from prioritization.errors import InputError, encoding_hint
 from prioritization.exchange.label_map import LabelMap
 from prioritization.exchange.rows import LabelRow
 from prioritization.labels import NO_CLASS, UNLABELLED
@@ -68,6 +68,7 @@ def folder_rows(
         label = class_of(folder)
         if label is None:
             problem = f"Its folder {folder!r} is not a class. Rename the folder."
+            problem += encoding_hint(folder)
             yield LabelRow(path, name, problem=problem, stored_as=path)
         else:
             special = {UNLABELLED: "", NO_CLASS: NONE_OF_THESE}
@@ -93,6 +94,7 @@ def _escaped(text: str) -> str:
 def _folder_classes(classes: Sequence[str]) -> Callable[[str], int | None]:
     classes = indexed(classes)
     known = {UNLABELLED_FOLDER: UNLABELLED, NONE_OF_THESE: NO_CLASS}
+    known["no_label"] = UNLABELLED  # as CVAT and Datumaro spell it
     known |= {folder: index for index, folder in enumerate(folder_names(classes))}
 
     @cache

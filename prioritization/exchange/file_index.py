@@ -8,7 +8,7 @@ import numpy as np
 
 from prioritization.archives.disk_list import PagedList, in_batches
 from prioritization.archives.members import clean_name
-from prioritization.errors import InputError
+from prioritization.errors import InputError, encoding_hint
 
 IMAGE_ENDING = re.compile(
     r"\.(?<=[^/]\.)(png|jpe?g|jfif|mpo|webp|gif|bmp|tiff?|p[bgpn]m|jp2|j2k|avif|hei[cf])\Z",
@@ -82,7 +82,10 @@ class FileIndex:
     def position(self, file_name: str) -> int:
         found = self.candidates(file_name)
         if not found:
-            raise InputError(f"The pool has no file {file_name!r}. Use its path in the upload.")
+            raise InputError(
+                f"The pool has no file {file_name!r}. Use its path in the upload."
+                + encoding_hint(file_name)
+            )
         if len(found) > 1:
             first, second = (self.names[position] for position in found[:2])
             raise InputError(f"{file_name!r} could be {first!r} or {second!r}. Use its whole path.")

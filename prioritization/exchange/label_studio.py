@@ -7,27 +7,14 @@ from urllib.parse import unquote
 
 from prioritization.archives.tables import cell_text
 from prioritization.exchange.file_index import IMAGE_ENDING
-from prioritization.exchange.label_tables import value_row
 from prioritization.exchange.rows import LabelRow, Target, row_of_choices
 
 LOCAL_FILES = "/data/local-files/?d="
 _UPLOAD = re.compile(r"(?:https?://[^/]+)?/data/upload/\d+/(?:[0-9a-f]{8}-)?([^/]+)")
-_SHORT_FORM_KEYS = {"annotation_id", "annotator"}
 
 
 def is_task(item: Any) -> bool:
     return isinstance(item, dict) and isinstance(item.get("data"), dict)
-
-
-def is_short_task(item: Any) -> bool:
-    """The JSON-MIN export: an object for each annotation."""
-    return isinstance(item, dict) and item.keys() >= _SHORT_FORM_KEYS and "choice" in item
-
-
-def short_task_row(place: str, task: dict[str, Any]) -> LabelRow:
-    choice = task["choice"]
-    choices = choice.get("choices") if isinstance(choice, dict) else choice
-    return value_row(place, _file_name(task), choices)
 
 
 def task_row(place: str, task: dict[str, Any], target: Target) -> LabelRow:
@@ -39,7 +26,7 @@ def task_row(place: str, task: dict[str, Any], target: Target) -> LabelRow:
     ]
     standing = [each for each in standing if each.get("ground_truth")] or standing
     choices = [choice for each in standing for choice in _choices(each, target)]
-    return row_of_choices(place, _file_name(task["data"]), choices)
+    return row_of_choices(place, task_file_name(task["data"]), choices)
 
 
 def may_hold_addresses(text: str) -> bool:
@@ -56,7 +43,7 @@ def image_name(address: str) -> str:
     return unquote(address.partition("?")[0]) if re.match("https?://", address) else address
 
 
-def _file_name(data: dict[str, Any]) -> str:
+def task_file_name(data: dict[str, Any]) -> str:
     if isinstance(data.get("file_name"), str):
         return str(data["file_name"])
     if "image" in data:

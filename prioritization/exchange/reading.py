@@ -12,7 +12,14 @@ from prioritization.archives.sources import Source, file_source
 from prioritization.archives.tables import cell_text, is_workbook, sheet_records
 from prioritization.archives.text import decode_text, is_json, json_values
 from prioritization.errors import InputError
-from prioritization.exchange import cvat, fiftyone, label_studio, row_limit
+from prioritization.exchange import (
+    cvat,
+    fiftyone,
+    imagenet_lists,
+    label_studio,
+    label_studio_tables,
+    row_limit,
+)
 from prioritization.exchange.class_folders import folder_rows
 from prioritization.exchange.file_index import IMAGE_ENDING
 from prioritization.exchange.label_tables import (
@@ -30,7 +37,6 @@ from prioritization.images.npz import is_npz, npz_arrays, npz_labels, read_npy_h
 from prioritization.images.pools import Pool
 
 _IMAGE_FOLDERS = ("images/", "data/")
-_IMPLIED_FOLDERS = {"annotations.xml": ("images/", ""), "labels.json": ("data/", "")}
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 
 
@@ -54,7 +60,8 @@ def label_rows(source: Source, target: Target) -> Iterator[LabelRow]:
         return _array_rows(npz_labels(arrays, target.limits), target)
     if is_workbook(members):
         row_limit.check_workbook(members, target.limits)
-        return sheet_rows(sheet_records(members), target)
+        sheets = sheet_records(members)
+        return label_studio_tables.sheet_rows(sheets, target) or sheet_rows(sheets, target)
     if label_files := [member for member in members if member.holds_labels]:
         return _archive_rows(members, label_files, target)
     if source.kind == "parquet" or any(member.is_data_set for member in members):
@@ -75,8 +82,10 @@ def _document_rows(data: bytes, target: Target) -> Iterator[LabelRow]:
     if is_json(text):
         row_limit.check_json(text, target.limits)
         return _json_rows(json_values(text), target)
+    if answers := label_studio_tables.text_rows(text, target):
+        return answers
     rows = text_rows(text, target)
-    if not label_studio.may_hold_addresses(text):  # Its CSV has them in the file column.
+    if not label_studio.may_hold_addresses(text):  # A table made from its CSV keeps them.
         return rows
     return (row._replace(file_name=label_studio.image_name(row.file_name)) for row in rows)
 
@@ -94,11 +103,12 @@ def _json_rows(values: list[tuple[int, Any]], target: Target) -> Iterator[LabelR
         return
     if isinstance(document, list):
         items = [(f"Entry {number}", item) for number, item in enumerate(document, start=1)]
+    if answers := label_studio_tables.json_rows(items, target):
+        yield from answers
+        return
     for place, item in items:
         if label_studio.is_task(item):
             yield label_studio.task_row(place, item, target)
-        elif label_studio.is_short_task(item):
-            yield label_studio.short_task_row(place, item)
         else:
             row = object_row(place, item)
             yield row._replace(file_name=label_studio.image_name(row.file_name))
@@ -140,20 +150,31 @@ def _archive_rows(
     """Each label file names the images below its own folder."""
     by_folder: dict[str, Member] = {}
     for file in label_files:
-        if (first := by_folder.setdefault(file.folder, file)) is not file:
+        first = by_folder.setdefault(file.folder, file)
+        if first is not file and not (first.is_subset and file.is_subset):
             raise InputError(f"{first.name} and {file.name} both hold labels. Keep one.")
     shared = posixpath.commonprefix(list(by_folder)).rfind("/") + 1
     path_of = _path_finder(members)
     _, original_names = _original_names(members)
-    for folder, file in by_folder.items():
-        inside = _IMPLIED_FOLDERS.get(file.base_name, ("", *_IMAGE_FOLDERS))
-        for row in _member_rows(file, target):
+    for file in label_files:
+        folder, inside = file.folder, _image_folders(file)
+        is_list = imagenet_lists.is_list(file)
+        rows = imagenet_lists.rows(file, members, target) if is_list else _member_rows(file, target)
+        for row in rows:
             given = [clean_name(name) for name in (row.stored_as, row.file_name) if name]
             tried = (path_of(folder + sub + name) for sub in inside for name in given)
             path = next(filter(None, tried), None)
             name = _name_before_export(path, folder) if path else row.file_name
             name = original_names.get(path or "", folder[shared:] + name)
             yield row._replace(file_name=name, stored_as=path or name)
+
+
+def _image_folders(file: Member) -> tuple[str, ...]:
+    """Where its names may start, below its own folder."""
+    if file.is_subset:
+        subset = posixpath.splitext(file.name.removeprefix(file.folder))[0]
+        return f"images/{subset}/", "images/", "", f"{subset}/"
+    return ("data/", "") if file.base_name == "labels.json" else ("", *_IMAGE_FOLDERS)
 
 
 def _name_before_export(path: str, folder: str) -> str:

@@ -20,10 +20,11 @@ from labelapp.core.pools.sides import Chooser, choosing_sides, store_sides
 from labelapp.core.pools.unused_images import delete_unused_images
 from labelapp.core.projects.classes import class_names
 from labelapp.workflows.importing import growth
-from labelapp.workflows.importing.labels import store_imported_labels, warn_of_kept_labels
+from labelapp.workflows.importing.labels import store_imported_labels, warn, warn_of_kept_labels
 from labelapp.workflows.importing.manifest import Manifest
 from labelapp.workflows.importing.offers import find_offers
 from prioritization.errors import InputError
+from prioritization.exchange.guessed_names import encoding_warning
 from prioritization.images.pools import PoolImage, PoolReader, Rejected, open_pool
 
 PACK_FILES = 1024
@@ -44,6 +45,8 @@ def import_segment(
             choosing_sides(segment.pool.project_id) as sides,
         ):
             _store_all(work, segment, reader, manifest, sides)
+            if warning := encoding_warning(reader.source, manifest.classes):
+                warn(work.job, warning)
         offers = find_offers(segment, manifest, source if reader.label_files else None)
     if not segment.is_complete:
         growth.finish_segment(work, segment, manifest.added, offers)

@@ -93,7 +93,7 @@ def discard_label_file(job: Job) -> None:
 def warn_of_kept_labels(job: Job) -> None:
     """Bad input stores no label. A fault of the machine can strike midway, and answers stay."""
     if kept := Answer.objects.filter(import_job=job).values("image").distinct().count():
-        _warn(job, f"{_KEPT}: {kept:,}. Send the file again for the rest, or undo the import.")
+        warn(job, f"{_KEPT}: {kept:,}. Send the file again for the rest, or undo the import.")
 
 
 def notes_and_unused_rows(job: Job) -> tuple[list[str], list[str]]:
@@ -102,7 +102,7 @@ def notes_and_unused_rows(job: Job) -> tuple[list[str], list[str]]:
     return notes, [each for each in job.warnings if each not in notes]
 
 
-def _warn(job: Job, text: str) -> None:
+def warn(job: Job, text: str) -> None:
     job.refresh_from_db(fields=["warnings"])
     if text not in job.warnings:
         Job.objects.filter(pk=job.pk).update(warnings=[text, *job.warnings])
@@ -131,11 +131,11 @@ def store_imported_labels(
         return
     overruled = sum(_store_batch(work, batch, user_id) for batch in _by_image(pool, labels))
     if overruled:
-        _warn(work.job, f"{_OVERRULED}: {overruled:,}.")
+        warn(work.job, f"{_OVERRULED}: {overruled:,}.")
     disputed = Label.objects.filter(state=Label.State.DISPUTED, image__answers__import_job=work.job)
     if count := disputed.distinct().count():
         advice = "They became disputes, which a lead settles on a queue's Review tab."
-        _warn(work.job, f"{_DISPUTED}: {count:,}. {advice}")
+        warn(work.job, f"{_DISPUTED}: {count:,}. {advice}")
     retrain_stale_queues(pool.project_id)
 
 

@@ -31,6 +31,16 @@ def zipped(path, files, compression=zipfile.ZIP_DEFLATED):
     return path
 
 
+def legacy_zip(path, files, encoding):
+    """As Windows writes it, with names in a code page that it does not state."""
+
+    class Info(zipfile.ZipInfo):
+        def _encodeFilenameFlags(self):
+            return self.filename.encode(encoding), self.flag_bits
+
+    return zipped(path, {Info(name): data for name, data in files.items()})
+
+
 def tarred(path, files, mode="w:gz"):
     with tarfile.open(path, mode) as archive:
         for name, data in files.items():

@@ -13,7 +13,15 @@ from prioritization.errors import InputError
 from prioritization.exchange.label_files import read_labels
 from prioritization.images.decoding import decode_image
 from prioritization.images.pools import PoolImage, open_pool
-from tests.prioritization.images.files import encoded, names, noise, read_pool, tarred, zipped
+from tests.prioritization.images.files import (
+    encoded,
+    legacy_zip,
+    names,
+    noise,
+    read_pool,
+    tarred,
+    zipped,
+)
 
 PNG = encoded(noise(4, 6, 3))
 
@@ -233,14 +241,13 @@ def test_a_bomb_and_too_many_files_are_refused_on_opening(tmp_path, pack):
         ("gbk", ["猫", "图片一", "貓咪"]),
         ("cp437", ["école", "Größe", "café"]),
         ("cp437", ["école"]),
+        ("gbk", [f"{folder}/图片{number}" for folder in "猫狗" for number in range(20)]),
+        ("cp949", ["고양이/사진1", "강아지/사진2"]),
+        ("utf-8", ["café", "猫"]),
     ],
 )
 def test_zip_names_in_a_legacy_code_page_match_a_label_file(tmp_path, encoding, stems):
-    raw = [stem.encode(encoding) for stem in stems]
-    blanks = [letter * len(name) + ".png" for letter, name in zip("XYZ", raw, strict=False)]
-    path = zipped(tmp_path / "z", dict.fromkeys(blanks, PNG))
-    for blank, name in zip(blanks, raw, strict=True):
-        path.write_bytes(path.read_bytes().replace(blank.encode(), name + b".png"))
+    path = legacy_zip(tmp_path / "z", {f"{stem}.png": PNG for stem in stems}, encoding)
     found = names(read_pool(path)[0])
     assert found == sorted(f"{stem}.png" for stem in stems)
     (tmp_path / "labels").write_text(f"{stems[0]}.png,dog", "utf-8")
