@@ -30,6 +30,7 @@ api = NinjaAPI(
 )
 for _module in (
     "features.desk.labelling_api",  # first, as routes are tried in turn and these are the busiest
+    "features.pools.image_api",
     "features.people.api",
     "features.people.member_api",
     "features.projects.api",

@@ -36,6 +36,7 @@ ALLOW_MODEL_CODE = env.bool("LABELAPP_ALLOW_MODEL_CODE", False)
 _encoder = env.str("LABELAPP_ENCODER", "") or DEFAULT_ENCODER
 ENCODER = "" if _encoder == "off" else _encoder
 SIGNAL_CACHE_BYTES = env.int("LABELAPP_SIGNAL_CACHE_BYTES", 2**33)
+RENDITION_CACHE_BYTES = env.int("LABELAPP_RENDITION_CACHE_BYTES", 2**32)
 MAX_UPLOAD_BYTES = env.int("LABELAPP_MAX_UPLOAD_BYTES", 20 * 2**30)
 DATA_UPLOAD_MAX_MEMORY_SIZE = 4 * 2**20  # of JSON, or of a form without its files
 WEBHOOK_HOSTS = [host.strip().lower() for host in env.list("LABELAPP_WEBHOOK_HOSTS", default=[])]
@@ -153,6 +154,7 @@ STORAGES = {
     "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
 }
 MEDIA_ROOT = DATA_DIR / "files"
+RENDITION_DIR = DATA_DIR / "renditions"
 FILE_UPLOAD_TEMP_DIR = DATA_DIR / "tmp"
 STATIC_URL = "/static/"
 _plotly = importlib.util.find_spec("plotly")

@@ -26,7 +26,7 @@ class Edit:
     label: str
     now: str
     mine: str  # what it would be after this post
-    image_url: str = ""
+    thumbnail_url: str = ""
 
 
 def seen_value(request: HttpRequest, shown: Mapping[str, str]) -> str:

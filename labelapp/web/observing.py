@@ -9,6 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from prometheus_client import CollectorRegistry, Counter, Histogram
 
 from labelapp.base import logs
+from labelapp.web.gateway import lanes
 
 logger = logging.getLogger(__name__)
 
@@ -26,7 +27,8 @@ def observe_requests(get_response: _Handler) -> _Handler:
         started = time.perf_counter()
         with logs.tagged(request_id=request_id):
             response = get_response(request)
-            _report(request, response.status_code, time.perf_counter() - started)
+            if not lanes.postponed_to(request.META):
+                _report(request, response.status_code, time.perf_counter() - started)
         response["X-Request-ID"] = request_id
         return response
 

@@ -28,7 +28,7 @@ def save_review(
     now, reviewer = _label_and_reviewer(image)
     if mine == now:
         mine += reviewer  # They agree, so there is nothing to choose.
-    edit = Edit(_name(image), "Label", now + reviewer, mine, image.url)
+    edit = Edit(_name(image), "Label", now + reviewer, mine, image.thumbnail_url)
     if not edits_to_save(request, [edit], back=back):
         return False
     review(request.user, image, outcome, label)

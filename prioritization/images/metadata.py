@@ -6,6 +6,7 @@ _PNG_SIGNATURE_BYTES = 8
 _PNG_PICTURE_CHUNKS = (b"IHDR", b"PLTE", b"IDAT", b"IEND")
 
 _JPEG_START_OF_SCAN = 0xDA
+_JPEG_END = b"\xff\xd9"
 # APP0 (JFIF) and APP14 (Adobe) stay: they say how the colours are encoded.
 _JPEG_METADATA = {*range(0xE1, 0xEE), 0xEF, 0xFE}
 
@@ -40,6 +41,11 @@ def bare_jpeg(data: bytes, orientation: int) -> bytes | None:
             kept.append(data[start:end])
         start = end
     return None
+
+
+def has_trailer(jpeg: bytes) -> bool:
+    """Phones append more pictures, a video or notes."""
+    return jpeg.find(_JPEG_END) != len(jpeg) - len(_JPEG_END)
 
 
 def _orientation_segment(orientation: int) -> bytes:

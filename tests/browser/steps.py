@@ -22,12 +22,13 @@ def write_zip(path, images):
 
 
 def small_queue(server, folder, classes=("cat", "dog", "fox"), images=20, **options):
-    """Returns the ids of a new project and of its scored queue."""
+    """Returns the ids of a new project and of its scored queue. `images` may be a count."""
     api = server.admin
     project = api.post("/projects", name="Animals", classes=classes)["id"]
     model_file = write_onnx_classifier(folder / "model.onnx", classes=len(classes))
     model = api.upload(f"/projects/{project}/models", model_file)
-    pool_file = write_zip(folder / "pool.zip", random_images(images))
+    pixels = random_images(images) if isinstance(images, int) else images
+    pool_file = write_zip(folder / "pool.zip", pixels)
     pool = api.upload(f"/projects/{project}/pools", pool_file)
     options = {"audit_share": 0, **options}
     queue = api.finish(api.post("/queues", model=model["id"], pool=pool["id"], **options))

@@ -1,5 +1,6 @@
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.steps import (
@@ -223,6 +224,32 @@ def test_keys_go_by_place_and_a_change_follows_the_account(open_page, server, tm
     assert exported_labels(server, queue) == ["(none of these)", "cat", "dog"]
     page.get_by_role("button", name="Reset these keys").click()
     expect(page.locator("#classes button")).to_have_text(["1cat", "2dog", "3fox"])
+
+
+def test_a_photograph_is_a_preview_until_zoomed_and_a_thumbnail_in_the_grid(page, server, tmp_path):
+    photographs = random_images(8).repeat(50, 1).repeat(250, 2)
+    open_desk(page, server, tmp_path, images=photographs)
+    picture = page.locator("#picture img")
+    expect(picture).to_have_js_property("naturalWidth", 1600)
+    expect(page.locator("#scale")).to_contain_text("400 pixels, shown at")
+    fitted = drawn_width(page)
+    page.keyboard.press("=")
+    expect(picture).to_have_js_property("naturalWidth", 2000)
+    assert drawn_width(page) == pytest.approx(1.5 * fitted, abs=1)
+
+    page.keyboard.press("g")
+    last = loaded_tiles(page, 8).last
+    expect(last.locator("img")).to_have_js_property("naturalWidth", 400)
+    last.click()
+    page.keyboard.press("g")
+    expect(picture).to_have_js_property("naturalWidth", 1600)
+    press(page, "1")
+    all_saved(page)
+    page.keyboard.press("h")
+    expect(page.locator("#history-list img")).to_have_js_property("naturalWidth", 400)
+    page.locator("#history-list button").click()
+    expect(page.locator("#banner")).to_contain_text("Correcting")
+    expect(picture).to_have_js_property("naturalWidth", 1600)
 
 
 def test_a_tablet_zooms_by_pinch_and_answers_by_touch(open_page, server, tmp_path, snap):

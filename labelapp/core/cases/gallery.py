@@ -43,6 +43,8 @@ Show = Literal["bugs", "right", "all"]
 class Tile:
     case: Case
     image_url: str
+    preview_url: str
+    thumbnail_url: str
     page_url: str
     group: int | None
     status: str  # empty for a right prediction
@@ -89,7 +91,7 @@ class Gallery:
         return [
             Tile(
                 case=case,
-                image_url=images[case.image_id].url,
+                **images[case.image_id].urls._asdict(),
                 page_url=reverse("image", args=[self.queue.pk, case.entry]),
                 group=self._group_of(case),
                 status=self.marks.status_of(case),

@@ -13,7 +13,7 @@ from django.utils import timezone
 
 from labelapp.base import sql
 from labelapp.base.errors import Archived
-from labelapp.base.image_urls import image_url
+from labelapp.base.image_urls import image_urls
 from labelapp.base.locks import lock_desk
 from labelapp.base.transactions import TryAgain, repeatable
 from labelapp.core.accounts.models import User
@@ -59,6 +59,10 @@ class Card:
     id: int
     file_name: str
     image_url: str
+    preview_url: str
+    thumbnail_url: str
+    width: int
+    height: int
     choices: list[str]
     predicted: str | None
 
@@ -214,8 +218,9 @@ class _Request:
         predicted = None
         if self.desk.show_prediction:
             predicted = self.classes.get(int(arrays.predicted_classes(pick)[pick.entry_index]))
-        url = image_url(pick.image_id, pick.digest)
-        return Card(pick.item_id, pick.file_name, url, choices, predicted)
+        size = pick.width, pick.height
+        urls = image_urls(pick.image_id, pick.digest, *size)
+        return Card(pick.item_id, pick.file_name, *urls, *size, choices, predicted)
 
     def _open(self, queue_id: int) -> None:
         rows = sql.run(QUEUE, user=self.user.pk, queue=queue_id)

@@ -16,6 +16,8 @@ class Pick(NamedTuple):
     file_name: str
     image_id: int
     digest: str
+    width: int
+    height: int
     item_id: int  # 0 until it is served
     purpose: str
     slot: int
@@ -41,7 +43,8 @@ _PERMITTED = f"""(0 IN (:barred_pools) OR NOT ({_IN_POOLS.format(":barred_pools"
     OR {_IN_POOLS.format(":open_pools")})"""
 _ASSIGNEES = "SELECT 1 FROM labeling_queuesettings_assignees WHERE queuesettings_id = queue.id"
 IS_ASSIGNED = f"NOT EXISTS ({_ASSIGNEES}) OR EXISTS ({_ASSIGNEES} AND user_id = :user)"
-_ENTRY = 'entry.id, entry."index", entry.file_name, image.id, image.digest'
+_ENTRY = """entry.id, entry."index", entry.file_name,
+    image.id, image.digest, image.width, image.height"""
 # Unlike JOIN, it makes SQLite read the tables in the order written.
 _WITH_IMAGE = """CROSS JOIN pools_entry entry CROSS JOIN pools_image image
     WHERE entry.id = source.entry_id AND image.id = entry.image_id

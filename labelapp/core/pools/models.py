@@ -1,6 +1,6 @@
 from django.db import models
 
-from labelapp.base.image_urls import image_url
+from labelapp.base.image_urls import ImageUrls, image_urls
 from labelapp.core.accounts.models import User
 from labelapp.core.jobs.models import Job
 from labelapp.core.projects.models import Project
@@ -28,8 +28,21 @@ class Image(models.Model):
         constraints = [models.UniqueConstraint(fields=["project", "digest"], name="unique_image")]
 
     @property
+    def urls(self) -> ImageUrls:
+        return image_urls(self.pk, self.digest, self.width, self.height)
+
+    @property
     def url(self) -> str:
-        return image_url(self.pk, self.digest)
+        """At full size. A page shows one of the two below, and may link to this."""
+        return self.urls.image_url
+
+    @property
+    def preview_url(self) -> str:
+        return self.urls.preview_url
+
+    @property
+    def thumbnail_url(self) -> str:
+        return self.urls.thumbnail_url
 
 
 class ComputedFromImage:

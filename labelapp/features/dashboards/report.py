@@ -13,7 +13,7 @@ from django.utils import timezone
 from PIL import Image as Picture
 
 from labelapp.base.errors import Conflict
-from labelapp.core.pools.content import decoded_batches
+from labelapp.core.pools import renditions
 from labelapp.core.pools.entries import pool_entries
 from labelapp.core.pools.models import Image
 from labelapp.core.projects.classes import label_names
@@ -25,6 +25,7 @@ from labelapp.features.dashboards.figures import Figures, refuse_disagreement_qu
 from labelapp.features.dashboards.overview import page_context
 from labelapp.features.dashboards.per_class import CLASSES_SHOWN, ClassRows
 from labelapp.features.dashboards.replays import latest_replay
+from prioritization.images.decoding import decode_image
 
 PAIRS = 10
 EXAMPLES = 24
@@ -77,11 +78,7 @@ def _examples(
     entries = {each.index: each for each in pool_entries(queue.pool).filter(index__in=surest)}
     by_image = {entries[index].image_id: entries[index] for index in surest}
     chosen = list(by_image)[:EXAMPLES]
-    if not chosen:
-        return []
-    batches = decoded_batches(Image.objects.filter(pk__in=chosen).order_by("pk"))
-    thumbnails = (_data_url(pixels) for batch in batches for pixels in batch)
-    urls = dict(zip(sorted(chosen), thumbnails, strict=True))
+    urls = {image.pk: _data_url(image) for image in Image.objects.filter(pk__in=chosen)}
     return [
         Example(
             entry.file_name,
@@ -93,8 +90,8 @@ def _examples(
     ]
 
 
-def _data_url(pixels: np.ndarray) -> str:
-    picture = Picture.fromarray(pixels)
+def _data_url(image: Image) -> str:
+    picture = Picture.fromarray(decode_image(renditions.picture(image, "thumbnail")))
     # A small image stays exact, since single pixels may be what fools the model.
     kind = "png" if max(picture.size) <= max(THUMBNAIL) // 2 else "jpeg"
     picture.thumbnail(THUMBNAIL)

@@ -32,6 +32,10 @@ class ItemOut(Schema):
     id: int
     file_name: str
     image_url: str
+    preview_url: str
+    thumbnail_url: str
+    width: int
+    height: int
     choices: list[str] = Field(description="The likeliest few classes, in the project's order.")
     predicted: str | None = Field(description="Null unless the queue shows predictions.")
 

@@ -22,6 +22,7 @@ class DescribedClass:
     name: str
     description: str
     examples: list[str]
+    example_thumbnails: list[str]
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,10 @@ class OwnAnswer:
     id: int
     item: int
     image_url: str
+    preview_url: str
+    thumbnail_url: str
+    width: int
+    height: int
     outcome: str
     label: str | None
     answered_at: datetime
@@ -61,9 +66,15 @@ def described_classes(project_id: int) -> list[DescribedClass]:
     )
     examples = defaultdict(list)
     for each in chosen.select_related("image").order_by("image_id"):
-        examples[each.category_id].append(each.image.url)
+        examples[each.category_id].append(each.image)
     return [
-        DescribedClass(each.pk, each.name, each.description, examples[each.pk])
+        DescribedClass(
+            each.pk,
+            each.name,
+            each.description,
+            [image.url for image in examples[each.pk]],
+            [image.thumbnail_url for image in examples[each.pk]],
+        )
         for each in Category.objects.filter(project_id=project_id)
     ]
 
@@ -84,7 +95,9 @@ def own_answers(user: User, queue: Queue, count: int, before: int | None) -> lis
         OwnAnswer(
             id=each.pk,
             item=each.item_id,
-            image_url=each.image.url,
+            **each.image.urls._asdict(),
+            width=each.image.width,
+            height=each.image.height,
             outcome=each.outcome,
             label=each.category.name if each.category else None,
             answered_at=each.created_at,

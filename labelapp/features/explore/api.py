@@ -26,6 +26,8 @@ class BugOut(Schema):
     predicted: str
     confidence: float
     image_url: str
+    preview_url: str
+    thumbnail_url: str
     group: int
     status: Status
     tags: list[str]

@@ -1,17 +1,14 @@
 from datetime import datetime
 from typing import Literal
 
-from django.conf import settings
 from django.db.models import QuerySet
-from django.http import HttpResponse
 from ninja import Field, File, Form, Router, Schema, UploadedFile
 
 from labelapp.core.accounts.models import User
 from labelapp.core.jobs.models import Job
 from labelapp.core.labeling.selectors import labelled_entries
 from labelapp.core.pools import selectors
-from labelapp.core.pools.content import image_bytes
-from labelapp.core.pools.models import Image, Offer, Pool
+from labelapp.core.pools.models import Offer, Pool
 from labelapp.core.pools.services import add_images, check_may_add, upload_pool
 from labelapp.core.projects.models import Project, Role
 from labelapp.features.pools.imports import Import, fetch_import, imports_of
@@ -22,7 +19,6 @@ from labelapp.web.requests import SignedInRequest, sent_file
 from labelapp.web.schemas import Created, Started
 from labelapp.workflows.importing import offers, undoing
 from labelapp.workflows.importing.labels import upload_labels
-from prioritization.images.browser import browser_image
 
 router = Router(tags=["Pools"])
 
@@ -211,14 +207,3 @@ def accept_offer(request: SignedInRequest, offer_id: int) -> Started:
 def decline_offer(request: SignedInRequest, offer_id: int) -> None:
     """Forget labels that have not been accepted."""
     offers.decline_offer(request.user, fetch(request.user, Offer, offer_id, Role.LEAD))
-
-
-@router.get("/images/{int:image_id}", url_name="image")
-def get_image(request: SignedInRequest, image_id: int) -> HttpResponse:
-    """The picture as the model is given it: upright and opaque, in a format that browsers show."""
-    image = fetch(request.user, Image, image_id)
-    content, content_type = browser_image(image_bytes(image), settings.POOL_LIMITS)
-    # Ids start again in a new data folder, so only an address with the digest may be cached.
-    is_exact = request.GET.get("v") == image.digest[:16]
-    caching = "private, max-age=86400, immutable" if is_exact else "private, no-cache"
-    return HttpResponse(content, content_type=content_type, headers={"Cache-Control": caching})

@@ -78,6 +78,8 @@ class DisputeOut(Schema):
     image: int = Field(alias="entry.image_id")
     file_name: str = Field(alias="entry.file_name")
     image_url: str = Field(alias="entry.image.url")
+    preview_url: str = Field(alias="entry.image.preview_url")
+    thumbnail_url: str = Field(alias="entry.image.thumbnail_url")
     opinions: list[reviewing.Opinion]
 
 

@@ -17,6 +17,8 @@ from prioritization import comparing
 class Outcome:
     file_name: str
     image_url: str
+    preview_url: str
+    thumbnail_url: str
     label: str
     label_now: str | None  # None while the image has no settled label
     predicted: str
@@ -71,7 +73,7 @@ class Outcomes:
             is_settled = now.state in Label.SETTLED
             return Outcome(
                 file_name=entry.file_name,
-                image_url=entry.image.url,
+                **entry.image.urls._asdict(),
                 label=names[self.labels[entry.index]],
                 label_now=names[now.category_id or STORED_NO_CLASS] if is_settled else None,
                 predicted=names[self.new[entry.index]],

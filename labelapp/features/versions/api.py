@@ -81,6 +81,8 @@ class ChangedImageOut(Schema):
     entry: int = Field(description="Its index in the pool")
     file_name: str
     image_url: str
+    preview_url: str
+    thumbnail_url: str
     label: str
     old: str
     new: str

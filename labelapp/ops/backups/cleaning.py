@@ -9,6 +9,7 @@ from django.conf import settings
 from django.core.files.storage import default_storage
 
 from labelapp.base.errors import Conflict
+from labelapp.core.pools import rendition_cache
 from labelapp.core.projects.models import Project
 from labelapp.core.uploads.services import clear_abandoned
 from labelapp.ops.backups import checking, repacking
@@ -18,6 +19,7 @@ from labelapp.workflows.deleting.erasing import delete_empty_packs
 
 def clean_up(*, force: bool = False, repacking_seconds: float = math.inf) -> str:
     """Returns what it did, in words."""
+    rendition_cache.sweep()
     found = checking.compare()
     if not force:
         _refuse_anothers_storage(found)

@@ -5,7 +5,9 @@ export into memory before sending it.
 """
 
 import asyncio
+import io
 import logging
+from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
@@ -14,6 +16,7 @@ from django.core.handlers.wsgi import WSGIHandler
 from django.db import connections
 from django.http import FileResponse, HttpResponse, JsonResponse, StreamingHttpResponse
 
+from labelapp.web.gateway import lanes
 from labelapp.web.gateway.asgi import STALLED_SECONDS, Message, Receive, Send
 from labelapp.web.gateway.bodies import Body, Refused
 from labelapp.web.gateway.callers import refuse_strangers
@@ -34,6 +37,9 @@ class Application:
         self._idle: asyncio.LifoQueue[ThreadPoolExecutor] = asyncio.LifoQueue()
         for _ in range(THREADS):
             self._idle.put_nowait(ThreadPoolExecutor(1))
+        self._lanes: dict[str, asyncio.Semaphore] = defaultdict(
+            lambda: asyncio.Semaphore(lanes.THREADS_PER_LANE)
+        )
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         environ = wsgi_environ(scope)
@@ -43,7 +49,16 @@ class Application:
         except Refused as refusal:
             await _refuse(refusal, body, send)
             return
-        start, response = await self._on_a_thread(self._respond, environ)
+        first_try = lanes.allow_postponing(environ)
+        start, response = await self._on_a_thread(self._respond, first_try)
+        if lane := lanes.postponed_to(first_try):
+            if not await _get_a_place(self._lanes[lane], receive):
+                return
+            try:
+                again = environ | {"wsgi.input": io.BytesIO(), "CONTENT_LENGTH": "0"}
+                start, response = await self._on_a_thread(self._respond, again)
+            finally:
+                self._lanes[lane].release()
         if isinstance(response, StreamingHttpResponse):
             await _download(start, response, receive, send)
         else:
@@ -72,6 +87,17 @@ class Application:
         if not response.streaming:
             response.close()
         return start, response
+
+
+async def _get_a_place(lane: asyncio.Semaphore, receive: Receive) -> bool:
+    """False, with no place taken, if the client has left by then: it may have turned the page."""
+    client_left = asyncio.ensure_future(receive())
+    await lane.acquire()
+    if client_left.done():
+        lane.release()
+        return False
+    client_left.cancel()
+    return True
 
 
 async def _refuse(refusal: Refused, body: Body, send: Send) -> None:

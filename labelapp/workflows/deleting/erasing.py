@@ -17,6 +17,7 @@ from django.db.models.functions import Coalesce
 
 from labelapp.base import files
 from labelapp.base.locks import lock_jobs, lock_project
+from labelapp.core.pools import rendition_cache
 from labelapp.core.pools.models import Entry, Image, Pack, Pool
 from labelapp.core.pools.unused_images import delete_unused_images
 from labelapp.core.projects.models import Project
@@ -63,6 +64,7 @@ def _erase_entries(pool: Pool) -> bool:
 
 def _erase_images(project: Project) -> bool:
     batch = list(Image.objects.filter(project=project).only("pk")[:BATCH])
+    rendition_cache.erase_on_commit(image.pk for image in batch)
     paths = delete_with_protectors(batch) if batch else []
     if len(batch) < BATCH:
         paths += delete_with_protectors([project])

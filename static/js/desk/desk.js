@@ -82,8 +82,8 @@ export class Desk extends EventTarget {
     if (this.isGrid) this.grid.select(items.length > 1 ? items : []);
   }
 
-  correct({ item: id, image_url, outcome, label }) {
-    this.correction = { item: this.tray.load({ id, image_url }), outcome, label };
+  correct({ item: id, image_url, preview_url, thumbnail_url, width, height, outcome, label }) {
+    this.correction = { item: this.tray.load({ id, image_url, preview_url, thumbnail_url, width, height }), outcome, label };
     this.changed();
   }
 
@@ -143,6 +143,10 @@ export class Desk extends EventTarget {
     return Math.min(MOST_AHEAD, AHEAD + this.visit.stepsSince(Date.now() - cover));
   }
 
+  addressOf(item) {
+    return this.#wantsGrid ? item.thumbnail_url : item.preview_url;
+  }
+
   onScreen(item) {
     return this.#wantsGrid ? this.grid.has(item) : item === this.tray.items[0];
   }
@@ -152,6 +156,7 @@ export class Desk extends EventTarget {
     document.querySelector("main").classList.toggle("as-grid", this.isGrid);
     document.querySelector("main").classList.toggle("sharp", this.#isSharp);
     if (this.isGrid) this.grid.show(this.tray.items, standing);
+    if (!this.#wantsGrid) this.tray.loadPreviews(this.wanted());
     const item = this.current;
     this.viewer.show(this.isGrid ? null : item);
     this.#sight.show(this.isGrid ? this.tray.items.filter((each) => this.grid.has(each)) : [item]);

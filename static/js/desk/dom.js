@@ -9,7 +9,7 @@ export function element(tag, properties = {}, ...children) {
   return made;
 }
 
-export function thumbnail({ image_url: src }, alt = "", loading = "eager") {
+export function thumbnail(src, alt = "", loading = "eager") {
   const picture = element("img", { loading, alt, src, draggable: false });
   const markSmall = () => picture.classList.toggle("small", Math.max(picture.naturalWidth, picture.naturalHeight) <= SMALL_SIDE);
   picture.onload = markSmall;

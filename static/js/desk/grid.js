@@ -86,7 +86,7 @@ export class Grid {
 
   #draw(tile, item, answer) {
     const [picture, caption] = tile.children;
-    if (item.isLoaded && !picture.src) picture.replaceWith(thumbnail(item, picture.alt));
+    if (item.isLoaded && !picture.src) picture.replaceWith(thumbnail(item.picture.src, picture.alt));
     const isOpen = this.#open.includes(item);
     Object.assign(tile, { ariaSelected: this.#selected.has(item), ariaDisabled: !isOpen });
     tile.classList.toggle("cursor", item === this.cursor);

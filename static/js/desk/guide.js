@@ -6,8 +6,8 @@ import { folded } from "./search.js";
 const CLASSES_SHOWN = 100;
 const WATCH_MILLISECONDS = 60_000;
 
-export function describe({ name, description, examples }) {
-  const pictures = examples.map((image_url) => thumbnail({ image_url }, `An example of ${name}`, "lazy"));
+export function describe({ name, description, example_thumbnails }) {
+  const pictures = example_thumbnails.map((src) => thumbnail(src, `An example of ${name}`, "lazy"));
   const words = element("p", {}, element("strong", {}, name), description && " ", description);
   return element("div", { className: "described" }, words, pictures.length && element("div", {}, ...pictures));
 }

@@ -16,13 +16,13 @@ function stepThrough(event) {
   cards[cards.indexOf(document.activeElement) + step]?.focus();
 }
 
-/** `correct` takes {item, image_url, outcome, label}. */
+/** `correct` takes a row as the server gives them. */
 export function openHistory(outbox, visit, correct) {
   const [list, thisOpening] = [byId("history-list"), ++opening];
   // For an item with a message on its way, the server's row is out of date.
   const unsent = new Set(outbox.pending.filter(({ route }) => route !== "notes").map(({ body }) => body.item));
   const local = [...visit.standing.values()].reverse().filter(({ outcome }) => outcome !== "skip");
-  const rowOf = ({ item, outcome, label, time }) => ({ item: item.id, image_url: item.image_url, outcome, label, answered_at: time, notes: [] });
+  const rowOf = ({ item, outcome, label, time }) => ({ ...item, item: item.id, outcome, label, answered_at: time, notes: [] });
 
   function card(row) {
     function onclick() {
@@ -31,7 +31,7 @@ export function openHistory(outbox, visit, correct) {
     }
     const when = unsent.has(row.item) ? "Not sent yet" : TIME.format(new Date(row.answered_at));
     const details = [when, ...row.notes.map((text) => `Note: ${text}`)].map((text) => element("small", {}, text));
-    return element("button", { onclick }, thumbnail(row), element("strong", {}, wordsFor(row)), ...details);
+    return element("button", { onclick }, thumbnail(row.thumbnail_url), element("strong", {}, wordsFor(row)), ...details);
   }
 
   async function showPage(before) {

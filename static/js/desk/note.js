@@ -8,7 +8,7 @@ export function openNote(item, save) {
   if (draftOf !== item.id) field.value = "";
   draftOf = item.id;
   const picture = form.querySelector("img");
-  picture.replaceWith(thumbnail(item, picture.alt));
+  picture.replaceWith(thumbnail(item.picture.src, picture.alt));
   field.onkeydown = (event) => {
     if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
     event.preventDefault();

@@ -57,7 +57,7 @@ export function showTally(standing, unsent, tellsBugs) {
 export function showFeedback(item, headline, detail, { tone = "", reason = "" } = {}) {
   const why = reason && element("small", { id: "reason" }, `${reason[0].toUpperCase()}${reason.slice(1)}.`);
   byId("feedback").className = `feedback ${tone}`;
-  byId("feedback").replaceChildren(thumbnail(item), element("span", {}, element("strong", {}, headline), detail, why));
+  byId("feedback").replaceChildren(thumbnail(item.picture?.src ?? item.thumbnail_url), element("span", {}, element("strong", {}, headline), detail, why));
 }
 
 /** What the answers of one step found, once the server has replied to them all. It must be as true of a second or gold answer. */

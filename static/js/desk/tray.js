@@ -17,15 +17,15 @@ export class Tray {
   #claiming = false;
   #again = false;
 
-  /** `desk` has wanted(), the number to hold; onScreen(item); and changed(). */
+  /** `desk` has wanted(), the number to hold; addressOf(item), its picture's; onScreen(item); and changed(). */
   constructor(outbox, desk) {
     Object.assign(this, { outbox, desk });
     for (const message of outbox.pending) this.follow(message);
   }
 
   /** An item with its picture on the way. */
-  load(item) {
-    const picture = Object.assign(new Image(), { src: item.image_url, alt: "The image to label", draggable: false });
+  load(item, src = item.preview_url) {
+    const picture = Object.assign(new Image(), { src, alt: "The image to label", draggable: false });
     const loaded = { ...item, picture, isLoaded: false, isBroken: false };
     picture.onload = picture.onerror = ({ type }) => {
       // Not naturalWidth, which is set a moment before the desk hears of it and shows the picture.
@@ -36,8 +36,17 @@ export class Tray {
     return loaded;
   }
 
+  /** The grid loads only thumbnails, which are too small for the stage. */
+  loadPreviews(count) {
+    for (const item of this.items.slice(0, count)) {
+      if (item.picture.getAttribute("src") === item.preview_url) continue;
+      Object.assign(item, { isLoaded: false, isBroken: false });
+      item.picture.src = item.preview_url;
+    }
+  }
+
   retryBroken() {
-    for (const item of this.items) if (item.isBroken && item.picture.complete) item.picture.src = item.image_url;
+    for (const item of this.items) if (item.isBroken && item.picture.complete) item.picture.src = item.picture.getAttribute("src");
   }
 
   /** Keeps up with a message from another tab, or from before a reload. */
@@ -96,7 +105,7 @@ export class Tray {
     const stays = (item) => item.staysUntilAnswered || (this.desk.onScreen(item) && !STOPPED.has(reply.empty_because));
     const kept = this.items.filter(stays);
     const fresh = reply.items.filter(({ id, image_url }) => !this.#answered.has(id) && !kept.some((item) => item.image_url === image_url));
-    this.items = [...kept, ...fresh.map((item) => held.get(item.id) ?? this.load(item))];
+    this.items = [...kept, ...fresh.map((item) => held.get(item.id) ?? this.load(item, this.desk.addressOf(item)))];
     [this.emptyBecause, this.isGoverned] = [reply.empty_because, Boolean(reply.governed_by)];
     if (includeSkipped && reply.empty_because) this.includeSkipped = false;
   }

@@ -1,12 +1,15 @@
 // One image, fitted to the stage. It zooms by key, wheel and pinch, and moves by arrow and drag.
-import { byId, clamp, setText } from "./dom.js";
+// A large one is shown as its preview until the first zoom, which fetches the original.
+import { byId, clamp, element, setText } from "./dom.js";
 
 const MOST_ZOOM = 32;
 const ARROW_STEP = 80;
 
 export class Viewer {
   #frame = byId("picture");
+  #item = null;
   #picture = null;
+  #original = null; // from when it is asked for
   #zoom = 1;
   #centre = [0.5, 0.5]; // the point of the image in the middle of the frame
   #pointers = new Map();
@@ -34,12 +37,30 @@ export class Viewer {
   }
 
   show(item) {
-    const picture = item?.isLoaded ? item.picture : null;
+    const shown = item?.isLoaded ? item : null;
     this.#frame.dataset.item = item?.id ?? "";
-    if (picture === this.#picture) return;
-    [this.#picture, this.#zoom] = [picture, 1];
+    if (shown === this.#item) return;
+    this.#original?.removeAttribute("src"); // which ends its download
+    [this.#item, this.#original, this.#zoom] = [shown, null, 1];
+    this.#put(shown?.picture ?? null);
+  }
+
+  #put(picture) {
+    this.#picture = picture;
     this.#frame.replaceChildren(...(picture ? [picture] : []));
     this.#draw();
+  }
+
+  async #fetchOriginal() {
+    const { image_url: src, preview_url, picture } = this.#item;
+    if (this.#original || src === preview_url) return;
+    const original = (this.#original = element("img", { src, alt: picture.alt, draggable: false }));
+    const isLoaded = await new Promise((done) => (original.onload = original.onerror = ({ type }) => done(type === "load")));
+    // Decoding ahead spares a blank frame. If a browser refuses that, it still draws the image.
+    await original.decode().catch(() => {});
+    if (original !== this.#original) return;
+    if (!isLoaded) this.#original = null; // The next zoom tries again.
+    this.#put(isLoaded ? original : picture);
   }
 
   /** Returns whether the image was zoomed. */
@@ -57,6 +78,7 @@ export class Viewer {
     this.#shift(offset);
     this.#zoom = clamp(this.#zoom * factor, 1, MOST_ZOOM);
     this.#shift(offset.map((each) => -each));
+    if (this.#zoom > 1) this.#fetchOriginal();
     this.#draw();
   }
 
@@ -84,15 +106,15 @@ export class Viewer {
 
   /** Screen pixels for each of the image's: a whole number when sharp, so that all are one size. */
   #scale() {
-    const { naturalWidth, naturalHeight } = this.#picture;
-    const fitted = Math.min(this.#frame.clientWidth / naturalWidth, this.#frame.clientHeight / naturalHeight);
+    const { width, height } = this.#item;
+    const fitted = Math.min(this.#frame.clientWidth / width, this.#frame.clientHeight / height);
     const scale = fitted * devicePixelRatio * this.#zoom;
     return this.#isSharp && scale >= 2 ? Math.floor(scale) : scale;
   }
 
   #size() {
     const scale = this.#scale() / devicePixelRatio;
-    return [this.#picture.naturalWidth * scale, this.#picture.naturalHeight * scale];
+    return [this.#item.width * scale, this.#item.height * scale];
   }
 
   #draw() {
@@ -110,6 +132,7 @@ export class Viewer {
       imageRendering: this.#isSharp && scale >= 2 ? "pixelated" : "auto",
     });
     this.#frame.classList.toggle("zoomed", this.#zoom > 1);
-    setText(byId("scale"), `${this.#picture.naturalWidth} × ${this.#picture.naturalHeight} pixels, shown at ${+scale.toFixed(scale < 2 ? 2 : 1)}×`);
+    const waiting = this.#original && this.#original !== this.#picture ? ", loading the original…" : "";
+    setText(byId("scale"), `${this.#item.width} × ${this.#item.height} pixels, shown at ${+scale.toFixed(scale < 2 ? 2 : 1)}×${waiting}`);
   }
 }

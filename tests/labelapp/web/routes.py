@@ -109,6 +109,8 @@ CALLS = [
     api(ANNOTATOR, "GET /pools/{pool}"),
     api(ANNOTATOR, "GET /pools/{pool}/second-opinion?reference={labelled_pool}"),
     api(ANNOTATOR, "GET /images/{image}"),
+    api(ANNOTATOR, "GET /images/{image}/preview"),
+    api(ANNOTATOR, "GET /images/{image}/thumbnail"),
     api(LEAD, "POST /pools/{pool}/images", file=POOL),
     api(LEAD, "POST /pools/{pool}/labels", file=LABELS, segment="{segment}"),
     api(LEAD, "GET /pools/{labelled_pool}/imports"),

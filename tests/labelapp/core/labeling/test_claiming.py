@@ -26,7 +26,8 @@ def test_a_claim_tops_up_the_callers_leases(ann):
 
 def test_an_item_gives_away_neither_prediction_nor_purpose(ann):
     (item,) = ann.claim()
-    assert set(item) == {"id", "file_name", "image_url", "choices", "predicted"}
+    picture = {"image_url", "preview_url", "thumbnail_url", "width", "height"}
+    assert set(item) == {"id", "file_name", *picture, "choices", "predicted"}
     assert (item["choices"], item["predicted"]) == (["cat", "dog", "bird"], None)
 
 

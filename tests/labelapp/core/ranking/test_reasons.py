@@ -31,7 +31,8 @@ def test_an_answer_gets_the_reason_that_its_image_was_served_with(
 def test_a_reason_is_withheld_while_the_image_may_be_answered(site):
     desk = site.add_queue(method="auto")
     first, second = desk.claim(2)
-    assert set(first) == {"id", "file_name", "image_url", "choices", "predicted"}
+    picture = {"image_url", "preview_url", "thumbnail_url", "width", "height"}
+    assert set(first) == {"id", "file_name", *picture, "choices", "predicted"}
     assert desk.answer(first, outcome="skip")["reason"] is None
     desk.answer(second)
     assert desk.undo(second)["reason"] is None

@@ -32,7 +32,8 @@ def test_history_lists_only_the_callers_standing_verdicts(ann, bob):
 def test_history_is_the_same_whatever_an_item_was_served_for(ann):
     ann.label(2)
     ranked = ann.get("/history")
-    assert set(ranked[0]) == {"id", "item", "image_url", "outcome", "label", "answered_at", "notes"}
+    picture = {"image_url", "preview_url", "thumbnail_url", "width", "height"}
+    assert set(ranked[0]) == {"id", "item", *picture, "outcome", "label", "answered_at", "notes"}
     for purpose in (Purpose.AUDIT, Purpose.SECOND, Purpose.GOLD):
         Item.objects.update(purpose=purpose)
         Answer.objects.update(purpose=purpose)
@@ -79,6 +80,7 @@ def test_classes_come_with_descriptions_and_examples_that_are_still_theirs(ann):
     dog.save()
     dog.examples.add(image)
     described = {"id": dog.pk, "name": "dog", "description": "Wolves too.", "examples": [image.url]}
+    described["example_thumbnails"] = [image.thumbnail_url]
     assert ann.get("/classes")[1] == described
     ann.answer(item, "cat")
     assert [each["examples"] for each in ann.get("/classes")] == [[], [], []]
