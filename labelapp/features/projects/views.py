@@ -22,6 +22,7 @@ from labelapp.web.pages import project_context
 from labelapp.web.requests import SignedInRequest
 from prioritization.errors import InputError
 from prioritization.exchange.class_lists import read_classes
+from prioritization.exchange.typed_classes import as_typed, typed_classes
 
 MAX_CLASS_FILE_BYTES = 4 * 2**20
 
@@ -39,12 +40,16 @@ class ProjectForm(NameForm):
     file = forms.FileField(
         required=False,
         label="Or read them from a file",
-        help_text="Text, CSV or JSON. You see the list before anything is saved.",
+        help_text="Text, CSV, JSON or YAML. You see the list before anything is saved.",
     )
 
     def clean_classes(self) -> list[str]:
-        text = self.cleaned_data["classes"]
-        return [name for name in text.split("\n" if "\n" in text else ",") if name.strip()]
+        try:
+            return typed_classes(self.cleaned_data["classes"])
+        except InputError as error:
+            if self.files:  # Its classes replace these.
+                return []
+            raise forms.ValidationError(str(error)) from error
 
     def clean_file(self) -> list[str] | None:
         upload: File | None = self.cleaned_data["file"]
@@ -72,7 +77,7 @@ def new_project(request: SignedInRequest) -> HttpResponse:
     form = ProjectForm(**posted(request))
     if form.is_valid() and (found := form.cleaned_data["file"]):
         nothing_to_record()
-        form = ProjectForm(initial={"name": form.cleaned_data["name"], "classes": "\n".join(found)})
+        form = ProjectForm(initial={"name": form.cleaned_data["name"], "classes": as_typed(found)})
         return render(request, "projects/new.html", {"form": form, "found": found})
 
     def save(values: dict[str, Any]) -> str:

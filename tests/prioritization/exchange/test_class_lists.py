@@ -2,6 +2,7 @@ import pytest
 
 from prioritization.errors import InputError
 from prioritization.exchange.class_lists import read_classes
+from prioritization.exchange.typed_classes import typed_classes
 from tests.prioritization.images.files import workbook
 
 
@@ -13,6 +14,17 @@ from tests.prioritization.images.files import workbook
         "cat, café, dog",
         "0 cat\n2 dog\n1 café",
         "dog: 2\ncat: 0\ncafé: 1",
+        "dog 2\ncat 0\ncafé  1",
+        "name index\ndog 2\ncat 0\ncafé 1",
+        "cat, café,\ndog",
+        "cat,\ncafé,\ndog,\n",
+        "# Pets\r\npath: C:\\pets\r\nnames:  # three\r\n\r\n  - cat\r\n  - café\r\n  - 'dog'",
+        "nc: 3\nnames:\n  2: dog\n  0: cat\n  1: café",
+        "names: [cat, café,\n  dog]",
+        "all: &pets\n- cat\n- café\n- dog\ndata:\n  classes: *pets",
+        "---\n- cat\n- café\n- dog",
+        "['cat', 'café', 'dog']",
+        "{0: 'cat',\n 1: 'café',\n 2: 'dog'}",
         "2,dog\n0,cat\n1,café",
         "cat\t0\ndog\t2\ncafé\t1",
         "Our pets\n\nName;ID;Count\ndog;2;7\ncat;0;9\ncafé;1;4",
@@ -34,11 +46,30 @@ def test_a_workbook_lists_classes():
     assert read_classes(workbook(A=[["index", "name"], [1, "dog"], [0, "cat"]])) == ["cat", "dog"]
 
 
+def test_yaml_names_stay_text_and_its_tags_build_nothing():
+    text = b"names: [no, yes, 001, null, 1.10, !!python/name:os.system x]"
+    assert read_classes(text) == ["no", "yes", "001", "null", "1.10", "x"]
+
+
+BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
+
+
 @pytest.mark.parametrize(
-    "names", [["tench, Tinca tinca", "goldfish"], ["1", "2", "3"], ["5 km", "10 km"]]
+    "names",
+    [
+        ["tench, Tinca tinca", "goldfish"],
+        ["tench, Tinca tinca", "goldfish, Carassius auratus"],
+        ["n01440764 tench, Tinca tinca", "n01443537 goldfish, Carassius auratus"],
+        ["1", "2", "3"],
+        ["5 km", "10 km"],
+        ["iphone 12", "pixel 7"],
+        ["grade 0", "grade 1", "grade 2"],
+        ["0 stars", "1 star", "2 stars"],
+    ],
 )
 def test_lines_with_commas_or_numbers_are_names(names):
     assert read_classes("\n".join(names).encode()) == names
+    assert typed_classes("\r\n".join(names)) == names
 
 
 @pytest.mark.parametrize(
@@ -48,7 +79,14 @@ def test_lines_with_commas_or_numbers_are_names(names):
         ("index,name", "no classes"),
         ("Our pets\n\nname\ncat\ndog", "a heading or a class"),
         ("0\ncat\ndog", "a heading or a class"),
-        ("['cat', 'dog']", "does not look like a class"),
+        ("dog 1\ncat 2", "none has index 0"),
+        ("dog 0\ncat 1\ncow 3", "none has index 2"),
+        ("Pets\ndog 0\ncat 1\ncow 2", "has no index"),
+        ("names:\n  0: cat\n  0: dog", "repeats a key"),
+        ("names: [cat, dog", "not valid YAML"),
+        ("names: &loop [*loop]", "not valid YAML"),
+        pytest.param(BOMB + "names: *a40", "aliases", id="bomb"),
+        pytest.param("names: " + "[" * 200, "nests too deeply", id="deep"),
         ("# Exported today\ncat\ndog", "does not look like a class"),
         ('"cat\ndog"\ncow', "quotation mark"),
         ("1,cat\n2,dog", "none has index 0"),
