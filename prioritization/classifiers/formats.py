@@ -6,14 +6,13 @@ a file that is mistaken for a harmless one fails to load: it never runs.
 """
 
 import io
-import pickletools
-import re
 import zipfile
 import zlib
 from enum import Enum
 from pathlib import Path
 from typing import IO
 
+from prioritization.classifiers.pickles import Contents, read_contents
 from prioritization.errors import InputError
 
 
@@ -41,13 +40,6 @@ WITHOUT_CODE = (
 _TORCH_MAGIC = b"\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19"  # Before torch 1.6 zipped.
 _LEGACY_PICKLES = 5
 _MAX_PICKLE_BYTES = 64 * 2**20  # Tensors lie outside the pickle, which is small.
-# What a checkpoint of plain values refers to. weight_files.py lets torch build each of them.
-_PLAIN = re.compile(
-    r"collections (OrderedDict|Counter)|(builtins|__builtin__) (set|bytearray|complex)"
-    r"|_codecs encode|argparse Namespace|numpy dtype|numpy\._?core\.multiarray scalar"
-    r"|torch (\w+Storage|Size|device|b?float\d+|u?int\d+|bool)|torch\.storage UntypedStorage"
-    r"|torch\._utils _rebuild_(tensor(_v\d)?|parameter)"
-)
 _OTHER_FORMATS = {
     **dict.fromkeys(
         (b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05"),
@@ -104,6 +96,18 @@ def unreadable_archive(error: Exception) -> InputError:
     )
 
 
+def pickle_contents(file: IO[bytes]) -> Contents:
+    """Of a file that torch.save wrote, which is left at its start."""
+    try:
+        if file.read(2) != b"PK":
+            file.seek(0)
+            return _contents(file, _LEGACY_PICKLES)
+        with open_archive(file) as archive, archive.open(_records(archive)["data.pkl"]) as pickle:
+            return _contents(pickle, 1)
+    finally:
+        file.seek(0)
+
+
 def _file_format(file: IO[bytes]) -> Format:
     file.seek(0)
     start = file.read(32)
@@ -128,9 +132,13 @@ def _file_format(file: IO[bytes]) -> Format:
     return Format.ONNX
 
 
+def _records(archive: zipfile.ZipFile) -> dict[str, str]:
+    """torch puts its records in one folder, named after the file."""
+    return {name.partition("/")[2]: name for name in archive.namelist()}
+
+
 def _archive_format(archive: zipfile.ZipFile) -> Format:
-    # torch puts its records in one folder, named after the file.
-    records = {name.partition("/")[2]: name for name in archive.namelist()}
+    records = _records(archive)
     if "archive_format" in records or "serialized_exported_program.json" in records.values():
         return Format.EXPORTED_PROGRAM
     if "constants.pkl" in records:
@@ -142,17 +150,13 @@ def _archive_format(archive: zipfile.ZipFile) -> Format:
 
 
 def _pickle_format(file: IO[bytes], pickles: int) -> Format:
-    stream = io.BytesIO(file.read(_MAX_PICKLE_BYTES))
+    return Format.PICKLED_MODULE if _contents(file, pickles).needs_code else Format.STATE_DICT
+
+
+def _contents(file: IO[bytes], pickles: int) -> Contents:
     try:
-        for _ in range(pickles):
-            for code, argument, _ in pickletools.genops(stream):
-                # torch's restricted reader knows protocol 2, which is what torch.save writes.
-                if code.proto > 2 or code.name in ("INST", "OBJ", "EXT1", "EXT2", "EXT4"):
-                    return Format.PICKLED_MODULE
-                if code.name == "GLOBAL" and not _PLAIN.fullmatch(str(argument)):
-                    return Format.PICKLED_MODULE
-    except ValueError as error:
+        return read_contents(io.BytesIO(file.read(_MAX_PICKLE_BYTES)), pickles)
+    except (ValueError, LookupError) as error:
         raise InputError(
             f"This PyTorch file is damaged or cut short ({error}). Save or copy it again."
         ) from error
-    return Format.STATE_DICT

@@ -6,22 +6,25 @@ from typing import Any
 
 from prioritization.classnames import distinct_names
 
-_KEYS = ("class_to_idx", "idx_to_class", "id2label", "class_names", "classes", "names")
+CLASS_KEYS = (
+    *("class_to_idx", "idx_to_class", "id2label", "class_names", "classes", "names"),
+    *("label2id", "label_names", "class_labels", "labels"),
+)
 
 Classes = tuple[str, ...] | None
 
 
 def saved_classes(entries: Mapping[Any, Any]) -> Classes:
     """From a checkpoint's entries, such as the `class_to_idx` of torchvision's ImageFolder."""
-    return next(filter(None, (_in_order(entries.get(key)) for key in _KEYS)), None)
+    return next(filter(None, (_in_order(entries.get(key)) for key in CLASS_KEYS)), None)
 
 
 def metadata_classes(metadata: Mapping[str, str]) -> Classes:
     """From ONNX or safetensors metadata. Ultralytics writes `names` as a Python literal."""
-    return saved_classes({key: _literal(metadata[key]) for key in _KEYS if key in metadata})
+    return saved_classes({key: literal(metadata[key]) for key in CLASS_KEYS if key in metadata})
 
 
-def _literal(text: str) -> Any:
+def literal(text: str) -> Any:
     try:
         return ast.literal_eval(text)
     except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError):

@@ -1,16 +1,21 @@
 """Read named tensors from safetensors or a PyTorch checkpoint, running nothing from the file."""
 
-import argparse
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 import safetensors
 import torch
 
-from prioritization.classifiers.formats import WITHOUT_CODE, Format, check_allowed, model_format
-from prioritization.classifiers.saved_classes import Classes, metadata_classes, saved_classes
+from prioritization.classifiers.checkpoints import plain, read_checkpoint
+from prioritization.classifiers.formats import Format, check_allowed, model_format
+from prioritization.classifiers.saved_classes import (
+    CLASS_KEYS,
+    Classes,
+    metadata_classes,
+    saved_classes,
+)
+from prioritization.classifiers.trainer_state import unwrapped, without_trainer_state
 from prioritization.errors import InputError
 
 Tensors = dict[str, torch.Tensor]
@@ -19,15 +24,6 @@ Tensors = dict[str, torch.Tensor]
 INT8_SUFFIX, SCALE_SUFFIX = "::int8", "::scale"
 
 _USUAL_KEYS = ("state_dict", "model_state_dict", "model", "net")
-_WRAPPERS = ("module", "_orig_mod")  # From DataParallel and torch.compile.
-# Training scripts save their arguments and scores beside the weights.
-_NUMPY_SCALAR = np.float64().__reduce__()[0]
-_PLAIN_VALUES: list[Any] = [
-    argparse.Namespace,
-    np.dtype,
-    *(type(np.dtype(code)) for code in ("f2", "f4", "f8", "i4", "i8", "?")),
-    *((_NUMPY_SCALAR, f"numpy.{core}.multiarray.scalar") for core in ("core", "_core")),
-]
 
 
 class Weights(NamedTuple):
@@ -35,24 +31,31 @@ class Weights(NamedTuple):
     classes: Classes = None
 
 
-def read_weights(*paths: Path) -> Weights:
-    """From one file or its shards: as floats, and named as in the bare network."""
-    shards = [stored_weights(path) for path in paths]
-    tensors = {name: x for shard in shards for name, x in shard.tensors.items()}
-    return _usable(shards[0]._replace(tensors=tensors))
+def read_weights(*shards: Path) -> Weights:
+    """As floats, and named as in the bare network."""
+    return _usable(stored_weights(*shards))
 
 
 def weights_in(checkpoint: Any) -> Weights:
     """The state dict that a checkpoint is, or holds."""
-    return _usable(_stored_in(checkpoint))
+    return _usable(_network([_stored_in(checkpoint)]))
 
 
-def stored_weights(path: Path) -> Weights:
-    """As the file names and stores them."""
+def stored_weights(*shards: Path) -> Weights:
+    """The network's tensors, as the files name and store them."""
+    return _network([_read_file(path) for path in shards])
+
+
+def _network(shards: list[Weights]) -> Weights:
+    tensors = {name: x for shard in shards for name, x in shard.tensors.items()}
+    return Weights(without_trainer_state(tensors), shards[0].classes)
+
+
+def _read_file(path: Path) -> Weights:
     kind = model_format(path)
     check_allowed(kind, allow_code=False)
     if kind is Format.STATE_DICT:
-        return _stored_in(_read_checkpoint(path))
+        return _stored_in(read_checkpoint(path))
     try:
         with safetensors.safe_open(path, framework="pt") as file:
             # Copies, so that the classifier outlives the file.
@@ -76,35 +79,36 @@ def _stored_in(checkpoint: Any) -> Weights:
             f"The checkpoint holds {fault}. Save the one to test by itself, with "
             "torch.save(model.state_dict(), path)."
         )
-    return Weights(_detached(entries[found[0]]), saved_classes(entries))
+    return Weights(_detached(entries[found[0]]), _classes_in(entries))
 
 
-def _read_checkpoint(path: Path) -> Any:
-    try:
-        # An open file, as torch would otherwise choose its reader by the extension.
-        with torch.serialization.safe_globals(_PLAIN_VALUES), path.open("rb") as file:
-            return torch.load(file, map_location="cpu", weights_only=True)
-    except Exception as error:  # A damaged pickle can fail in any way.
-        raise InputError(
-            "This PyTorch file is damaged or cut short, or holds more than tensors and plain "
-            f"values ({type(error).__name__}). {WITHOUT_CODE}"
-        ) from error
+def _classes_in(entries: Mapping[Any, Any]) -> Classes:
+    """Among the checkpoint's entries, or the arguments that Lightning saved for its module."""
+    for place in (entries, plain(entries.get("hyper_parameters"), depth=0)):
+        lists = {key: place.get(key) for key in CLASS_KEYS} if isinstance(place, Mapping) else {}
+        if classes := saved_classes(plain(lists, depth=2)):
+            return classes
+    return None
 
 
 def _is_state_dict(value: Any) -> bool:
+    """A metric's state may be a list."""
     return (
         isinstance(value, Mapping)
-        and len(value) > 0
-        and all(isinstance(name, str) and torch.is_tensor(x) for name, x in value.items())
+        and any(map(torch.is_tensor, value.values()))
+        and all(
+            isinstance(name, str) and (torch.is_tensor(x) or ("." in name and isinstance(x, list)))
+            for name, x in value.items()
+        )
     )
 
 
-def _detached(tensors: Mapping[str, torch.Tensor]) -> Tensors:
-    return {name: tensor.detach() for name, tensor in tensors.items()}
+def _detached(tensors: Mapping[str, Any]) -> Tensors:
+    return {name: x.detach() for name, x in tensors.items() if torch.is_tensor(x)}
 
 
 def _usable(weights: Weights) -> Weights:
-    return weights._replace(tensors=_unwrapped(_dequantised(weights.tensors)))
+    return weights._replace(tensors=unwrapped(_dequantised(weights.tensors)))
 
 
 def _dequantised(tensors: Tensors) -> Tensors:
@@ -117,16 +121,3 @@ def _dequantised(tensors: Tensors) -> Tensors:
                 f'The int8 weights "{name}" have no scales that fit them. Quantise the model again.'
             ) from error
     return floats
-
-
-def _unwrapped(tensors: Tensors) -> Tensors:
-    named = {
-        ".".join(part for part in name.split(".") if part not in _WRAPPERS): tensor
-        for name, tensor in tensors.items()
-        if not name.endswith("num_batches_tracked")
-    }
-    # Lightning and other trainers hold the network as their attribute.
-    for holder in ("model.", "net.", "timm_model."):
-        if all(name.startswith(holder) for name in named):
-            named = {name.removeprefix(holder): tensor for name, tensor in named.items()}
-    return named

@@ -27,7 +27,7 @@ from prioritization.compression.torch_models import kernel_names, prune_tensors,
 from prioritization.compression.weights import Count, count
 from prioritization.errors import InputError
 
-_CONFIGS = ("config.json", "preprocessor_config.json")
+_CONFIGS = ("config.json", "preprocessor_config.json", "processor_config.json")
 
 
 class Compressed(NamedTuple):
@@ -58,8 +58,7 @@ def compress(
         if kind.carries_code:
             content = open_with_code(source, kind, spec or Spec())
         elif isinstance(parent, TorchClassifier):
-            tensors = {k: x for file in files for k, x in stored_weights(file).tensors.items()}
-            content = Weights(tensors)
+            content = stored_weights(*files)
         else:
             content = read_onnx(files[0])
         if isinstance(content, onnx.ModelProto):

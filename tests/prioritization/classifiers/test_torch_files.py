@@ -97,7 +97,7 @@ def test_a_truncated_checkpoint_is_refused(tmp_path, zipped, kept):
     ("kind", "save"),
     [
         (Format.PICKLED_MODULE, lambda path: torch.save(nn.DataParallel(MODULE).cpu(), path)),
-        (Format.PICKLED_MODULE, lambda path: torch.save({"net": WEIGHTS, "to": path}, path)),
+        (Format.PICKLED_MODULE, lambda path: torch.save({"net": WEIGHTS, "log": print}, path)),
         (Format.TORCHSCRIPT, lambda path: torch.jit.script(MODULE).save(path)),
         (Format.TORCHSCRIPT, lambda path: torch.jit.trace(MODULE, X).save(path)),
         (
@@ -140,8 +140,8 @@ def test_code_mistaken_for_weights_is_still_not_run(marked, monkeypatch):
     monkeypatch.setattr(
         "prioritization.classifiers.formats._pickle_format", lambda *_: Format.STATE_DICT
     )
-    with pytest.raises(InputError, match="more than tensors"):
-        load_classifier(marked, allow_code=True)
+    assert_is_the_module(load_classifier(marked, allow_code=True))
+    assert not (marked.parent.parent / "ran").exists()
 
 
 def test_code_inside_a_zipped_folder_is_never_run(tmp_path, marked):
