@@ -3,13 +3,15 @@
 import json
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from prioritization.classifiers.failures import as_input_error, from_extra
+from prioritization.classifiers.own_specs import StatedSpec
 from prioritization.classifiers.preprocessing import fit_images, normalisation, resolve_shape
 from prioritization.classifiers.spec import Spec, are_placeholders
 from prioritization.classnames import distinct_names
@@ -20,26 +22,39 @@ _ADVICE = "Save the model again with save_pretrained, or export it with prioriti
 _CONVNEXT_STRETCHES_FROM = 384
 
 
-class StatedSpec(NamedTuple):
-    spec: Spec
-    warnings: list[str]
-
-
 def read_config(folder: Path) -> Config:
     """Empty unless the folder has a config.json of transformers or timm."""
-    path = folder / "config.json"
-    if not path.is_file():
-        return {}
-    with as_input_error("config.json cannot be read", _ADVICE):
-        config = dict(json.loads(path.read_bytes()))
+    config = _read_json(folder / "config.json")
     return config if "model_type" in config or is_timm(config) else {}
+
+
+def has_processor(folder: Path) -> bool:
+    """transformers saves an image processor by itself, or inside a model's whole processor."""
+    is_alone = (folder / "preprocessor_config.json").is_file()
+    return is_alone or "image_processor" in _read_json(folder / "processor_config.json")
+
+
+def _read_json(path: Path) -> Config:
+    with as_input_error(f"{path.name} cannot be read", _ADVICE):
+        return dict(json.loads(path.read_bytes())) if path.is_file() else {}
 
 
 def is_timm(config: Config) -> bool:
     return "architecture" in config and config.get("model_type") in (None, "timm_wrapper")
 
 
-def stated_spec(folder: Path, config: Config) -> StatedSpec:
+def stated_spec(folder: Path) -> StatedSpec:
+    config = read_config(folder)
+    if not config and not has_processor(folder):
+        return StatedSpec(Spec(), [])
+    spec, warnings = _from_configs(folder, config)
+    has_one_output = len(config.get("id2label") or ()) == 1
+    if config.get("problem_type") == "multi_label_classification" and not has_one_output:
+        spec = replace(spec, single_label=False)
+    return StatedSpec(spec, warnings)
+
+
+def _from_configs(folder: Path, config: Config) -> StatedSpec:
     with as_input_error("The model's config cannot be used", _ADVICE):
         if is_timm(config):
             settings = config.get("pretrained_cfg", config)
@@ -47,7 +62,7 @@ def stated_spec(folder: Path, config: Config) -> StatedSpec:
             return StatedSpec(Spec(classes=_timm_classes(config, settings), **keys), [])
         labels = {int(index): name for index, name in config.get("id2label", {}).items()}
         classes = _distinct([labels[index] for index in range(len(labels))])
-        if not (folder / "preprocessor_config.json").is_file():
+        if not has_processor(folder):
             size = config.get("image_size")
             warning = (
                 "The model came without its preprocessor_config.json, so only the spec says how "

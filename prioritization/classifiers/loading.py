@@ -1,5 +1,7 @@
 """Open a model as a classifier, or say why it cannot be one."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,14 +12,18 @@ from torch import nn
 
 from prioritization.classifiers import configs, folders, hub, libraries
 from prioritization.classifiers.code_files import open_with_code
-from prioritization.classifiers.contradictions import contradictions, mixed_units
+from prioritization.classifiers.contradictions import mixed_units
 from prioritization.classifiers.devices import choose_device
 from prioritization.classifiers.formats import Format, check_allowed, model_format
 from prioritization.classifiers.hub_names import means_hub
+from prioritization.classifiers.multi_label import FIGURES_DO_NOT_APPLY, MultiLabelModel
 from prioritization.classifiers.onnx_backend import OnnxClassifier
 from prioritization.classifiers.onnx_file import embedded_spec, read_onnx
+from prioritization.classifiers.onnx_ml import remove_zipmaps
+from prioritization.classifiers.own_specs import OwnSpecs, StatedSpec
 from prioritization.classifiers.preprocessing import resolve_shape, trial_pixels
 from prioritization.classifiers.protocol import Classifier
+from prioritization.classifiers.side_files import read_files_beside
 from prioritization.classifiers.spec import ARCHITECTURES, Spec
 from prioritization.classifiers.state_dicts import rebuild
 from prioritization.classifiers.torch_backend import TorchClassifier
@@ -32,12 +38,14 @@ def load_classifier(
     *,
     device: str | None = None,
     allow_code: bool = False,
+    spec_is_complete: bool = False,
 ) -> Classifier:
     """Load a file, a folder, or a Hub name or address, and try it on a few images.
 
     Only a `str` that names no file is looked for on the Hub. The classifier's `spec` is the given
     one, completed from the model's own. `allow_code` opens formats that can run code: use it only
-    on files that you trust.
+    on files that you trust. With `spec_is_complete`, nothing that the model says of itself is
+    read, so an earlier classifier's `spec` gives the same predictions again.
 
     An ONNX model may read external data from anywhere in its folder, so give each upload a folder
     of its own. `device` is "cpu", "cuda" or "cuda:N"; the default is CUDA where torch finds it.
@@ -47,10 +55,13 @@ def load_classifier(
         path = hub.download(source)[0].parent
     if spec.layers:
         spec = replace(spec, layer_count=max(spec.layer_count, len(spec.layers)))
-    classifier = _open(path, spec, target, allow_code)
+    specs = OwnSpecs(spec, ignored=spec_is_complete)
+    classifier = _open(path, specs, target, allow_code)
+    if not spec_is_complete:
+        _check_single_label(classifier, spec)
     _check_classes(classifier)
     _check_numbers(classifier)
-    classifier.warnings += mixed_units(classifier.spec)
+    classifier.warnings += specs.warnings + mixed_units(classifier.spec)
     if len(classifier.layers) <= spec.output_layers:
         classifier.warnings.append(
             f"ActGraph needs {spec.output_layers + 1} consecutive weighted layers at the end of "
@@ -59,59 +70,64 @@ def load_classifier(
     return classifier
 
 
-def _open(path: Path, spec: Spec, device: torch.device, allow_code: bool = False) -> Classifier:
+def _open(path: Path, specs: OwnSpecs, device: torch.device, allow_code: bool) -> Classifier:
     kind = model_format(path)
     check_allowed(kind, allow_code=allow_code)
     if kind is Format.ZIPPED_FOLDER:
         with folders.unpacked(path) as folder:
-            return _from_folder(folder, spec, device)
+            return _from_folder(folder, specs, device)
     if kind is Format.FOLDER:
-        return _from_folder(path, spec, device)
+        return _from_folder(path, specs, device)
     if kind.carries_code:
-        content = open_with_code(path, kind, spec)
+        content = open_with_code(path, kind, specs.spec)
     else:
         content = read_onnx(path) if kind is Format.ONNX else read_weights(path)
-    if isinstance(content, onnx.ModelProto):
-        return _from_onnx(content, spec, device)
-    return _from_weights(content, spec, device)
+    specs.read(lambda: _stated_in(content))
+    return _from_content(content, specs.spec, device)
 
 
-def _from_folder(folder: Path, spec: Spec, device: torch.device) -> Classifier:
+def _from_folder(folder: Path, specs: OwnSpecs, device: torch.device) -> Classifier:
     """Nothing in a folder may carry code, as `model_format` does not look inside."""
     files = folders.weight_files(folder)
     home = files[0].parent
     if home.name == "onnx" and home != folder and not (home / "config.json").exists():
         home = home.parent  # Where Hub repositories keep their exports.
     config = configs.read_config(home)
-    own, warnings = configs.stated_spec(home, config) if config else (Spec(), [])
-    warnings += contradictions(spec, own)
-    if not config and (unread := next(home.glob("[!.]*.json"), None)):
-        warnings.append(
-            f"{unread.name}, beside the model, was not read. If it is a spec, give it as the spec."
-        )
-    spec = spec.over(own)
+    content = read_onnx(files[0]) if files[0].suffix == ".onnx" else read_weights(*files)
+    specs.read(lambda: configs.stated_spec(home))
+    specs.read(lambda: _stated_in(content))
+    read_files_beside(home, folder, specs)
 
-    if files[0].suffix == ".onnx":
-        classifier = _from_onnx(read_onnx(files[0]), spec, device)
+    if isinstance(content, onnx.ModelProto) or not config:
+        return _from_content(content, specs.spec, device)
+    if configs.is_timm(config):
+        module = libraries.timm_module(str(config["architecture"]), content.tensors, config)
     else:
-        weights = read_weights(*files)
-        tensors = weights.tensors
-        if not config:
-            classifier = _from_weights(weights, spec, device)
-        elif configs.is_timm(config):
-            module = libraries.timm_module(str(config["architecture"]), tensors, config)
-            classifier = _from_module(module, spec, device)
-        else:
-            classifier = _from_module(libraries.transformers_module(config, tensors), spec, device)
-    classifier.warnings += warnings
-    return classifier
+        module = libraries.transformers_module(config, content.tensors)
+    return _from_module(module, specs.spec, device)
 
 
-def _from_onnx(model: onnx.ModelProto, spec: Spec, device: torch.device) -> Classifier:
-    own = embedded_spec(model)
+def _stated_in(content: onnx.ModelProto | Weights) -> StatedSpec:
+    if isinstance(content, Weights):
+        return StatedSpec(Spec(classes=content.classes), [])
+    with _as_malformed():
+        return embedded_spec(content)
+
+
+def _from_content(
+    content: onnx.ModelProto | Weights, spec: Spec, device: torch.device
+) -> Classifier:
+    if isinstance(content, Weights):
+        return _from_tensors(content.tensors, spec, device)
+    with _as_malformed(), np.errstate(all="ignore"):  # NaN weights get their own message.
+        remove_zipmaps(content)
+        return OnnxClassifier(content, spec, device)
+
+
+@contextmanager
+def _as_malformed() -> Iterator[None]:
     try:
-        with np.errstate(all="ignore"):  # NaN weights get their own message.
-            classifier = OnnxClassifier(model, spec.over(own), device)
+        yield
     except InputError:
         raise
     except (LookupError, TypeError, ValueError) as error:
@@ -120,15 +136,6 @@ def _from_onnx(model: onnx.ModelProto, spec: Spec, device: torch.device) -> Clas
             f"This ONNX graph is malformed ({type(error).__name__}: {error}). Export it again, "
             "and check it with onnx.checker.check_model."
         ) from error
-    classifier.warnings += contradictions(spec, own)
-    return classifier
-
-
-def _from_weights(weights: Weights, spec: Spec, device: torch.device) -> Classifier:
-    own = Spec(classes=weights.classes)
-    classifier = _from_tensors(weights.tensors, spec.over(own), device)
-    classifier.warnings += contradictions(spec, own)
-    return classifier
 
 
 def _from_tensors(tensors: Tensors, spec: Spec, device: torch.device) -> Classifier:
@@ -147,6 +154,15 @@ def _from_tensors(tensors: Tensors, spec: Spec, device: torch.device) -> Classif
 
 def _from_module(module: nn.Module, spec: Spec, device: torch.device) -> Classifier:
     return TorchClassifier(module, resolve_shape(spec, input_channels(module), None), spec, device)
+
+
+def _check_single_label(classifier: Classifier, given: Spec) -> None:
+    if given.single_label is False:
+        classifier.warnings.append(FIGURES_DO_NOT_APPLY)
+    elif classifier.spec.single_label is False:
+        raise MultiLabelModel.because("its own files say so")
+    elif classifier.ends_in_sigmoid and not classifier.spec.single_label:
+        raise MultiLabelModel.because(f"it ends in a sigmoid over {classifier.class_count} outputs")
 
 
 def _check_classes(classifier: Classifier) -> None:

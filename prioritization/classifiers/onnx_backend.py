@@ -51,11 +51,14 @@ class OnnxClassifier(Classifier):
         # First run the model at its own batch size, to have results to check larger ones against.
         wanted = device if cuda_provider_installed() else torch.device("cpu")
         self.batch_size = self._fixed_batch = own_batch
+        self._gpu_batch = 1
         self._tapped = Session(with_activations(model, logits, self.layers[:-1]), wanted)
         self.device = self._tapped.device
         trial = trial_pixels(self.input_shape, _TRIAL_IMAGES)
         expected = self._run(self._tapped, trial)
         self._gives_probabilities = logits == scores and _are_probabilities(expected[0])
+        if self.class_count > 1 and not self._gives_probabilities:
+            self.ends_in_sigmoid = graph.ends_in_sigmoid(logits)
         if self.class_count == 1:
             self._gives_probabilities &= not graph.is_weighted_sum(scores)
             self.class_count, self.layers = 2, one_output.layers_for_two(self.layers)
@@ -99,13 +102,23 @@ class OnnxClassifier(Classifier):
     def _run(self, session: Session, pixels: np.ndarray) -> list[np.ndarray]:
         def run(rows: slice) -> list[np.ndarray]:
             batch = pixels[rows]
-            if self._fixed_batch and len(batch) < self._fixed_batch:
-                batch = np.resize(batch, (self._fixed_batch, *batch.shape[1:]))
+            if len(batch) < (length := self._padded_length(len(batch))):
+                batch = np.resize(batch, (length, *batch.shape[1:]))
             outputs = session.run(self.input.feed(batch))
             return [values.reshape(len(batch), -1)[: rows.stop - rows.start] for values in outputs]
 
         results = in_batches(self, len(pixels), run)
         return [np.concatenate(parts, dtype=np.float32) for parts in zip(*results, strict=True)]
+
+    def _padded_length(self, images: int) -> int:
+        """On CUDA, ONNX Runtime tunes its convolutions again whenever the input's shape changes.
+
+        So batches are filled up to one length, which grows only when a longer one comes.
+        """
+        if self._fixed_batch or self.device.type != "cuda":
+            return self._fixed_batch or images
+        self._gpu_batch = max(self._gpu_batch, 1 << (images - 1).bit_length())
+        return min(self._gpu_batch, self.batch_size)
 
     def _batched_session(
         self, model: onnx.ModelProto, logits: str, trial: np.ndarray, expected: list[np.ndarray]

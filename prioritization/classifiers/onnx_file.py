@@ -8,7 +8,9 @@ from typing import Any
 import onnx
 from onnx import external_data_helper, inliner, version_converter
 
-from prioritization.classifiers.saved_classes import metadata_classes
+from prioritization.classifiers.metadata import metadata_spec
+from prioritization.classifiers.onnx_ml import classes_in_graph
+from prioritization.classifiers.own_specs import StatedSpec
 from prioritization.classifiers.spec import Spec
 from prioritization.errors import InputError
 
@@ -48,10 +50,12 @@ def read_onnx(path: Path) -> onnx.ModelProto:
     return model
 
 
-def embedded_spec(model: onnx.ModelProto) -> Spec:
+def embedded_spec(model: onnx.ModelProto) -> StatedSpec:
     metadata = {entry.key: entry.value for entry in model.metadata_props}
+    others, warnings = metadata_spec(metadata)
     try:
-        return Spec.parse(metadata.get(SPEC_KEY, {"classes": metadata_classes(metadata)}))
+        spec = Spec.parse(metadata.get(SPEC_KEY)).over(others)
+        return StatedSpec(spec.over(Spec(classes=classes_in_graph(model))), warnings)
     except InputError as error:
         raise InputError(f"The spec inside the model's file is faulty. {error}") from error
 

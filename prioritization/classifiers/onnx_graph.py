@@ -34,10 +34,12 @@ _RESHAPES = {"Flatten", "Reshape", "Squeeze", "Unsqueeze"}
 _CONVERSIONS = {"Identity", "Cast", "QuantizeLinear", "DequantizeLinear"}
 _SQUASHES = {"Softmax", "LogSoftmax", "Sigmoid"}
 _SUMS = {*_WEIGHTED, "Add", "QLinearAdd", "GlobalAveragePool", "ReduceMean"}
-_INDEX_TYPES = {onnx.TensorProto.INT32, onnx.TensorProto.INT64, onnx.TensorProto.BOOL}
+_SIGMOIDS = {"Sigmoid", "HardSigmoid", "QLinearSigmoid"}
+_KEEPS_ORDER = {*_RESHAPES, *_CONVERSIONS, "Transpose", "Dropout", "Clip", "Log", "Concat"}
+_LABEL_TYPES = {getattr(onnx.TensorProto, name) for name in ("INT32", "INT64", "BOOL", "STRING")}
 _DYNAMIC_QUANTISER = "DynamicQuantizeLinear"
 _READS_ONLY_SHAPE = {"Shape", "Size"}
-_GIVES_NO_TENSOR = {"ZipMap", "Optional", "SplitToSequence", "SequenceConstruct", "SequenceInsert"}
+_GIVES_NO_TENSOR = {"Optional", "SplitToSequence", "SequenceConstruct", "SequenceInsert"}
 
 
 class OnnxGraph:
@@ -75,7 +77,7 @@ class OnnxGraph:
         indices = {
             value.name
             for value in self._model.graph.output
-            if value.type.tensor_type.elem_type in _INDEX_TYPES
+            if value.type.tensor_type.elem_type in _LABEL_TYPES
         }
         widths = {name: self._width(name) for name in outputs if name not in indices}
         fitting = [name for name, width in widths.items() if width > 1]
@@ -106,6 +108,17 @@ class OnnxGraph:
         if self._operator(value) in _SQUASHES and self._width(value):
             return self._sources[value][0]
         return scores
+
+    def ends_in_sigmoid(self, logits: str) -> bool:
+        """Whether an output is a sigmoid of each of these logits, or of each of several heads."""
+        outputs = (value.name for value in self._model.graph.output if self._width(value.name))
+        same = (x for x in outputs if self._origin(self.logits(x)) == self._origin(logits))
+        return any(map(self._is_sigmoid, same))
+
+    def _is_sigmoid(self, value: str) -> bool:
+        if self._operator(value) in _KEEPS_ORDER:
+            return all(map(self._is_sigmoid, self._sources[value]))
+        return self._operator(value) in _SIGMOIDS
 
     def is_weighted_sum(self, value: str) -> bool:
         """True if nothing has squashed the value, so that it cannot be a probability."""

@@ -36,6 +36,7 @@ class Classifier(Protocol):
     warnings: list[str]
     candidates: tuple[Candidate, ...] = ()  # What "layers" in the spec may name, first to last.
     normalises: bool = True  # False for a model that takes uint8 pixels as they are.
+    ends_in_sigmoid: bool = False  # Over several outputs, as a multi-label model does.
     has_half: bool = False  # Whether scoring may run it in half precision. These methods never do.
 
     def logits(self, pixels: torch.Tensor) -> torch.Tensor:

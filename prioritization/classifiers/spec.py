@@ -47,6 +47,7 @@ class Spec:
     """The model sees `(pixel / scale - mean) / std`. docs/models.md describes every key."""
 
     classes: tuple[str, ...] | None = None
+    single_label: bool | None = None
     scale: float = _BYTE
     mean: tuple[float, ...] = _ZERO
     std: tuple[float, ...] = _ONE
@@ -177,6 +178,12 @@ def _classes(key: str, value: Any) -> tuple[str, ...]:
     return tuple(names)
 
 
+def _truth(key: str, value: Any) -> bool:
+    if not isinstance(value, bool):
+        raise _refusal(key, "true or false", value)
+    return value
+
+
 def _scale(key: str, value: Any) -> float:
     if not _is_number(value) or value <= 0:
         raise _refusal(key, "a number above 0", value)
@@ -256,6 +263,7 @@ def _one_of(*choices: str) -> Callable[[str, Any], str]:
 
 _READERS: dict[str, Callable[[str, Any], Any]] = {
     "classes": _classes,
+    "single_label": _truth,
     "scale": _scale,
     "mean": _per_channel,
     "std": _std,

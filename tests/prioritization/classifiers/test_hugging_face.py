@@ -144,3 +144,19 @@ def test_a_repositorys_own_code_is_never_run(tmp_path):
     with pytest.raises(InputError, match="own code is never run"):
         load_classifier(tmp_path, allow_code=True)
     assert not (tmp_path / "ran").exists()
+
+
+def test_a_processor_nested_in_another_is_read(tmp_path):
+    write_repository(tmp_path)
+    expected, alone = load_classifier(tmp_path).spec, tmp_path / "preprocessor_config.json"
+    (tmp_path / "processor_config.json").write_text(f'{{"image_processor": {alone.read_text()}}}')
+    alone.unlink()
+    assert load_classifier(tmp_path).spec == expected
+
+
+def test_a_config_can_say_that_its_model_is_multi_label(tmp_path):
+    write_repository(tmp_path)
+    edit(tmp_path / "config.json", problem_type="multi_label_classification")
+    with pytest.raises(InputError, match="multi-label"):
+        load_classifier(tmp_path)
+    assert load_classifier(tmp_path, Spec(single_label=True)).class_count == 3
