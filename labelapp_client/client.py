@@ -54,8 +54,8 @@ class Client:
     def projects(self) -> list[replies.Project]:
         return self._connection.get(list[replies.Project], "/projects")
 
-    def create_project(self, name: str, classes: Sequence[str]) -> replies.Project:
-        """For site admins."""
+    def create_project(self, name: str, classes: Sequence[str] = ()) -> replies.Project:
+        """For site admins. With no `classes`, the first model that names its own gives them."""
         return self._connection.post(replies.Project, "/projects", name=name, classes=[*classes])
 
     def upload_model(

@@ -13,14 +13,26 @@ _ADVICE = (
 )
 
 
+class ClassesNeeded(InputError):
+    """The model is sound, so its upload is kept, and its job can be retried."""
+
+
 def are_unnamed(names: Sequence[str], known: Iterable[str]) -> bool:
-    """Placeholders such as LABEL_0 name nothing, unless the project's classes are called so."""
-    return are_placeholders(names) and not set(names) <= set(known)
+    """LABEL_0 and the outputs' own indices name nothing, unless the project's classes do so too."""
+    are_indices = all(name == str(index) for index, name in enumerate(names))
+    return (are_indices or are_placeholders(names)) and not set(names) <= set(known)
 
 
 def classes_of_outputs(project_id: int, names: Sequence[str] | None, count: int) -> list[int]:
     """By name where the outputs have names, and otherwise in the project's order."""
     known = class_names(project_id)
+    if len(known) < 2:
+        raise ClassesNeeded(
+            f"The model has {count:,} classes, and the project has "
+            f"{'only one' if known else 'no classes yet'}. Add them on the project's Classes page, "
+            "in the order of the model's outputs, and retry this job."
+            + ("" if known else " Or upload the model together with a labels.txt that names them.")
+        )
     if names is None or are_unnamed(names, known.values()):
         if count != len(known):
             raise InputError(
@@ -51,5 +63,5 @@ def missing_class_warnings(project_id: int, ids: Sequence[int]) -> list[str]:
 
 def refuse_unknown_classes(project_id: int, spec: Spec) -> None:
     """What can be told before the model is loaded."""
-    if spec.classes:
+    if spec.classes and len(class_names(project_id)) > 1:
         classes_of_outputs(project_id, spec.classes, len(spec.classes))

@@ -2,12 +2,14 @@
 
 import contextlib
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Sequence
 from functools import partial
 
 from labelapp.base.errors import clean_name
+from labelapp.base.invisible import as_seen
 from labelapp.base.transactions import do_outside
-from labelapp.core.projects.models import Category, FormerName
+from labelapp.core.projects.models import Category, FormerName, Project
 from prioritization.characters import UNSTORABLE
 from prioritization.classnames import NONE_OF_THESE, indexed, match_class
 from prioritization.errors import InputError
@@ -28,6 +30,22 @@ def clean_class_name(name: str) -> str:
 def check_class_count(count: int) -> None:
     if count > MAX_CLASSES:
         raise InputError(f"A project can have at most {MAX_CLASSES:,} classes, not {count:,}.")
+
+
+def add_first_classes(project: Project, classes: Sequence[str]) -> None:
+    """To a project that has none."""
+    check_class_count(len(classes))
+    names = [clean_class_name(each) for each in classes]
+    if len(names) < 2:
+        raise InputError(
+            "A project needs at least two classes. List none to take them from its first model."
+        )
+    if repeated := [each for each, count in Counter(map(as_seen, names)).items() if count > 1]:
+        raise InputError(f"The class {repeated[0]!r} is listed twice. Give each its own name.")
+    Category.objects.bulk_create(
+        Category(project=project, name=each, position=position)
+        for position, each in enumerate(names)
+    )
 
 
 def class_names(project_id: int) -> dict[int, str]:

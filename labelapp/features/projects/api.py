@@ -1,7 +1,7 @@
 from datetime import datetime
 from typing import Any
 
-from ninja import Router, Schema
+from ninja import Field, Router, Schema
 
 from labelapp.core.projects.access import projects_of, require_site_admin
 from labelapp.core.projects.classes import class_names
@@ -17,7 +17,7 @@ router = Router(tags=["Projects"])
 
 class NewProject(Schema):
     name: str
-    classes: LongList[str]
+    classes: LongList[str] = Field(default_factory=list)
 
 
 class ProjectChange(Schema):
@@ -26,6 +26,7 @@ class ProjectChange(Schema):
 
 class ProjectOut(NewProject):
     id: int
+    classes: list[str]
     archived_at: datetime | None
 
     @staticmethod
@@ -35,7 +36,7 @@ class ProjectOut(NewProject):
 
 @router.post("/projects", response=ProjectOut, auth=checked_by(require_site_admin))
 def add_project(request: SignedInRequest, body: NewProject) -> Project:
-    """Site admins only."""
+    """Site admins only. With no `classes`, the first model that names its own gives them."""
     return create_project(request.user, body.name, body.classes)
 
 

@@ -35,7 +35,8 @@ class ProjectForm(NameForm):
     classes = forms.CharField(
         required=False,
         widget=forms.Textarea,
-        help_text="One on each line, or separated by commas, in the order of the model's outputs.",
+        help_text="One on each line, or separated by commas, in the order of the model's outputs. "
+        "Leave it empty to take them from the first model that you upload.",
     )
     file = forms.FileField(
         required=False,

@@ -10,9 +10,14 @@ from django.core.files.base import File
 from labelapp.base import files
 from labelapp.core.classifiers.loading import open_model
 from labelapp.core.classifiers.models import ModelVersion, Revision
-from labelapp.core.classifiers.outputs import classes_of_outputs, missing_class_warnings
-from labelapp.core.jobs.models import Job
+from labelapp.core.classifiers.outputs import (
+    ClassesNeeded,
+    classes_of_outputs,
+    missing_class_warnings,
+)
+from labelapp.core.jobs.models import Job, Task
 from labelapp.core.jobs.worker import Work
+from labelapp.workflows.specs.first_classes import take_classes
 from labelapp.workflows.specs.inheriting import specs_to_try
 from labelapp.workflows.specs.revising import make_current
 from prioritization.classifiers import hub
@@ -20,10 +25,30 @@ from prioritization.errors import InputError
 
 
 def check_model(work: Work, *, spec: dict[str, Any]) -> None:
+    if not work.job.cleanup:  # It is being retried.
+        _set_cleanup(work, Task.DISCARD_MODEL)
+    try:
+        _check_model(work, spec)
+    except ClassesNeeded:
+        _set_cleanup(work, "")
+        raise
+
+
+def _set_cleanup(work: Work, task: str) -> None:
+    with work.atomic():
+        work.job.cleanup = task
+        work.job.save(update_fields=["cleanup"])
+
+
+def _check_model(work: Work, spec: dict[str, Any]) -> None:
     model = ModelVersion.objects.get(job=work.job)
     if model.hub_name and not model.file:
         _download(work, model)
     first = Revision(model=model, number=1, given=spec, created_by=model.created_by)
+    if not model.project.categories.exists():
+        found = open_model(model, spec).spec
+        with work.atomic():
+            take_classes(model, found)
     parent = model.parent.revision if model.parent else None
     if parent and not spec.keys() - {"architecture"}:
         _inherit(first, parent)
