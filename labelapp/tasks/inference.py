@@ -77,6 +77,13 @@ def check_revision(work: Work, **arguments: Any) -> None:
     checking.check_revision(work, **arguments)
 
 
+@step_task(Task.REREAD_MODEL)
+def reread_model(work: Work, **arguments: Any) -> None:
+    from labelapp.workflows.specs import rereading
+
+    rereading.reread_model(work, **arguments)
+
+
 @step_task(Task.DISCARD_MODEL)
 def discard_model(work: Work, **_: Any) -> None:
     from labelapp.workflows.specs import checking

@@ -1,3 +1,5 @@
+from typing import Any
+
 import numpy as np
 from django.db import models
 from django.utils import timezone
@@ -57,6 +59,18 @@ class Revision(models.Model):
     def classes_of(self, predicted: np.ndarray) -> np.ndarray:
         """The class id for each of these outputs. NO_PREDICTION, which indexes the last, stays."""
         return np.array([*self.class_ids, NO_PREDICTION], np.int32)[predicted]
+
+    @property
+    def stated(self) -> dict[str, Any]:
+        """The spec that gives this revision again.
+
+        That is `given` and, if it was made before its file was read as it is now, the `kept` keys.
+        """
+        return dict(self.description.get("kept", {}) | self.given)
+
+    @property
+    def is_multi_label(self) -> bool:
+        return self.stated.get("single_label") is False
 
     @property
     def has_too_few_layers(self) -> bool:

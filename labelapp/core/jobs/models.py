@@ -38,6 +38,7 @@ class Task(StrEnum):
     DISCARD_LABEL_FILE = "importing.discard_label_file", Lane.INFERENCE
     CHECK_MODEL = "specs.check_model", Lane.INFERENCE
     CHECK_REVISION = "specs.check_revision", Lane.INFERENCE
+    REREAD_MODEL = "specs.reread_model", Lane.INFERENCE
     DISCARD_MODEL = "specs.discard_model", Lane.INFERENCE
     CHECK_PREPROCESSING = "preprocessing.run_check", Lane.INFERENCE
     PLAN_SCORING = "scoring.plan_scoring", Lane.RANKING

@@ -32,6 +32,7 @@ class ModelOut(Schema):
     not_trained_on_labels: bool
     job: int
     revision: int | None = None
+    multi_label: bool = False
     classes: list[str] | None = None
     spec: dict[str, Any] | None = None
     description: dict[str, Any] | None = None
@@ -107,7 +108,8 @@ def get_model(request: SignedInRequest, model_id: int) -> ModelOut:
     """The revision in force, once the model has loaded.
 
     `classes` has the project's class for each output. `description` has the `layers` that ActGraph
-    reads, the `candidates` for them, and `warnings`.
+    reads, the `candidates` for them, and `warnings`. The figures of a `multi_label` model do not
+    apply.
     """
     model = fetch(request.user, ModelVersion, model_id)
     out = ModelOut(
@@ -123,7 +125,7 @@ def get_model(request: SignedInRequest, model_id: int) -> ModelOut:
         names = class_names(model.project_id)
         out.classes = [names[each] for each in revision.class_ids]
         out.revision, out.spec = revision.number, revision.spec
-        out.description = revision.description
+        out.description, out.multi_label = revision.description, revision.is_multi_label
     return out
 
 

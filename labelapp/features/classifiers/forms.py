@@ -82,7 +82,7 @@ class ModelForm(_PreprocessingForm):
         required=False,
         label="Model file",
         help_text="ONNX, safetensors, a PyTorch state dict or a zipped Hugging Face folder. "
-        "Choose model.onnx together with its model.onnx.data, if it has one.",
+        "Choose model.onnx together with its model.onnx.data or labels.txt, if it has one.",
     )
     hub_name = forms.CharField(
         required=False,
@@ -101,6 +101,11 @@ class ModelForm(_PreprocessingForm):
         required=False,
         help_text="For weights without a graph, such as torchvision:resnet18 or timm:resnet18. "
         f"These are recognised without it: {', '.join(ARCHITECTURES)}.",
+    )
+    single_label = forms.BooleanField(
+        required=False,
+        label="Each image has one class, though the model ends in a sigmoid",
+        help_text="Otherwise such a model is refused as multi-label.",
     )
 
     def __init__(self, project: Project, **kwargs: Any) -> None:
@@ -126,6 +131,7 @@ class ModelForm(_PreprocessingForm):
 
     def typed_keys(self) -> dict[str, Any]:
         values = {key: self.cleaned_data[key] for key in (*_PREPROCESSING, "architecture")}
+        values["single_label"] = self.cleaned_data["single_label"] or None
         return {key: value for key, value in values.items() if value not in (None, "")}
 
 
@@ -153,7 +159,7 @@ class SpecForm(_PreprocessingForm):
         names = class_names(revision.model.project_id)
         shown = {key: revision.spec.get(key) for key in (*_PREPROCESSING, "channel_order")}
         shown["classes"] = [names[each] for each in revision.class_ids]
-        others = {k: x for k, x in revision.given.items() if k not in (*shown, *LAYER_KEYS)}
+        others = {k: x for k, x in revision.stated.items() if k not in (*shown, *LAYER_KEYS)}
         self._shown = shown
         initial = shown | {"others": others, "revision": revision.number}
         super().__init__(initial=initial, **kwargs)

@@ -39,8 +39,8 @@ def _differences(before: Revision, after: Revision) -> list[str]:
 
 
 def _to_restore(old: Revision, current: Revision, names: dict[int, str]) -> dict[str, Any]:
-    keys = (old.given.keys() | current.given.keys()) - {"classes"}
-    changes = {key: old.given.get(key) for key in sorted(keys)}
+    keys = (old.stated.keys() | current.stated.keys()) - {"classes"}
+    changes = {key: old.stated.get(key) for key in sorted(keys)}
     if old.class_ids != current.class_ids:
         changes["classes"] = [names.get(each) for each in old.class_ids]
     return changes

@@ -28,6 +28,7 @@ from labelapp.web.forms import edit_page, form_page, posted
 from labelapp.web.pages import refusal_shown
 from labelapp.web.requests import SignedInRequest
 from labelapp.workflows.preprocessing.checks import request_check
+from labelapp.workflows.retrying import why_no_retry
 from labelapp.workflows.specs.revising import revise
 from prioritization.errors import InputError
 
@@ -66,6 +67,7 @@ def model_page(request: SignedInRequest, pk: int) -> HttpResponse:
         "inherited": revision and revision.description.get("inherited"),
         "is_lead": role >= Role.LEAD,
         "is_admin": role >= Role.ADMIN,
+        "can_retry": role >= Role.ADMIN and why_no_retry(model.job) is None,
     }
     if revision:
         names = class_names(model.project_id)
@@ -74,11 +76,18 @@ def model_page(request: SignedInRequest, pk: int) -> HttpResponse:
         context |= {
             "classes": [names[each] for each in revision.class_ids],
             "shown_spec": _spec_text(revision.given),
+            "file_changes": _file_changes(revision),
             "checks": [(each, found, _fixes(found, revision)) for each, found in reports],
             "pools": pools_with_images(model.project),
             "history": [(each, json.dumps(each.to_restore)) for each in history(model)],
         }
     return render(request, "classifiers/model.html", context)
+
+
+def _file_changes(revision: Revision) -> str:
+    """What the button sends that lets the model's file speak for itself."""
+    kept = revision.description.get("kept", {})
+    return json.dumps({key: None for key in kept if key != "single_label"})
 
 
 def _fixes(found: Report, revision: Revision) -> dict[str, Any]:

@@ -30,7 +30,7 @@ def derive(
     revision = loaded_revision(parent)
     name = clean_name(name or visible(f"{bare_name(parent)[:160]} ({recipe})"), "A model's name")
     tasks = (Task.DERIVE_MODEL, Task.CHECK_MODEL)
-    given = {"spec": with_present_classes(revision, revision.given)}
+    given = {"spec": with_present_classes(revision, revision.stated)}
     steps = [
         Step(task=task, arguments=given, phase=phase, weight=1) for phase, task in enumerate(tasks)
     ]

@@ -5,6 +5,7 @@ from labelapp.core.pools.models import Pool
 from labelapp.core.ranking.failures import failure_notices
 from labelapp.core.ranking.models import Queue
 from labelapp.workflows.preprocessing.findings import findings
+from prioritization.classifiers.multi_label import FIGURES_DO_NOT_APPLY
 from prioritization.labels import FAILS_FOR
 from prioritization.ranking.methods import METHODS
 
@@ -56,6 +57,10 @@ def _spec_warnings(revision: Revision, pool: Pool) -> list[str]:
     advice = "A lead can correct that on the model's page, and no label is lost."
     found = findings(revision, pool)
     notices = [f"{each} {advice}" for each in found.warnings]
+    if unused := revision.description.get("unused"):
+        notices.append(f"{unused} {advice}")
+    if revision.is_multi_label:
+        notices.append(FIGURES_DO_NOT_APPLY)
     if found.is_checking:
         notices.append("The model's preprocessing is still being checked.")
     elif found.needs_checking:

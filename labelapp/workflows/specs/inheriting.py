@@ -19,6 +19,8 @@ def specs_to_try(parent: Revision, own: dict[str, Any]) -> list[dict[str, Any]]:
     if "classes" in offered or parent.class_ids != list(known):
         offered = with_present_classes(parent, offered)
     taken = {*own, *(key for group in _GROUPS if own.keys() & set(group) for key in group)}
+    if parent.is_multi_label:  # Only the parent was accepted as one.
+        taken.add("single_label")
     if "classes" in own and are_unnamed(own["classes"], known.values()):
         taken.remove("classes")
     specs: list[dict[str, Any]] = []

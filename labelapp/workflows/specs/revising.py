@@ -35,7 +35,7 @@ def revise(
     lock_project(model.project_id)
     model.refresh_from_db()
     current = _revision_to_change(model, based_on)
-    spec = Spec.parse(current.given | dict(changes))
+    spec = Spec.parse(current.stated | dict(changes))
     given = spec.stated()
     if any(given.get(key) != current.given.get(key) for key in LAYER_KEYS):
         require(user, model.project_id, Role.ADMIN)
@@ -43,7 +43,7 @@ def revise(
     class_ids = None if "classes" in changes else current.class_ids
     if class_ids is None and spec.classes:
         class_ids = classes_of_outputs(model.project_id, spec.classes, len(spec.classes))
-    if given == current.given and class_ids in (None, current.class_ids):
+    if given == current.stated and class_ids in (None, current.class_ids):
         raise InputError("That changes nothing in the spec.")
     model.revising_job = start_job(
         model.project_id,
