@@ -8,7 +8,7 @@ class Limits:
     """What one pool may hold. Sizes are counted after unpacking."""
 
     max_files: int = 2_000_000  # and rows of a label file
-    max_pixels: int = 64_000_000  # of one image
+    max_pixels: int = 256_000_000  # of one image
     max_file_bytes: int = 256 * 2**20
     max_total_bytes: int = 256 * 2**30
     max_expansion: int = 200  # unpacked over packed size, once past max_file_bytes

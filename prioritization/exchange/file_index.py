@@ -9,9 +9,11 @@ import numpy as np
 from prioritization.archives.disk_list import PagedList, in_batches
 from prioritization.archives.members import clean_name
 from prioritization.errors import InputError, encoding_hint
+from prioritization.images.entries import page_name
 
 IMAGE_ENDING = re.compile(
-    r"\.(?<=[^/]\.)(png|jpe?g|jfif|mpo|webp|gif|bmp|tiff?|p[bgpn]m|jp2|j2k|avif|hei[cf])\Z",
+    r"\.(?<=[^/]\.)(png|jpe?g|jfif|mpo|webp|gif|bmp|tiff?|p[bgpn]m|jp2|j2k|avif|hei[cf]"
+    r"|dcm|dicom)\Z",
     re.IGNORECASE,
 )
 NO_FILE, SEVERAL_FILES = -1, -2  # in place of a position
@@ -81,6 +83,11 @@ class FileIndex:
 
     def position(self, file_name: str) -> int:
         found = self.candidates(file_name)
+        if not found and self.candidates(first_page := page_name(file_name, 0)):
+            raise InputError(
+                f"{file_name!r} has several pages, which may differ in class. Give each a row, "
+                f"with a name such as {first_page!r}."
+            )
         if not found:
             raise InputError(
                 f"The pool has no file {file_name!r}. Use its path in the upload."

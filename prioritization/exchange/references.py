@@ -12,6 +12,7 @@ from prioritization.errors import InputError
 from prioritization.exchange.class_folders import folder_labels
 from prioritization.exchange.label_files import source_labels
 from prioritization.images.entries import PoolImage, Rejected
+from prioritization.images.image_files import entry_names
 from prioritization.images.pools import Pool
 
 _WAYS_TO_LABEL = "Give it a labels.csv, one folder for each class, or an npz's labels array."
@@ -25,7 +26,8 @@ class ReferenceReader:
         self._class_of = cache(lambda label: class_of_label(label, classes))
         self.problems: list[str] = []  # rows of the label file that were left out
         members = [member for member in pool.source.members if not member.problem]
-        names = [member.name for member in members if not member.is_metadata]
+        images = (member for member in members if not member.is_metadata)
+        names = [name for member in images for name in entry_names(member, DEFAULT_LIMITS)]
         self._is_listed = bool(pool.label_files) or any(
             member.base_name == ORIGINAL_NAMES for member in members
         )

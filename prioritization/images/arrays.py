@@ -12,8 +12,9 @@ import numpy as np
 from prioritization.archives.limits import Limits, check_label_rows, check_totals
 from prioritization.archives.members import Opener
 from prioritization.errors import InputError
-from prioritization.images.decoding import check_pixel_count, decode_image
+from prioritization.images.decoding import decode_image
 from prioritization.images.entries import PoolImage
+from prioritization.images.pixel_limits import check_pixel_count
 from prioritization.images.thumbnails import thumbnail
 from prioritization.labels import UNLABELLED
 

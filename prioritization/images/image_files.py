@@ -1,20 +1,27 @@
-"""Check that image files decode, many at a time."""
+"""Check that image files decode, many at a time, and give each of their pages an entry."""
 
 import hashlib
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
+
+import numpy as np
 
 from prioritization.archives.limits import Limits
 from prioritization.archives.members import Member, size_problem
 from prioritization.errors import InputError
-from prioritization.images.decoding import decode_image, map_decoder
-from prioritization.images.entries import PoolImage, Rejected
-from prioritization.images.thumbnails import thumbnail
+from prioritization.images.decoding import as_png, map_decoder, picture_of
+from prioritization.images.depth import Range, Ranges, Samples, split_range, with_range
+from prioritization.images.entries import PoolImage, Rejected, page_name
+from prioritization.images.formats.opening import damage_explained, is_dicom, is_tiff, open_file
+from prioritization.images.formats.pages import ImageFile, Page
+from prioritization.images.thumbnails import DECODED_SIDE, thumbnail
 
 _BATCH_FILES = 64
 _BATCH_BYTES = 64 * 2**20
+_START_BYTES = 256
 _POOL_ENDING = re.compile(r"\.(zip|np[yz]|tgz|tar(\.\w+)?)$", re.IGNORECASE)
 _INNER_POOL = "It is an archive or array among other files. Add it to the pool on its own."
 
@@ -25,14 +32,28 @@ class Encoded(NamedTuple):
     label: int | str | None = None
 
 
+class Upload(NamedTuple):
+    """What the reading of one file needs of the whole upload."""
+
+    limits: Limits
+    ranges: Callable[[], Ranges]  # slow the first time
+    count_pages: Callable[[int], None]  # takes the number that a file has beyond its first
+
+
+class _Entry(NamedTuple):
+    file: Encoded
+    ranges: Ranges
+    digest: str = ""  # if not that of the file
+
+
 class FileReader:
     """A pool of image files."""
 
     def __init__(self, members: Callable[[], Iterable[Member]], total: int, limits: Limits) -> None:
         self._members, self.total, self._limits = members, total, limits
 
-    def __iter__(self) -> Iterator[PoolImage | Rejected]:
-        return decoded(map(self._read, self._members()), self._limits)
+    def files(self) -> Iterator[Encoded | Rejected]:
+        return map(self._read, self._members())
 
     def _read(self, member: Member) -> Encoded | Rejected:
         if problem := member.problem or size_problem(member.size, self._limits):
@@ -43,28 +64,87 @@ class FileReader:
             return Rejected(member.name, str(error))
 
 
-def decoded(files: Iterable[Encoded | Rejected], limits: Limits) -> Iterator[PoolImage | Rejected]:
+def decoded(files: Iterable[Encoded | Rejected], upload: Upload) -> Iterator[PoolImage | Rejected]:
     """`files` is read on this thread only: archives share one file position without a lock."""
-    decode = partial(_decode, limits=limits)
-    batch: list[Encoded | Rejected] = []
+    decode = partial(_decode, limits=upload.limits)
+    batch: list[_Entry | Rejected] = []
     size = 0
-    for file in files:
-        batch.append(file)
-        size += len(file.data) if isinstance(file, Encoded) else 0
+    for entry in (entry for file in files for entry in _entries(file, upload)):
+        batch.append(entry)
+        size += len(entry.file.data) if isinstance(entry, _Entry) else 0
         if len(batch) == _BATCH_FILES or size >= _BATCH_BYTES:
             yield from map_decoder(decode, batch, size)
             batch, size = [], 0
     yield from map_decoder(decode, batch, size)
 
 
-def _decode(file: Encoded | Rejected, limits: Limits) -> PoolImage | Rejected:
+def entry_names(member: Member, limits: Limits) -> list[str]:
+    """What `decoded` will call the file's pages. It decodes nothing."""
+    pages = 1
+    with suppress(InputError), damage_explained():
+        with member.open() as file:
+            start = file.read(_START_BYTES)
+        if (is_tiff(start) or is_dicom(start)) and not size_problem(member.size, limits):
+            pages = open_file(member.read(), limits).contents().pages
+    return [page_name(member.name, at) for at in range(pages)] if pages > 1 else [member.name]
+
+
+def range_of(page: Page, ranges: Ranges) -> Range | None:
+    return page.content.range_among(ranges) if isinstance(page.content, Samples) else None
+
+
+def _entries(file: Encoded | Rejected, upload: Upload) -> Iterator[_Entry | Rejected]:
+    """The first page keeps the whole file. Each other is a PNG, and so is quick to read alone."""
     if isinstance(file, Rejected):
-        return file
-    if problem := size_problem(len(file.data), limits):
-        return Rejected(file.name, problem)
+        yield file
+        return
+    file = file._replace(data=split_range(file.data)[0])
     try:
-        pixels = decode_image(file.data, limits)
+        if problem := size_problem(len(file.data), upload.limits):
+            raise InputError(problem)
+        with damage_explained():
+            opened = open_file(file.data, upload.limits)
+            pages, needs_range = opened.contents()
     except InputError as error:
-        return Rejected(file.name, _INNER_POOL if _POOL_ENDING.search(file.name) else str(error))
-    digest, (height, width) = hashlib.sha256(file.data).hexdigest(), pixels.shape[:2]
-    return PoolImage(file.name, file.data, digest, width, height, thumbnail(pixels), file.label)
+        yield Rejected(file.name, str(error))
+        return
+    if pages == 1:
+        yield _Entry(file, upload.ranges() if needs_range else {})
+        return
+    upload.count_pages(pages - 1)
+    ranges, digest = upload.ranges() if needs_range else {}, _digest(file.data)
+    yield _Entry(file._replace(name=page_name(file.name, 0)), ranges, digest)
+    for index in range(1, pages):
+        name = page_name(file.name, index)
+        try:
+            page = Encoded(name, _rendered(opened, index, ranges), file.label)
+        except InputError as error:
+            yield Rejected(name, str(error))
+        else:
+            # Not of the PNG, which another encoder or another upload's range would change.
+            yield _Entry(page, {}, _digest(page_name(digest, index).encode()))
+
+
+def _rendered(file: ImageFile, index: int, ranges: Ranges) -> bytes:
+    with damage_explained():
+        page = file.page(index)
+        return as_png(picture_of(page, range_of(page, ranges)))
+
+
+def _decode(entry: _Entry | Rejected, limits: Limits) -> PoolImage | Rejected:
+    if isinstance(entry, Rejected):
+        return entry
+    name, data, label = entry.file
+    try:
+        with damage_explained():
+            page = open_file(data, limits).page(0, DECODED_SIDE)
+            span = range_of(page, entry.ranges)
+            small = thumbnail(np.asarray(picture_of(page, span, DECODED_SIDE)))
+    except InputError as error:
+        return Rejected(name, _INNER_POOL if _POOL_ENDING.search(name) else str(error))
+    digest = entry.digest or _digest(data)
+    return PoolImage(name, with_range(data, span), digest, *page.upright_size, small, label)
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()

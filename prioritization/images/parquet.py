@@ -15,8 +15,8 @@ from prioritization.archives.limits import Limits, check_totals
 from prioritization.archives.members import Member, clean_name, name_problem
 from prioritization.errors import InputError
 from prioritization.images.arrays import stored_label
-from prioritization.images.entries import PoolImage, Rejected
-from prioritization.images.image_files import Encoded, decoded
+from prioritization.images.entries import Rejected
+from prioritization.images.image_files import Encoded
 
 _SHARD = re.compile(r"(.*?)(?:[-/]\d{4,5}(?:-of-\d+.*)?)?\.parquet", re.IGNORECASE)
 _LABEL_COLUMNS = ("label", "labels", "fine_label", "class", "category", "target")
@@ -76,10 +76,7 @@ class ParquetReader:
                     self._paths.append(path, key=path)
         return rows
 
-    def __iter__(self) -> Iterator[PoolImage | Rejected]:
-        return decoded(self._files(), self._limits)
-
-    def _files(self) -> Iterator[Encoded | Rejected]:
+    def files(self) -> Iterator[Encoded | Rejected]:
         paths = self._paths if self._paths.count_keys() == self.total else range(self.total)
         names = (f"{self._prefix}{path}" for path in paths)
         for shard, count in self._shards:

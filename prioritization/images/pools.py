@@ -1,9 +1,10 @@
 """Stream the images of a folder, an archive, an array, a Parquet file or one image file."""
 
 import posixpath
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
 from itertools import chain
 from pathlib import Path
 
@@ -13,13 +14,17 @@ from prioritization.archives.sources import Source, open_source
 from prioritization.errors import InputError
 from prioritization.images.arrays import ArrayReader
 from prioritization.images.decoding import image_extension
+from prioritization.images.depth import Ranges
 from prioritization.images.entries import PoolImage, PoolReader, Rejected
 from prioritization.images.idx import IdxSet, idx_sets, read_idx_header
-from prioritization.images.image_files import FileReader
+from prioritization.images.image_files import Encoded, FileReader, Upload, decoded
 from prioritization.images.npz import is_npz, npz_reader, read_npy_header
 from prioritization.images.parquet import ParquetReader, ParquetSet, parquet_sets
+from prioritization.images.upload_ranges import ranges_of
 
 __all__ = ["Pool", "PoolImage", "PoolReader", "Rejected", "open_pool"]
+
+_Part = ArrayReader | ParquetReader | FileReader
 
 
 @contextmanager
@@ -28,8 +33,8 @@ def open_pool(
 ) -> Iterator["Pool"]:
     """A reader of the pool at `path`, whose format is told by content.
 
-    It yields a `PoolImage` or a `Rejected` per file, always in the same order. A pool that is
-    broken as a whole raises InputError: here where possible, otherwise during iteration.
+    It yields a `PoolImage` or a `Rejected` per file or page, always in the same order. A pool that
+    is broken as a whole raises InputError: here where possible, otherwise during iteration.
     `name` is what to call a single image, if not by the name in `path`.
     """
     with open_source(path, limits) as source:
@@ -45,14 +50,21 @@ class Pool:
         # Such as metadata.csv. They are no entries; `read_labels` takes the pool's own path.
         self.label_files = [member.name for member in special if member.holds_labels]
         self._parts = _parts(source, special, limits)
-        self.total = sum(part.total for part in self._parts)
+        self._limits, self._files = limits, sum(part.total for part in self._parts)
+        self.total = self._files  # It grows as files with several pages are reached.
+        # Called for each file of the pass that chooses a depth, during which nothing is yielded.
+        self.still_working: Callable[[], None] = lambda: None
         if not self.total:
             raise InputError("The pool holds no images. Add some PNG or JPEG files to it.")
         check_totals(self.total, 0, limits)
 
     def __iter__(self) -> Iterator[PoolImage | Rejected]:
         first_rejected, any_image = None, False
-        for entry in chain.from_iterable(self._parts):
+        self.total, upload = self._files, Upload(self._limits, cache(self._ranges), self._count)
+        for entry in chain.from_iterable(
+            part if isinstance(part, ArrayReader) else decoded(part.files(), upload)
+            for part in self._parts
+        ):
             if isinstance(entry, PoolImage):
                 any_image = True
             elif first_rejected is None:
@@ -64,8 +76,24 @@ class Pool:
                 f"{first_rejected.file_name}: {first_rejected.reason}"
             )
 
+    def _count(self, more_pages: int) -> None:
+        self.total += more_pages
+        check_totals(self.total, 0, self._limits)
 
-def _parts(source: Source, special: list[Member], limits: Limits) -> Sequence[PoolReader]:
+    def _ranges(self) -> Ranges:
+        """A second pass over the files, which only an upload with deep samples pays for."""
+
+        def datas() -> Iterator[bytes]:
+            for part in self._parts:
+                for file in () if isinstance(part, ArrayReader) else part.files():
+                    self.still_working()
+                    if isinstance(file, Encoded):
+                        yield file.data
+
+        return ranges_of(datas(), self._limits)
+
+
+def _parts(source: Source, special: list[Member], limits: Limits) -> Sequence[_Part]:
     if source.kind == "files":
         data_sets = [member for member in special if member.is_data_set]
         count = len(source.members) - len(special) + len(data_sets)
@@ -89,7 +117,7 @@ def _parts(source: Source, special: list[Member], limits: Limits) -> Sequence[Po
 
 def _file_parts(
     members: Iterable[Member], count: int, data_sets: list[Member], limits: Limits
-) -> list[PoolReader]:
+) -> list[_Part]:
     """Each data set among the files, then the other files. `count` leaves out metadata."""
     usable = [member for member in data_sets if not member.problem]
     sets: list[IdxSet | ParquetSet] = [*idx_sets(usable), *parquet_sets(usable)]
@@ -103,7 +131,7 @@ def _file_parts(
         yield from broken
 
     shared = posixpath.commonprefix([each.name for each in sets]).rfind("/") + 1
-    parts: list[PoolReader] = []
+    parts: list[_Part] = []
     for each in sets:
         prefix = each.name[shared:].strip("/") + "/" if len(sets) > 1 else ""
         try:

@@ -6,6 +6,7 @@ import numpy as np
 from PIL import Image
 
 SIDE = 24
+DECODED_SIDE = 256  # A picture reduced this far gives nearly the thumbnail of the whole one.
 # Projects store these, so changing them takes a migration.
 THUMBNAIL = np.dtype([("grey", np.uint8, (SIDE, SIDE)), ("colour", np.uint8, 3)])
 

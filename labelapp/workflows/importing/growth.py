@@ -15,6 +15,7 @@ from labelapp.core.pools.selectors import duplicates_among
 from labelapp.core.ranking.models import Queue
 from labelapp.workflows.queues.services import rescore
 from prioritization.errors import InputError
+from prioritization.images.entries import file_of_page
 from prioritization.images.pools import PoolImage
 
 NAMES_PER_TRANSACTION = 10_000
@@ -23,7 +24,10 @@ CHANGED = "The files changed while they were being imported. Import them again."
 
 
 def already_imported(segment: Segment, images: Sequence[PoolImage]) -> dict[str, int]:
-    """The entry index, by name, of each file that an earlier upload had with the same bytes."""
+    """The entry index, by name, of each file that an earlier upload had with the same bytes.
+
+    Earlier releases stored a file's first page alone, under the name of the file.
+    """
     if not segment.start:
         return {}
     earlier = segment.pool.segments.filter(is_complete=True, start__lt=segment.start)
@@ -44,7 +48,8 @@ def already_imported(segment: Segment, images: Sequence[PoolImage]) -> dict[str,
         each.file_name: known[key]
         for each in images
         for folder in sorted(folders)
-        if (key := (folder + each.file_name, each.digest)) in known
+        for name in filter(None, (file_of_page(each.file_name), each.file_name))
+        if (key := (folder + name, each.digest)) in known
     }
 
 

@@ -11,6 +11,7 @@ from labelapp.base import files
 from labelapp.base.locks import lock_project
 from labelapp.base.transactions import repeatable
 from labelapp.core.jobs.models import Job
+from labelapp.core.jobs.running_steps import restart_clock
 from labelapp.core.jobs.services import refuse_failed_inputs
 from labelapp.core.jobs.worker import Work
 from labelapp.core.pools.models import Entry, Image, Pack, Pool, Rejection, Segment
@@ -44,6 +45,7 @@ def import_segment(
             open_pool(source, settings.POOL_LIMITS, name=name) as reader,
             choosing_sides(segment.pool.project_id) as sides,
         ):
+            reader.still_working = restart_clock
             _store_all(work, segment, reader, manifest, sides)
             if warning := encoding_warning(reader.source, manifest.classes):
                 warn(work.job, warning)

@@ -7,9 +7,11 @@ import zipfile
 
 import numpy as np
 import openpyxl
+import tifffile
 from PIL import Image
 
 from prioritization.archives.limits import DEFAULT_LIMITS
+from prioritization.images.decoding import decode_image
 from prioritization.images.pools import PoolImage, Rejected, open_pool
 
 
@@ -76,3 +78,22 @@ def workbook(**sheets):
             sheet.append(row)
     book.save(buffer)
     return buffer.getvalue()
+
+
+def tiff(*pages, **options):
+    """Each page is an array, or an array with options of its own."""
+    with tifffile.TiffWriter(file := io.BytesIO()) as writer:
+        for page in pages:
+            values, own = page if isinstance(page, tuple) else (page, {})
+            colour = {"photometric": "rgb"} if values.ndim == 3 else {}
+            writer.write(values, **colour | options | own)
+    return file.getvalue()
+
+
+def pictures_of(folder, files, limits=DEFAULT_LIMITS):
+    """The pixels by name, of an upload in which nothing is rejected."""
+    images, rejected = read_pool(zipped(folder / "pool.zip", files), limits)
+    assert not rejected
+    pictures = {image.file_name: decode_image(image.data) for image in images}
+    assert [x.shape[:2] for x in pictures.values()] == [(x.height, x.width) for x in images]
+    return pictures

@@ -94,9 +94,10 @@ def test_cmyk_becomes_rgb():
         (encoded(RGB, "EPS"), "not an image"),
         (encoded(noise(64, 64, 3), "JPEG")[:1500], "cut short"),
         (encoded(noise(64, 64, 3))[:1500], "cut short"),
-        (encoded(np.ones((2, 2), np.float32), "TIFF"), "floating-point"),
+        (encoded(noise(64, 64).astype(np.uint16))[:1500], "cut short"),
+        (encoded(noise(64, 64).astype(np.uint16), "TIFF")[:1500], "cut short"),
     ],
-    ids=["empty", "text", "eps", "half a jpeg", "half a png", "floats"],
+    ids=["empty", "text", "eps", "half a jpeg", "half a png", "half a deep png", "half a tiff"],
 )
 def test_an_unreadable_file_is_refused_with_its_cause(data, cause):
     with pytest.raises(InputError, match=cause):
@@ -192,3 +193,41 @@ def test_every_png_of_the_suite_agrees_with_an_independent_decoder(shared_data):
             values = values[..., :-1] * values[..., -1:] + 1 - values[..., -1:]
         pixels = decode_image(path.read_bytes()).reshape(height, width, -1)
         assert np.abs(pixels - 255 * values).max() <= 2, path.name
+
+
+@pytest.mark.parametrize("format", ["JPEG", "PNG"])
+def test_a_reduced_picture_is_upright_and_just_large_enough(format):
+    data = encoded(noise(80, 160, 3), format, exif=exif_with(6))
+    shapes = [decode_image(data, at_least=side).shape[:2] for side in (5, 20, 21, 41, 500)]
+    assert shapes[:2] == [(10, 5), (40, 20)]
+    assert 21 <= shapes[2][1] < 42
+    assert shapes[3:] == [(160, 80)] * 2
+    with pytest.raises(InputError, match="cut short"):
+        decode_image(data[:-200], at_least=5)
+
+
+def test_a_200_megapixel_photograph_is_read_and_a_bomb_of_that_size_is_not():
+    strip = encoded(np.zeros((8, 16320), np.uint8), "JPEG", restart_marker_rows=1)
+    head, marker, rest = strip.partition(b"\xff\xda")
+    head = head.replace(b"\x08\0\x08\x3f\xc0", b"\x08\x2f\xd0\x3f\xc0")  # 12,240 rows
+    start, row = head + marker + rest[:8], rest[8:-2]
+    rows = b"".join(row + bytes([0xFF, 0xD0 + number % 8]) for number in range(1529))
+    assert decode_image(start + rows + row + b"\xff\xd9", at_least=1000).shape == (1530, 2040)
+    for bomb in (start + row + b"\xff\xd9", b"P4 9000 9000 "):
+        with pytest.raises(InputError, match="bomb"):
+            decode_image(bomb)
+
+
+def test_a_picture_that_is_copied_in_strips_is_whole():
+    pixels = np.tile(noise(1100, 40), 100)
+    np.testing.assert_array_equal(decode_image(encoded(pixels, "BMP")), pixels)
+
+
+@pytest.mark.parametrize("scale", [np.uint8(1), np.uint16(256)])
+def test_an_orientation_after_a_pngs_pixels_turns_it_for_the_model_and_the_browser(scale):
+    grey = noise(6, 8)
+    data = encoded(grey * scale, exif=exif_with(6))
+    start, pixels = data.index(b"eXIf") - 4, data.index(b"IDAT") - 4
+    data = data[:start] + data[pixels:-12] + data[start:pixels] + data[-12:]
+    for file in (data, browser_image(data)[0]):
+        np.testing.assert_array_equal(decode_image(file), np.rot90(grey, -1))

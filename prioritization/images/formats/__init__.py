@@ -1,0 +1,1 @@
+"""One reader for each family of image files. `decoding` makes pictures of what they read."""
