@@ -42,6 +42,13 @@ def choose_sides(work: Work, **arguments: Any) -> None:
     older_images.choose_sides(work, **arguments)
 
 
+@step_task(Task.RENEW_SIGNALS)
+def renew_signals(work: Work, **arguments: Any) -> None:
+    from labelapp.workflows.queues import changed_images
+
+    changed_images.renew_signals(work, **arguments)
+
+
 @step_task(Task.DISCARD_SEGMENT)
 def discard_segment(work: Work, **_: Any) -> None:
     from labelapp.workflows.importing import images

@@ -46,6 +46,7 @@ class Task(StrEnum):
     SCORE_CHUNK = "scoring.score_chunk", Lane.INFERENCE
     PLAN_EMBEDDING = "scoring.plan_embedding", Lane.INFERENCE
     EMBED_CHUNK = "scoring.embed_chunk", Lane.INFERENCE
+    RENEW_SIGNALS = "scoring.renew_signals", Lane.INFERENCE
     RERANK = "scoring.rerank", Lane.RANKING
     DERIVE_MODEL = "compression.derive", Lane.INFERENCE
     MEASURE_AGREEMENT = "compression.measure_agreement", Lane.INFERENCE

@@ -105,6 +105,7 @@ class Segment(models.Model):
     moved = models.PositiveIntegerField(default=0)  # entries whose names have that folder so far
     # Entries up to its end, in the whole pool, that repeat an earlier one's image. None: uncounted.
     duplicates = models.PositiveIntegerField(null=True)
+    is_older = models.BooleanField(default=False)  # from an earlier release, and not yet read again
 
     @property
     def entries(self) -> "models.QuerySet[Entry]":

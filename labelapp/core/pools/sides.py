@@ -15,13 +15,13 @@ from labelapp.core.jobs.models import Job, Step, Task
 from labelapp.core.jobs.services import start_job
 from labelapp.core.jobs.worker import Work
 from labelapp.core.pools.content import file_batches
-from labelapp.core.pools.models import Image, Side
+from labelapp.core.pools.models import Image, Segment, Side
 from labelapp.core.pools.packing import insert_rows
 from prioritization.duplicates.groups import Membership, memberships
 from prioritization.duplicates.search import Finder
 from prioritization.errors import InputError
 from prioritization.images.decoding import decode_image, map_decoder
-from prioritization.images.thumbnails import THUMBNAIL, as_array, thumbnail
+from prioritization.images.thumbnails import DECODED_SIDE, THUMBNAIL, as_array, thumbnail
 
 _BATCH = 900
 
@@ -103,8 +103,13 @@ def lack_sides(project_id: int, *rows: QuerySet[Any]) -> bool:
 
 
 def request_missing_sides() -> None:
-    older = Image.objects.filter(side=None, project__deletion=None)
-    for project_id in list(older.values_list("project", flat=True).distinct()):
+    """The same job first reads the older uploads again."""
+    images = Image.objects.filter(side=None, project__deletion=None)
+    uploads = Segment.objects.filter(is_older=True, is_complete=True, pool__project__deletion=None)
+    for project_id in {
+        *images.values_list("project", flat=True).distinct(),
+        *uploads.values_list("pool__project", flat=True),
+    }:
         request_sides(project_id)
 
 
@@ -147,6 +152,6 @@ def give_missing_sides(
 
 def _thumbnail(data: bytes) -> bytes:
     try:
-        return thumbnail(decode_image(data, settings.POOL_LIMITS))
+        return thumbnail(decode_image(data, settings.POOL_LIMITS, at_least=DECODED_SIDE))
     except InputError:  # A limit has been lowered since. That must not hold up the other images.
         return bytes(THUMBNAIL.itemsize)

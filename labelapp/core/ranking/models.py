@@ -139,6 +139,8 @@ class Embedding(ComputedFromImage, models.Model):
 class Ranker(models.Model):
     """One version of a queue's ranking, with the model that made it."""
 
+    OTHER_PIXELS = "other pixels"  # its fingerprint, once one of its images is decoded differently
+
     queue = models.ForeignKey(Queue, models.CASCADE, related_name="rankers")
     version = models.PositiveIntegerField()
     revision = models.ForeignKey(Revision, models.CASCADE, related_name="+")
@@ -160,6 +162,10 @@ class Ranker(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["queue", "version"], name="unique_ranker")]
+
+    @property
+    def saw_other_pixels(self) -> bool:
+        return self.fingerprint == self.OTHER_PIXELS
 
     @property
     def scores_are_chances(self) -> bool:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from labelapp.base.errors import Conflict
 from labelapp.core.cases.models import Survey
 from labelapp.core.cases.selectors import cases_of
 from labelapp.core.cases.surveys import POINTS_PER_KIND, Kind, fingerprint_of, kinds_of
@@ -18,6 +19,8 @@ def survey_queue(work: Work, *, queue_id: int) -> None:
     queue = Queue.objects.get(pk=queue_id)
     ranker = queue.ranker
     assert ranker
+    if ranker.saw_other_pixels:
+        raise Conflict("Some images are being scored again. Ask again when they have been.")
     kinds = kinds_of(cases_of(queue), len(arrays.predicted_classes(ranker)))
     actgraph, hidden = _features(
         shards.pool_signals(ranker.revision, queue.pool, ranker.stages[:1])

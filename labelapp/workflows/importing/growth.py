@@ -12,6 +12,7 @@ from labelapp.core.jobs.models import Job
 from labelapp.core.jobs.worker import Work
 from labelapp.core.pools.models import Entry, Image, Offer, Pool, Segment
 from labelapp.core.pools.selectors import duplicates_among
+from labelapp.core.pools.sides import request_sides
 from labelapp.core.ranking.models import Queue
 from labelapp.workflows.queues.services import rescore
 from prioritization.errors import InputError
@@ -73,6 +74,8 @@ def finish_segment(work: Work, segment: Segment, size: int, offers: Sequence[Off
         )
         Pool.objects.filter(pk=pool.pk).update(size=segment.start + size)
         Offer.objects.bulk_create(offers)
+        if segment.is_older:  # An earlier release began it.
+            request_sides(pool.project_id)
         if segment.start:  # The queues of a new pool are waiting for this job already.
             queues = Queue.objects.filter(Q(pool=pool) | Q(reference=pool))
             rescore(list(filter(_has_its_inputs, queues)))

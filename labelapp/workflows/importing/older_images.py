@@ -6,9 +6,11 @@ from labelapp.core.labeling.retrains import request_retrain
 from labelapp.core.pools.models import Image
 from labelapp.core.pools.sides import give_missing_sides
 from labelapp.core.ranking.models import Queue
+from labelapp.workflows.importing.older_pixels import reread_uploads
 
 
 def choose_sides(work: Work) -> None:
+    reread_uploads(work)  # First, or nearly black images would all pass for near-duplicates.
     images = Image.objects.filter(project_id=work.job.project_id)
     total = images.filter(side=None).count()
     give_missing_sides(work, images, lambda done: work.report(done, total))

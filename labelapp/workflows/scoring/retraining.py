@@ -93,7 +93,7 @@ def _fingerprint(inputs: list[object], labels: list[np.ndarray]) -> str:
 
 
 def _predictions_file(queue: Queue, revision: Revision, signals: Signals) -> str:
-    current = queue.ranker
+    current = None if queue.ranker and queue.ranker.saw_other_pixels else queue.ranker
     if current and current.revision_id == revision.pk and arrays.scored(current) == queue.pool.size:
         return current.predictions_file
     predictions = arrays.predictions_from(revision, signals)
