@@ -53,9 +53,9 @@ def read_onnx(path: Path) -> onnx.ModelProto:
 def embedded_spec(model: onnx.ModelProto) -> StatedSpec:
     metadata = {entry.key: entry.value for entry in model.metadata_props}
     others, warnings = metadata_spec(metadata)
+    in_graph = Spec(classes=classes_in_graph(model))
     try:
-        spec = Spec.parse(metadata.get(SPEC_KEY)).over(others)
-        return StatedSpec(spec.over(Spec(classes=classes_in_graph(model))), warnings)
+        return StatedSpec(Spec.parse(metadata.get(SPEC_KEY)).over(others).over(in_graph), warnings)
     except InputError as error:
         raise InputError(f"The spec inside the model's file is faulty. {error}") from error
 

@@ -6,6 +6,7 @@ import onnx
 from onnx import helper, numpy_helper
 
 from prioritization.classifiers.saved_classes import Classes, saved_classes
+from prioritization.errors import InputError
 
 
 def classes_in_graph(model: onnx.ModelProto) -> Classes:
@@ -22,7 +23,8 @@ def classes_in_graph(model: onnx.ModelProto) -> Classes:
             labels = numpy_helper.to_array(tensors[node.input[0]])
             lists += [] if labels.dtype.kind == "f" else [labels.ravel().tolist()]
         if names := next(filter(None, lists), None):
-            return saved_classes({"classes": [_text(name) for name in names]})
+            in_order = _in_order_of_scores(model, names)
+            return saved_classes({"classes": [_text(name) for name in in_order]})
     return None
 
 
@@ -31,6 +33,25 @@ def remove_zipmaps(model: onnx.ModelProto) -> None:
     for node in model.graph.node:
         if node.op_type == "ZipMap":
             node.CopyFrom(helper.make_node("Identity", list(node.input), list(node.output)))
+
+
+def _in_order_of_scores(model: onnx.ModelProto, names: list[Any]) -> list[Any]:
+    """An SVM without probabilities scores pairs of classes. Of two, it gives the second's first."""
+    pairwise: set[str] = set()
+    for node in model.graph.node:
+        keys = {entry.name for entry in node.attribute}
+        if node.op_type == "SVMClassifier" and "vectors_per_class" in keys and "prob_a" not in keys:
+            pairwise.update(node.output[1:])
+        elif node.op_type in ("Cast", "Identity", "ZipMap") and pairwise.intersection(node.input):
+            pairwise.update(node.output)
+    if pairwise.isdisjoint(value.name for value in model.graph.output):
+        return names
+    if len(names) > 2:
+        raise InputError(
+            "This SVM gives a score for each pair of classes, not for each class. Export it again "
+            'with decision_function_shape="ovr" or probability=True.'
+        )
+    return names[::-1]
 
 
 def _text(label: Any) -> str:

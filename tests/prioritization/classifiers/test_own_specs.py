@@ -5,6 +5,7 @@ import shutil
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 import torch
 from onnx.helper import make_node
@@ -122,6 +123,43 @@ def test_custom_visions_properties_are_read(tmp_path):
     assert not any("metadata" in warning for warning in classifier.warnings)
 
 
+def save_classical(path, nodes, is_text=True):
+    value, types = onnx.helper.make_tensor_value_info, onnx.TensorProto
+    outputs = [value("l", types.STRING if is_text else types.INT64, ["N"])]
+    outputs.append(onnx.ValueInfoProto(name="y"))
+    graph = onnx.helper.make_graph(nodes, "g", [value("x", types.FLOAT, ["N", 48])], outputs)
+    opsets = [onnx.helper.make_opsetid("", 17), onnx.helper.make_opsetid("ai.onnx.ml", 1)]
+    onnx.save(onnx.helper.make_model(graph, ir_version=8, opset_imports=opsets), path)
+    return path
+
+
+def svm(path, names):
+    count = len(names)
+    node = make_node(
+        "SVMClassifier",
+        ["x"],
+        ["l", "s"],
+        domain="ai.onnx.ml",
+        classlabels_strings=names,
+        kernel_params=[1.0, 0.0, 3.0],
+        support_vectors=WEIGHT.T[:count].ravel().tolist(),
+        vectors_per_class=[1] * count,
+        coefficients=[1.0, -1.0, 1.0][:count] * (count - 1),
+        rho=[0.0] * (count * (count - 1) // 2),
+    )
+    return save_classical(path, [node, make_node("Identity", ["s"], ["y"])])
+
+
+def test_an_svm_predicts_its_own_label_or_is_refused(tmp_path):
+    path = svm(tmp_path / "two", ["bad", "ok"])
+    feed = {"x": PLANES.reshape(5, -1).astype(np.float32)}
+    [labels] = onnxruntime.InferenceSession(path).run(["l"], feed)
+    names = np.array(load_classifier(path).spec.classes)
+    assert names[logits_of(path).argmax(1)].tolist() == labels.tolist()
+    with pytest.raises(InputError, match="each pair of classes"):
+        load_classifier(svm(tmp_path / "three", list(NAMES)))
+
+
 @pytest.mark.parametrize("zipmap", [True, False])
 @pytest.mark.parametrize("labels", [list(NAMES), [3, 5, 7]])
 def test_a_scikit_learn_model_gives_named_scores(tmp_path, labels, zipmap):
@@ -138,12 +176,7 @@ def test_a_scikit_learn_model_gives_named_scores(tmp_path, labels, zipmap):
         if zipmap
         else make_node("Identity", "p", "y"),
     ]
-    value, types = onnx.helper.make_tensor_value_info, onnx.TensorProto
-    outputs = [value("l", types.STRING if is_text else types.INT64, ["N"])]
-    outputs.append(onnx.ValueInfoProto(name="y"))
-    graph = onnx.helper.make_graph(nodes, "g", [value("x", types.FLOAT, ["N", 48])], outputs)
-    opsets = [onnx.helper.make_opsetid("", 17), onnx.helper.make_opsetid("ai.onnx.ml", 1)]
-    onnx.save(onnx.helper.make_model(graph, ir_version=8, opset_imports=opsets), tmp_path / "m")
+    save_classical(tmp_path / "m", nodes, is_text)
     assert load_classifier(tmp_path / "m").spec.classes == tuple(map(str, labels))
     assert (logits_of(tmp_path / "m").argmax(1) == LOGITS.argmax(1)).all()
 
