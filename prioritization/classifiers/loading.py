@@ -109,7 +109,7 @@ def _from_folder(folder: Path, specs: OwnSpecs, device: torch.device) -> Classif
 
 def _stated_in(content: onnx.ModelProto | Weights) -> StatedSpec:
     if isinstance(content, Weights):
-        return StatedSpec(Spec(classes=content.classes), [])
+        return StatedSpec(Spec(classes=content.classes), list(content.warnings))
     with _as_malformed():
         return embedded_spec(content)
 

@@ -40,6 +40,16 @@ def without_trainer_state(tensors: Mapping[str, torch.Tensor]) -> Tensors:
     return {k: x for k, x in tensors.items() if _bare(k).partition(".")[0] not in left_out}
 
 
+def loss_warnings(tensors: Mapping[str, torch.Tensor]) -> tuple[str, ...]:
+    """Single-label models are trained with BCEWithLogitsLoss too, so it rules none out."""
+    return tuple(
+        f'The checkpoint\'s "{name}" belongs to a loss that scores each class by itself. If an '
+        "image may have several classes, this is a multi-label model, and its figures do not apply."
+        for name, tensor in tensors.items()
+        if name.endswith("pos_weight") and tensor.numel() > 1
+    )[:1]
+
+
 def unwrapped(tensors: Tensors) -> Tensors:
     """Named as in the bare network, which trainers hold as an attribute of any name."""
     named = {_bare(k): x for k, x in tensors.items() if not k.endswith("num_batches_tracked")}

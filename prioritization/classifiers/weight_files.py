@@ -15,7 +15,7 @@ from prioritization.classifiers.saved_classes import (
     metadata_classes,
     saved_classes,
 )
-from prioritization.classifiers.trainer_state import unwrapped, without_trainer_state
+from prioritization.classifiers.trainer_state import loss_warnings, unwrapped, without_trainer_state
 from prioritization.errors import InputError
 
 Tensors = dict[str, torch.Tensor]
@@ -29,6 +29,7 @@ _USUAL_KEYS = ("state_dict", "model_state_dict", "model", "net")
 class Weights(NamedTuple):
     tensors: Tensors
     classes: Classes = None
+    warnings: tuple[str, ...] = ()
 
 
 def read_weights(*shards: Path) -> Weights:
@@ -48,7 +49,7 @@ def stored_weights(*shards: Path) -> Weights:
 
 def _network(shards: list[Weights]) -> Weights:
     tensors = {name: x for shard in shards for name, x in shard.tensors.items()}
-    return Weights(without_trainer_state(tensors), shards[0].classes)
+    return Weights(without_trainer_state(tensors), shards[0].classes, loss_warnings(tensors))
 
 
 def _read_file(path: Path) -> Weights:

@@ -102,3 +102,8 @@ def test_a_tensor_that_may_change_predictions_is_not_left_out(tmp_path):
     path = checkpoint(tmp_path / "m", prefixed("model.") | {"normalize.mean": torch.ones(1)})
     with pytest.raises(InputError, match=r"normalize\.mean"):
         load_classifier(path)
+
+
+def test_a_loss_for_several_labels_is_mentioned(tmp_path):
+    path = checkpoint(tmp_path / "m", prefixed("model.") | {"bce.pos_weight": torch.ones(3)})
+    assert "multi-label" in str(load_classifier(path).warnings)
