@@ -1,17 +1,23 @@
 """File storage in an S3-compatible bucket, with the methods that `files` asks of a storage."""
 
 import contextlib
+import os
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from boto3.exceptions import Boto3Error
+from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
+from botocore.session import Session
 from django.conf import settings
 from django.core.files.base import File
 from storages.backends.s3 import S3Storage
 
 from labelapp.base.files import BLOCK_BYTES, Stored
+
+_CHECKSUM_SETTINGS = ("request_checksum_calculation", "response_checksum_validation")
 
 
 @contextlib.contextmanager
@@ -27,7 +33,22 @@ def _as_os_errors() -> Iterator[None]:
         raise (FileNotFoundError if is_missing else OSError)(f"S3 storage: {error}") from error
 
 
+def _checksums(profile: str | None) -> Config:
+    """Only those that S3 requires, unless the operator's AWS settings say otherwise.
+
+    boto3 would add CRC32 headers and trailers, which several other stores refuse or store as part
+    of the file. Without them it signs each upload's SHA-256, so damage is still noticed.
+    """
+    saved = Session(profile=profile).get_scoped_config()
+    chosen = {*saved, *(name for name in _CHECKSUM_SETTINGS if f"AWS_{name.upper()}" in os.environ)}
+    return Config(**{name: "when_required" for name in _CHECKSUM_SETTINGS if name not in chosen})
+
+
 class BucketStorage(S3Storage):
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.client_config: Config = self.client_config.merge(_checksums(self.session_profile))
+
     @_as_os_errors()
     def _save(self, name: str, content: File) -> str:
         return super()._save(name, content)

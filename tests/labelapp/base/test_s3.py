@@ -1,11 +1,16 @@
+import hashlib
 import io
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from botocore.awsrequest import AWSResponse
+from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 from PIL import Image as Picture
 
 from labelapp.base import files
+from labelapp.base.s3 import BucketStorage
 from labelapp.core.pools.content import decoded_batches, image_bytes, images_between
 from labelapp.core.projects.models import Project
 from labelapp.ops.deleting.services import delete
@@ -59,3 +64,41 @@ def test_a_projects_life_in_a_bucket(site, bucket, settings):
     bucket.delete()
     with pytest.raises(OSError, match="NoSuchBucket"):
         files.save("packs", b"bytes")
+
+
+@pytest.fixture
+def upload_headers(monkeypatch, tmp_path):
+    """Of an upload over HTTPS, where boto3 would use trailers. Nothing is sent."""
+    monkeypatch.setenv("AWS_CONFIG_FILE", str(tmp_path / "config"))
+    monkeypatch.setenv("AWS_DEFAULT_REGION", "us-east-1")
+
+    def upload():
+        keys = {"access_key": "dummy", "secret_key": "dummy"}
+        storage = BucketStorage(bucket_name="labels", endpoint_url="https://store.invalid", **keys)
+        sent = {}
+
+        def answer(request, **_):
+            sent.update({name.lower(): value for name, value in request.headers.items()})
+            return AWSResponse(request.url, 200, {}, SimpleNamespace(stream=lambda: [b""]))
+
+        storage.connection.meta.client.meta.events.register("before-send.s3", answer)
+        storage.save("file", ContentFile(b"bytes"))
+        return sent
+
+    return upload
+
+
+def test_an_upload_is_signed_and_has_no_checksum_that_other_stores_refuse(upload_headers):
+    headers = upload_headers()
+    assert headers["x-amz-content-sha256"].decode() == hashlib.sha256(b"bytes").hexdigest()
+    assert not [name for name in headers if "checksum" in name or "trailer" in name]
+    assert "content-encoding" not in headers
+
+
+@pytest.mark.parametrize("place", ["environment", "file"])
+def test_an_operator_can_ask_for_checksums(upload_headers, monkeypatch, tmp_path, place):
+    if place == "file":
+        (tmp_path / "config").write_text("[default]\nrequest_checksum_calculation=when_supported")
+    else:
+        monkeypatch.setenv("AWS_REQUEST_CHECKSUM_CALCULATION", "when_supported")
+    assert "x-amz-sdk-checksum-algorithm" in upload_headers()
