@@ -1,22 +1,19 @@
 """One folder for each class."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from prioritization.archives.junk import is_junk
 from prioritization.classnames import NONE_OF_THESE, indexed, match_class
 from prioritization.errors import InputError, encoding_hint
 from prioritization.exchange.label_map import LabelMap
 from prioritization.exchange.rows import LabelRow
+from prioritization.exchange.safe_names import folder_names
 from prioritization.labels import NO_CLASS, UNLABELLED
 
 UNLABELLED_FOLDER = "_unlabeled"  # as FiftyOne spells it
 _SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation", "dev", "eval"}
-_UNSAFE = re.compile(r'[\0-\x1f\x7f/\\:*?"<>|%]|^[._ ]|[. ]$')
-_RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -75,26 +72,11 @@ def folder_rows(
             yield LabelRow(path, name, special.get(label, label), stored_as=path)
 
 
-def folder_names(classes: Sequence[str]) -> list[str]:
-    """Safe on every system, and distinct in any letter case, by percent-encoding."""
-    folders, taken = [], set()
-    for name in classes:
-        folder = _UNSAFE.sub(lambda match: _escaped(match[0]), name)
-        if _RESERVED.fullmatch(folder) or is_junk(folder) or folder.casefold() in taken:
-            folder = _escaped(name)
-        taken.add(folder.casefold())
-        folders.append(folder)
-    return folders
-
-
-def _escaped(text: str) -> str:
-    return "".join(f"%{byte:02X}" for byte in text.encode())
-
-
 def _folder_classes(classes: Sequence[str]) -> Callable[[str], int | None]:
     classes = indexed(classes)
     known = {UNLABELLED_FOLDER: UNLABELLED, NONE_OF_THESE: NO_CLASS}
-    known["no_label"] = UNLABELLED  # as CVAT and Datumaro spell it
+    if "no_label" not in classes:
+        known["no_label"] = UNLABELLED  # as CVAT and Datumaro spell it
     known |= {folder: index for index, folder in enumerate(folder_names(classes))}
 
     @cache
@@ -123,7 +105,8 @@ def _class_levels(paths: Sequence[str], class_of: Callable[[str], int | None]) -
         if named and all(name.lower() in _SPLITS for name in named):
             below = {sub for at in children[named[0]] for sub in folders[at][depth + 1 : depth + 2]}
             splits = sum(name.lower() in _SPLITS for name in children)
-            if splits > 1 or any(class_of(sub) is not None for sub in below):
+            are_splits = splits > 1 and bool(below or splits > len(named))
+            if are_splits or any(class_of(sub) is not None for sub in below):
                 named = []
         if named:
             levels |= {position: depth for inside in children.values() for position in inside}

@@ -10,7 +10,10 @@ from prioritization.exchange.writers.class_folders import write_class_folders
 from prioritization.exchange.writers.cvat import write_cvat
 from prioritization.exchange.writers.fiftyone import write_fiftyone
 from prioritization.exchange.writers.imagefolder import write_imagefolder
-from prioritization.exchange.writers.label_studio import write_label_studio
+from prioritization.exchange.writers.label_studio import (
+    write_label_studio,
+    write_label_studio_images,
+)
 
 __all__ = ["FORMATS", "ExportFormat", "ExportRow", "export_format"]
 
@@ -54,6 +57,12 @@ FORMATS = {
         ExportFormat("jsonl", "JSON Lines", ".jsonl", "application/jsonl", write_json_lines),
         ExportFormat(
             "label-studio", "Label Studio JSON", ".json", "application/json", write_label_studio
+        ),
+        _archive(
+            "label-studio-images",
+            "Label Studio with images",
+            write_label_studio_images,
+            has_predictions=True,
         ),
         _archive(
             "imagefolder", "Hugging Face imagefolder", write_imagefolder, has_predictions=True

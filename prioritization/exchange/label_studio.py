@@ -26,7 +26,12 @@ def task_row(place: str, task: dict[str, Any], target: Target) -> LabelRow:
     ]
     standing = [each for each in standing if each.get("ground_truth")] or standing
     choices = [choice for each in standing for choice in _choices(each, target)]
-    return row_of_choices(place, task_file_name(task["data"]), choices)
+    row = row_of_choices(place, task_file_name(task["data"]), choices)
+    if "file_name" not in task["data"]:
+        return row
+    # That is its name in the pool. In our zip it may have another, which the address gives.
+    _, is_local, path = cell_text(task["data"].get("image")).partition(LOCAL_FILES)
+    return row._replace(stored_as=unquote(path)) if is_local else row
 
 
 def may_hold_addresses(text: str) -> bool:

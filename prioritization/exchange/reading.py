@@ -30,6 +30,7 @@ from prioritization.exchange.label_tables import (
     value_row,
 )
 from prioritization.exchange.rows import LabelRow, Target
+from prioritization.exchange.safe_names import paths_of_flat_names
 from prioritization.images.arrays import read_array_labels
 from prioritization.images.entries import PoolImage
 from prioritization.images.idx import read_idx_header
@@ -206,7 +207,9 @@ def _class_folder_rows(members: Iterable[Member], target: Target) -> Iterator[La
             "The archive has no folders named after the classes, and no labels.csv, metadata.csv, "
             "metadata.jsonl, labels.json or annotations.xml. Add one of them."
         )
-    return (row._replace(file_name=original_names.get(row.place, row.file_name)) for row in rows)
+    flat = paths_of_flat_names([row.file_name for row in rows], target.files)
+    names = (original_names.get(row.place, flat.get(row.file_name, row.file_name)) for row in rows)
+    return (row._replace(file_name=name) for row, name in zip(rows, names, strict=True))
 
 
 def _original_names(members: Iterable[Member]) -> tuple[str | None, dict[str, str]]:

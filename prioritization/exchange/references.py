@@ -9,7 +9,7 @@ from prioritization.archives.limits import DEFAULT_LIMITS
 from prioritization.archives.members import ORIGINAL_NAMES
 from prioritization.classnames import class_of_label, indexed
 from prioritization.errors import InputError
-from prioritization.exchange.class_folders import folder_labels
+from prioritization.exchange.class_folders import UNLABELLED_FOLDER, folder_labels
 from prioritization.exchange.label_files import source_labels
 from prioritization.images.entries import PoolImage, Rejected
 from prioritization.images.image_files import entry_names
@@ -55,7 +55,7 @@ class ReferenceReader:
         if self._is_listed or image.file_name in self._listed:
             return self._listed.get(image.file_name)
         folder = PurePosixPath(image.file_name).parent.name if image.label is None else ""
-        label = folder or image.label
+        label = None if folder == UNLABELLED_FOLDER else folder or image.label
         try:
             return None if label is None else self._class_of(label)
         except InputError as error:

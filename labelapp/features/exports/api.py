@@ -64,7 +64,8 @@ def export_queue(
     that model can then be judged. Exported labels cannot decide a later upload's verdict.
 
     `format` is `csv`, `jsonl` or `label-studio`, or one of these zips with the images:
-    `imagefolder`, `cvat`, `fiftyone`, `class-folders`. `X-Image-Count` gives the number of rows.
+    `label-studio-images`, `imagefolder`, `cvat`, `fiftyone`, `class-folders`. `X-Image-Count`
+    gives the number of rows.
     """
     return _export(request, fetch(request.user, Queue, queue_id, Role.LEAD), format, scope)
 
@@ -88,7 +89,7 @@ def _export(
     form, snapshot = export_format(format_name), Snapshot.of(source)
     indices = snapshot.indices(scope)
     snapshot.record_export(indices)
-    # Three formats end in .zip, and would otherwise share a name.
+    # Several formats end in .zip, and would otherwise share a name.
     kind = "" if form.extension == f".{form.name}" else form.name
     stem = slugify(f"{source.name[:60]} {scope.value} {kind}".replace(".", " "), allow_unicode=True)
     content = write(snapshot, indices, form)

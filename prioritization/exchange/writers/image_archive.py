@@ -2,20 +2,33 @@
 
 import io
 import json
+import posixpath
 import tempfile
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, closing
+from itertools import count
 from typing import IO, Any, Self
 
 from prioritization.archives.members import ORIGINAL_NAMES
 from prioritization.exchange.file_index import IMAGE_ENDING
 from prioritization.exchange.rows import ExportRow
+from prioritization.exchange.safe_names import shortened
+from prioritization.exchange.writers.pictures import IN_LIBRARIES, picture_file
 from prioritization.exchange.writers.spooling import NameSet, spool_directory
-from prioritization.images.decoding import image_extension
 
 _CHUNK_BYTES = 2**20
-_COMPRESSED_ALREADY = (".jpg", ".jpeg", ".webp", ".heic", ".avif")
+_COMPRESSED_ALREADY = (".jpg", ".jpeg", ".webp")
+
+
+def path_name(path: str, ending: str, copy: int) -> str:
+    """The pool's path with this extension, and numbered from the second `copy` on."""
+    stem = "/".join(map(shortened, IMAGE_ENDING.sub("", path).split("/")))
+    return f"{stem}~{copy}{ending}" if copy > 1 else stem + ending
+
+
+def stem_of(path: str) -> str:
+    return posixpath.splitext(path)[0]
 
 
 class _Sink(io.RawIOBase):
@@ -37,8 +50,16 @@ class _Sink(io.RawIOBase):
 class ImageArchive:
     """Holds one image at a time. Whatever grows with their number waits in temporary files."""
 
-    def __init__(self, metadata_name: str | None = None, *, unique_stems: bool = False) -> None:
-        self._metadata_name, self._unique_stems = metadata_name, unique_stems
+    def __init__(
+        self,
+        metadata_name: str | None = None,
+        *,
+        naming: Callable[[str, str, int], str] = path_name,
+        identity: Callable[[str], str] = str,  # what of a path the other tool tells images apart by
+        opened: Collection[str] = IN_LIBRARIES,
+    ) -> None:
+        self._metadata_name, self._naming = metadata_name, naming
+        self._identity, self._opened = identity, opened
         self._sink, self._stack = _Sink(), ExitStack()
         self._renamed = 0
 
@@ -61,15 +82,12 @@ class ImageArchive:
         self._stack.close()
 
     def add_image(self, folder: str, row: ExportRow) -> tuple[str, bytes]:
-        """Returns its path below `folder`, and its bytes. Other tools need an extension."""
+        """Returns its path below `folder`, and its bytes."""
         if row.image is None:
             raise ValueError(f"This format carries images, and {row.file_name} has none.")
-        data = row.image()
-        match = IMAGE_ENDING.search(row.file_name)
-        stem = row.file_name[: match.start()] if match else row.file_name
-        extension = match[0] if match else image_extension(data) or ".png"
-        name = self._free_stem(folder, stem, extension) + extension
-        if name != row.file_name:
+        data, extension = picture_file(row.image(), row.file_name, self._opened)
+        name = self._free_name(folder, row.file_name, extension)
+        if self._metadata_name and name != row.file_name:
             pair = f"{json.dumps(f'{folder}/{name}')}: {json.dumps(row.file_name)}"
             self._original_names.write(f"{',' if self._renamed else ''}\n{pair}".encode())
             self._renamed += 1
@@ -88,8 +106,7 @@ class ImageArchive:
     def finish(self) -> Iterator[bytes]:
         if self._metadata_name:
             yield from self._add_file(self._metadata_name, self.metadata)
-        # Without metadata it also marks the level of the class folders.
-        if self._renamed or not self._metadata_name:
+        if self._renamed:
             self._original_names.write(b"\n}\n")
             yield from self._add_file(ORIGINAL_NAMES, self._original_names)
         yield self.take()
@@ -99,14 +116,10 @@ class ImageArchive:
         while chunk := self._ending.read(_CHUNK_BYTES):
             yield chunk
 
-    def _free_stem(self, folder: str, stem: str, extension: str) -> str:
+    def _free_name(self, folder: str, path: str, extension: str) -> str:
         """Names that differ only in case are one file on Windows and macOS."""
-        ending = "" if self._unique_stems else extension
-        free, copy = stem, 1
-        while not self._taken.add(f"{folder}/{free}{ending}".casefold()):
-            copy += 1
-            free = f"{stem}~{copy}"
-        return free
+        names = (self._naming(path, extension, copy) for copy in count(1))
+        return next(x for x in names if self._taken.add(self._identity(f"{folder}/{x}").casefold()))
 
     def _add_file(self, name: str, file: IO[bytes]) -> Iterator[bytes]:
         is_large = file.tell() > zipfile.ZIP64_LIMIT // 2

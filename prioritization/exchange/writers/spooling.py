@@ -22,6 +22,26 @@ class NameSet:
         self._database.close()
 
 
+class SortedTexts:
+    """Gives its texts back by key, in the order of Python's `sorted`."""
+
+    def __init__(self) -> None:
+        self._database = sqlite3.connect("", check_same_thread=False)
+        self._database.execute("CREATE TABLE texts (key BLOB PRIMARY KEY, text) WITHOUT ROWID")
+
+    def add(self, key: str, text: str) -> None:
+        self._database.execute("INSERT INTO texts VALUES (?, ?)", [key.encode(), text])
+
+    def __len__(self) -> int:
+        return self._database.total_changes
+
+    def __iter__(self) -> Iterator[str]:
+        return (text for (text,) in self._database.execute("SELECT text FROM texts ORDER BY key"))
+
+    def close(self) -> None:
+        self._database.close()
+
+
 class _Directory:
     """Stands in for a `ZipFile`'s list of members, which it reads once, when it closes."""
 

@@ -3,11 +3,14 @@ import tracemalloc
 import zipfile
 
 from prioritization.exchange.exports import ExportRow, export_format
+from tests.prioritization.images.files import encoded, noise
 
 
 def test_an_archive_holds_nothing_for_each_file():
+    image = encoded(noise(1, 1))
+
     def pieces(count):
-        rows = (ExportRow(f"{n}.png", "cat", image=lambda: b"x") for n in range(count))
+        rows = (ExportRow(f"{n}.png", "cat", image=lambda: image) for n in range(count))
         return export_format("class-folders").write(rows, ["cat"])
 
     held = []
