@@ -22,7 +22,11 @@ ORIGINAL_NAMES = "original_names.json"
 SYNSETS = "synsets.txt"  # the classes of an ImageNet layout
 
 _SAME_NAME = "An earlier file has the same name. Rename one of them."
-_LABEL_FILE = re.compile(r"(labels|metadata)\.(csv|tsv|xlsx|jsonl)|labels\.json|annotations\.xml")
+_LABEL_FILE = re.compile(
+    r"(labels|metadata)\.(csv|tsv|xlsx|jsonl)|labels\.json|annotations\.xml|_classes\.csv"
+    r"|metadata\.parquet"
+)
+_TABLE_ENDINGS = (".csv", ".tsv", ".xlsx", ".jsonl")
 _CVAT_START = re.compile(rb"<annotations[\s>]")  # Pascal VOC's root is <annotation>.
 _IMAGE_LIST_START = re.compile(rb"\s*\S[^\r\n]*(\.[A-Za-z]\w{2,3}|[ \t]\d+)[ \t]*([\r\n]|\Z)")
 _DESCRIPTIONS = {ORIGINAL_NAMES, SYNSETS, "readme.md", ".gitattributes", "dataset_infos.json"}
@@ -74,13 +78,19 @@ class Member:
         return b""
 
     @property
+    def is_table(self) -> bool:
+        """Such as Kaggle's train.csv. Only reading it tells whether it holds labels."""
+        is_readable = not self.problem and self.base_name.endswith(_TABLE_ENDINGS)
+        return is_readable and not self.holds_labels
+
+    @property
     def is_metadata(self) -> bool:
-        return self.holds_labels or self.base_name in _DESCRIPTIONS
+        return self.holds_labels or self.is_table or self.base_name in _DESCRIPTIONS
 
     @property
     def is_data_set(self) -> bool:
         """It holds many images and is read in pieces, so the limit on one file does not apply."""
-        return bool(_DATA_SET.search(self.name))
+        return bool(_DATA_SET.search(self.name)) and not self.holds_labels
 
 
 class Listed(NamedTuple):

@@ -1,28 +1,37 @@
 """Match the rows of a label file to a pool's files and a project's classes."""
 
+import contextlib
 import io
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cache, partial
-from itertools import chain
+from dataclasses import dataclass, replace
+from functools import cache
+from itertools import chain, islice
 from pathlib import Path
+
+import numpy as np
 
 from prioritization.archives.disk_list import DiskList, PagedList
 from prioritization.archives.limits import DEFAULT_LIMITS, Limits
 from prioritization.archives.sources import Source, file_source, open_source
-from prioritization.classnames import (
-    class_of_label,
-    indexed,
-    is_class_name,
-    names_shadow_indices,
-    whole_number,
-)
+from prioritization.classnames import indexed, whole_number
 from prioritization.errors import InputError
 from prioritization.exchange.file_index import IMAGE_ENDING, FileIndex
+from prioritization.exchange.label_map import LabelMap, as_array
+from prioritization.exchange.label_values import Label, propose_values
+from prioritization.exchange.mapping import (
+    PREVIEW_ROWS,
+    NeedsMapping,
+    Proposal,
+    Reading,
+    counted_values,
+    most_values,
+    shown,
+)
 from prioritization.exchange.reading import label_rows
 from prioritization.exchange.row_matching import RowMatcher
 from prioritization.exchange.row_store import RowStore
-from prioritization.exchange.rows import LabelRow, Target
+from prioritization.exchange.rows import LabelRow, Table, Target
+from prioritization.labels import UNLABELLED
 
 
 @dataclass(frozen=True)
@@ -45,41 +54,105 @@ def read_labels(
     `former_names` gives the index of each class that was renamed. `digests` are those of the pool's
     images, and are read only if the file is a data set with images of its own.
 
-    Raises InputError if no row can be used, or if the whole file could be read in two ways.
+    Raises NeedsMapping if a person must confirm how it is read, or InputError if it is of no use.
     """
     with open_source(path, limits) as source:
-        return source_labels(source, file_names, classes, limits, former_names, digests)
+        target = Target(FileIndex(file_names), classes, limits, former_names or {})
+        return LabelReader(source, target, digests).labels()
 
 
 def parse_labels(
     data: bytes, file_names: Sequence[str], classes: Sequence[str], limits: Limits = DEFAULT_LIMITS
 ) -> LabelFile:
     with file_source(io.BytesIO(data), "labels", limits) as source:
-        return source_labels(source, file_names, classes, limits)
+        return LabelReader(source, Target(FileIndex(file_names), classes, limits)).labels()
 
 
-def source_labels(
-    source: Source,
-    file_names: Iterable[str],
-    classes: Sequence[str],
-    limits: Limits,
-    former_names: Mapping[str, int] | None = None,
-    digests: Iterable[str] = (),
-) -> LabelFile:
-    files, classes = FileIndex(file_names), indexed(classes)
-    is_name = cache(lambda label: whole_number(label) is None and is_class_name(label, classes))
-    read = label_rows(source, Target(files, classes, limits))
-    rows = RowStore((_named(row, is_name) if row.other_labels else row for row in read), limits)
-    as_stored = _match_as_stored(rows, files, source)
-    _check_file_numbering(_names(rows, as_stored), files.names)
-    _check_class_numbering(set(chain.from_iterable(batch.labels for batch in rows)), classes)
-    class_of = cache(partial(_class_of, classes=classes, former_names=former_names or {}))
-    matcher = RowMatcher(files, class_of, is_name, DiskList(digests if rows.has_digests else ()))
-    labels, problems = matcher.match(rows, as_stored=as_stored)
-    if not labels:
-        cause = problems[0] if problems else "Add a row for each labelled image."
-        raise InputError(f"The label file has no usable labels. {cause}")
-    return LabelFile(labels, problems)
+class LabelReader:
+    """A label file, read by one pair of its columns."""
+
+    def __init__(self, source: Source, target: Target, digests: Iterable[str] = ()) -> None:
+        self._source = source
+        self._target = target = replace(target, classes=indexed(target.classes), tables=[])
+        self._is_name = cache(lambda label: whole_number(label) is None and target.is_name(label))
+        read = label_rows(source, target)
+        rows = (_named(row, self._is_name) if row.other_labels else row for row in read)
+        self._rows = RowStore(rows, target.limits)
+        self._digests = DiskList(digests if self._rows.has_digests else ())
+        self._as_stored = _match_as_stored(self._rows, target.files, source)
+        _check_file_numbering(_names(self._rows, self._as_stored), target.files.names)
+
+        self._places = self._rows.first_places(most_values(target.classes))
+        tables = sorted(target.tables, key=lambda each: (not each.question, each.holds_indices))
+        self._table = table = tables[0] if tables else self._as_table()
+        self._proposed, doubt = propose_values(
+            self._places, target, table.readings[0][1], holds_indices=table.holds_indices
+        )
+        self._question = f"{table.question} {doubt}".strip()
+
+    def labels(self) -> LabelFile:
+        """Those of a file that has only one reading."""
+        labels, problems = self._match(cache(self._target.class_of))
+        if labels and not self._question:
+            return LabelFile(labels, problems)
+        raise NeedsMapping(self.proposal())
+
+    def proposal(self) -> Proposal:
+        """Raises InputError if no mapping would give a label."""
+        reading, codes = self._reading()
+        question, found = self._question, [(reading, codes)]
+        if not question and not any(each.label != UNLABELLED for each in reading.values):
+            problems = self._match(cache(self._target.class_of))[1]
+            question = _nothing_usable(problems)
+            if not reading.values:
+                raise InputError(question)
+        for columns in self._table.readings[1:] if question else ():
+            with contextlib.suppress(InputError):
+                other = LabelReader(self._source, replace(self._target, columns=columns))
+                found.append(other._reading())
+        if not (found := [each for each in found if each[0].values]):
+            raise InputError(_nothing_usable(reading.problems))
+        readings, all_codes = zip(*found, strict=True)
+        table = self._table
+        return Proposal(question, table.headings, table.rows, list(readings), np.stack(all_codes))
+
+    def _reading(self) -> tuple[Reading, np.ndarray]:
+        """Rows are matched to values as they would be to classes."""
+        target, codes = self._target, {}
+        firsts: dict[Label, tuple[int, Label]] = {}
+        for value in self._places:
+            # Two spellings of one class are one value, and so do not contradict each other.
+            is_name = isinstance(value, str) and self._is_name(value)
+            key = target.class_of(value) if is_name else shown(str(value))
+            codes[value] = firsts.setdefault(key, (len(firsts), value))[0]
+
+        def code_of(value: Label) -> int:
+            if value in codes:
+                return codes[value]
+            if isinstance(value, str) and self._is_name(value):  # from another column
+                return firsts.get(target.class_of(value), (len(firsts),))[0]
+            raise InputError("The column has too many different values to hold labels.")
+
+        matched, problems = self._match(code_of)
+        values = [(str(x), self._places[x], self._proposed[x]) for _, x in firsts.values()]
+        counted, by_file = counted_values(values, as_array(matched, len(target.files.names)))
+        return Reading(*self._table.readings[0], counted, problems), by_file
+
+    def _match(self, class_of: Callable[[Label], int]) -> tuple[LabelMap, list[str]]:
+        matcher = RowMatcher(self._target.files, class_of, self._is_name, self._digests)
+        return matcher.match(self._rows, as_stored=self._as_stored)
+
+    def _as_table(self) -> Table:
+        """For a format that has no columns to choose from."""
+        pairs = (zip(batch.file_names, batch.labels, strict=True) for batch in self._rows)
+        first = islice(chain.from_iterable(pairs), PREVIEW_ROWS)
+        rows = [[shown(name), shown(str(label))] for name, label in first]
+        return Table(["File", "Label"], rows, [("", "")], "", holds_indices=True)
+
+
+def _nothing_usable(problems: list[str]) -> str:
+    cause = problems[0] if problems else "Add a row for each labelled image."
+    return f"The label file has no usable labels. {cause}"
 
 
 def _named(row: LabelRow, is_name: Callable[[str], bool]) -> LabelRow:
@@ -88,22 +161,6 @@ def _named(row: LabelRow, is_name: Callable[[str], bool]) -> LabelRow:
     if name is None or not isinstance(row.label, str):
         return row
     return row if whole_number(row.label) is None else row._replace(label=name)
-
-
-def _class_of(label: int | str, classes: Sequence[str], former_names: Mapping[str, int]) -> int:
-    former = former_names.get(label.strip()) if isinstance(label, str) else None
-    try:
-        found = class_of_label(label, classes)
-    except InputError:
-        if former is None:
-            raise
-        return former
-    if former not in (None, found):
-        raise InputError(
-            f"{label!r} could be {classes[found]!r}, or the former name of {classes[former]!r}. "
-            "Write the present name."
-        )
-    return found
 
 
 def _match_as_stored(rows: RowStore, files: FileIndex, source: Source) -> bool:
@@ -134,32 +191,4 @@ def _check_file_numbering(names: Iterable[str], file_names: PagedList[str]) -> N
         raise InputError(
             f"The label file names image {past_the_end} and no image 0, so it seems to count "
             "from 1. Number the images from 0."
-        )
-
-
-def _check_class_numbering(labels: set[str | int], classes: Sequence[str]) -> None:
-    """Refuse numbers that would match, but quite possibly with the wrong classes."""
-    numbers = {whole_number(label) for label in labels if isinstance(label, str)}
-    not_names = {
-        number for number in numbers - set(map(whole_number, classes)) if number is not None
-    }
-    indices = [number for number in not_names if number < len(classes)]
-    if indices and names_shadow_indices(classes):
-        raise InputError(
-            f"The classes have numbers for names, and the label {min(indices)} is not one of "
-            "them, so the file may hold indices. Write the classes' names."
-        )
-    stored = {label for label in labels if isinstance(label, int)}  # by an array
-    used, count = not_names | stored, len(classes)
-    if count not in used or min(used) >= count:  # Then no number would match the wrong class.
-        return
-    if 0 not in numbers | stored:
-        raise InputError(
-            f"The label file has class {count} and no class 0, so it seems to count from 1. "
-            "Number the classes from 0, or write their names."
-        )
-    if count + 1 in used:
-        raise InputError(
-            f"The label file has classes {count} and {count + 1}, and there are only {count}, so "
-            "it seems to count through another list of classes. Write their names."
         )

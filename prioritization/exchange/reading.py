@@ -4,6 +4,8 @@ import io
 import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from prioritization.archives.disk_list import DiskList, PagedList
@@ -24,6 +26,8 @@ from prioritization.exchange.class_folders import folder_rows
 from prioritization.exchange.file_index import IMAGE_ENDING
 from prioritization.exchange.label_tables import (
     column_objects,
+    keyed_rows,
+    keys_to_choose_from,
     object_row,
     sheet_rows,
     text_rows,
@@ -35,6 +39,7 @@ from prioritization.images.arrays import read_array_labels
 from prioritization.images.entries import PoolImage
 from prioritization.images.idx import read_idx_header
 from prioritization.images.npz import is_npz, npz_arrays, npz_labels, read_npy_header
+from prioritization.images.parquet import is_plain_table, plain_rows
 from prioritization.images.pools import Pool
 
 _IMAGE_FOLDERS = ("images/", "data/")
@@ -46,6 +51,12 @@ def label_rows(source: Source, target: Target) -> Iterator[LabelRow]:
     first = next(iter(members), None)
     if first is None:
         return _class_folder_rows(members, target)
+    if target.label_files:
+        return _archive_rows(members, [x for x in members if x.name in target.label_files], target)
+    if source.kind == "parquet" and is_plain_table(first):
+        rows = plain_rows(first, target.limits)
+        top = next(rows, {})
+        return keyed_rows(list(top), chain([top], rows), target)
     if source.kind == "other":
         if first.size > target.limits.max_file_bytes:
             raise InputError(
@@ -71,6 +82,11 @@ def label_rows(source: Source, target: Target) -> Iterator[LabelRow]:
     if len(members) == 1 and re.search(r"\.(csv|tsv|jsonl?|xml|xlsx)$", first.base_name):
         return _member_rows(first, target)
     return _class_folder_rows(members, target)
+
+
+def is_sample_submission(name: str) -> bool:
+    """Kaggle's has the form of a label file, and made-up labels."""
+    return "submission" in name.rpartition("/")[2].lower()
 
 
 def _document_rows(data: bytes, target: Target) -> Iterator[LabelRow]:
@@ -107,6 +123,10 @@ def _json_rows(values: list[tuple[int, Any]], target: Target) -> Iterator[LabelR
     if answers := label_studio_tables.json_rows(items, target):
         yield from answers
         return
+    objects = [item for _, item in items]
+    if not any(map(label_studio.is_task, objects)) and (keys := keys_to_choose_from(objects)):
+        yield from keyed_rows(keys, objects, target)
+        return
     for place, item in items:
         if label_studio.is_task(item):
             yield label_studio.task_row(place, item, target)
@@ -137,9 +157,9 @@ def _stored_rows(
 def _member_rows(member: Member, target: Target) -> Iterator[LabelRow]:
     try:
         with file_source(io.BytesIO(member.read()), member.name, target.limits) as source:
-            if source.kind != "other" and not is_workbook(source.members):
+            if source.kind not in ("other", "parquet") and not is_workbook(source.members):
                 raise InputError("It is an archive inside an archive. Upload it on its own.")
-            for row in label_rows(source, target):
+            for row in label_rows(source, replace(target, label_files=())):
                 yield row._replace(place=f"{row.place} of {member.name}")
     except InputError as error:
         raise InputError(f"{member.name}: {error}") from error
@@ -175,6 +195,9 @@ def _image_folders(file: Member) -> tuple[str, ...]:
     if file.is_subset:
         subset = posixpath.splitext(file.name.removeprefix(file.folder))[0]
         return f"images/{subset}/", "images/", "", f"{subset}/"
+    if not file.holds_labels:  # Kaggle's train.csv names the images in train/ or train_images/.
+        stem = posixpath.splitext(file.name.removeprefix(file.folder))[0].removesuffix("_labels")
+        return "", f"{stem}/", f"{stem}_images/", *_IMAGE_FOLDERS
     return ("data/", "") if file.base_name == "labels.json" else ("", *_IMAGE_FOLDERS)
 
 
@@ -202,6 +225,9 @@ def _class_folder_rows(members: Iterable[Member], target: Target) -> Iterator[La
     root, original_names = _original_names(members)
     paths = [member.name for member in members if not (member.problem or member.is_metadata)]
     rows = list(folder_rows(paths, target.classes, root))
+    tables = [x for x in members if x.is_table and not is_sample_submission(x.name)]
+    if tables and not rows:
+        return _archive_rows(members, tables, target)
     if not rows:
         raise InputError(
             "The archive has no folders named after the classes, and no labels.csv, metadata.csv, "

@@ -10,7 +10,9 @@ from prioritization.archives.members import ORIGINAL_NAMES
 from prioritization.classnames import class_of_label, indexed
 from prioritization.errors import InputError
 from prioritization.exchange.class_folders import UNLABELLED_FOLDER, folder_labels
-from prioritization.exchange.label_files import source_labels
+from prioritization.exchange.file_index import FileIndex
+from prioritization.exchange.label_files import LabelReader
+from prioritization.exchange.rows import Target
 from prioritization.images.entries import PoolImage, Rejected
 from prioritization.images.image_files import entry_names
 from prioritization.images.pools import Pool
@@ -32,7 +34,8 @@ class ReferenceReader:
             member.base_name == ORIGINAL_NAMES for member in members
         )
         if self._is_listed:
-            parsed = source_labels(pool.source, names, classes, DEFAULT_LIMITS)
+            target = Target(FileIndex(names), classes, DEFAULT_LIMITS)
+            parsed = LabelReader(pool.source, target).labels()
             labels, self.problems = parsed.labels, parsed.problems
         else:
             labels = folder_labels(names, classes).labels

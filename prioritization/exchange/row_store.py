@@ -48,3 +48,12 @@ class RowStore:
         start = 0
         for batch in self:
             yield slice(start, start := start + len(batch.places)), batch
+
+    def first_places(self, most: int) -> dict[str | int, str]:
+        """Where each label first stands, for the first `most` different ones that are not blank."""
+        places: dict[str | int, str] = {}
+        for batch in self:
+            for label in dict.fromkeys(batch.labels):
+                if label not in places and len(places) < most and str(label).strip():
+                    places[label] = batch.places[batch.labels.index(label)]
+        return places

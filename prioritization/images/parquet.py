@@ -6,7 +6,7 @@ import shutil
 import tempfile
 import zipfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -112,34 +112,61 @@ def _file(name: str, row: dict[str, Any], columns: _Columns) -> Encoded | Reject
     return Encoded(name, data, label)
 
 
+def is_plain_table(member: Member) -> bool:
+    """Whether it is a Parquet file with no images in it."""
+    with suppress(InputError), _opened(member) as file:
+        return not any(_holds_bytes(field.type) for field in file.schema_arrow)
+    return False
+
+
+def plain_rows(member: Member, limits: Limits) -> Iterator[dict[str, Any]]:
+    """Those of a plain table, with names for the indices of each `ClassLabel`."""
+    with _opened(member) as file:
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        check_totals(0, sum(group.total_byte_size for group in groups), limits)
+        names = {key: dict(enumerate(x)) for key, x in _class_names(file.schema_arrow).items()}
+        for batch in file.iter_batches(_PATHS_AT_ONCE, use_threads=False):
+            for row in batch.to_pylist():
+                yield row | {key: known.get(row[key]) for key, known in names.items()}
+
+
+def _parts(kind: Any) -> dict[str, Any]:
+    from pyarrow import types
+
+    return {part.name: part.type for part in kind} if types.is_struct(kind) else {}
+
+
+def _holds_bytes(kind: Any) -> bool:
+    from pyarrow import types
+
+    kind = _parts(kind).get("bytes", kind)
+    return bool(types.is_binary(kind) or types.is_large_binary(kind))
+
+
+def _class_names(schema: Any) -> dict[str, list[str]]:
+    info = json.loads((schema.metadata or {}).get(b"huggingface", "{}")).get("info", {})
+    return {
+        column: [str(name) for name in feature["names"]]
+        for column, feature in info.get("features", {}).items()
+        if isinstance(feature, dict) and feature.get("_type") == "ClassLabel"
+    }
+
+
 def _columns(schema: Any) -> _Columns:
     from pyarrow import types
 
-    def parts(kind: Any) -> dict[str, Any]:
-        return {part.name: part.type for part in kind} if types.is_struct(kind) else {}
-
-    def holds_bytes(kind: Any) -> bool:
-        kind = parts(kind).get("bytes", kind)
-        return bool(types.is_binary(kind) or types.is_large_binary(kind))
-
-    images = [field.name for field in schema if holds_bytes(field.type)]
+    images = [field.name for field in schema if _holds_bytes(field.type)]
     images = [name for name in images if name in ("image", "img")] or images
     if len(images) != 1:
         raise InputError(
             f"The Parquet file has {len(images)} image columns among {', '.join(schema.names)}. "
             "Save it with one."
         )
-    info = json.loads((schema.metadata or {}).get(b"huggingface", "{}")).get("info", {})
-    class_names = {
-        column: [str(name) for name in feature["names"]]
-        for column, feature in info.get("features", {}).items()
-        if isinstance(feature, dict) and feature.get("_type") == "ClassLabel"
-    }
     plain = {field.name.lower(): field.name for field in schema if not types.is_nested(field.type)}
     labels = [plain[name] for name in _LABEL_COLUMNS if name in plain]
     label = labels[0] if labels else None
-    has_paths = "path" in parts(schema.field(images[0]).type)
-    return _Columns(images[0], has_paths, label, class_names.get(label or ""))
+    has_paths = "path" in _parts(schema.field(images[0]).type)
+    return _Columns(images[0], has_paths, label, _class_names(schema).get(label or ""))
 
 
 @contextmanager

@@ -19,7 +19,7 @@ from prioritization.images.entries import PoolImage, PoolReader, Rejected
 from prioritization.images.idx import IdxSet, idx_sets, read_idx_header
 from prioritization.images.image_files import Encoded, FileReader, Upload, decoded
 from prioritization.images.npz import is_npz, npz_reader, read_npy_header
-from prioritization.images.parquet import ParquetReader, ParquetSet, parquet_sets
+from prioritization.images.parquet import ParquetReader, ParquetSet, is_plain_table, parquet_sets
 from prioritization.images.upload_ranges import ranges_of
 
 __all__ = ["Pool", "PoolImage", "PoolReader", "Rejected", "open_pool"]
@@ -49,7 +49,11 @@ class Pool:
         special = [member for member in source.members if member.is_metadata or member.is_data_set]
         # Such as metadata.csv. They are no entries; `read_labels` takes the pool's own path.
         self.label_files = [member.name for member in special if member.holds_labels]
-        self._parts = _parts(source, special, limits)
+        self.tables = [member.name for member in special if member.is_table]  # under any name
+        if len(special) < len(source.members):  # Beside image files, a Parquet file may be one.
+            plain = (x for x in special if x.is_data_set and x.base_name.endswith(".parquet"))
+            self.tables += [member.name for member in plain if is_plain_table(member)]
+        self._parts = _parts(source, special, set(self.tables), limits)
         self._limits, self._files = limits, sum(part.total for part in self._parts)
         self.total = self._files  # It grows as files with several pages are reached.
         # Called for each file of the pass that chooses a depth, during which nothing is yielded.
@@ -93,13 +97,17 @@ class Pool:
         return ranges_of(datas(), self._limits)
 
 
-def _parts(source: Source, special: list[Member], limits: Limits) -> Sequence[_Part]:
+def _parts(
+    source: Source, special: list[Member], tables: set[str], limits: Limits
+) -> Sequence[_Part]:
     if source.kind == "files":
-        data_sets = [member for member in special if member.is_data_set]
+        data_sets = [
+            member for member in special if member.is_data_set and member.name not in tables
+        ]
         count = len(source.members) - len(special) + len(data_sets)
         if count == len(data_sets) and is_npz(data_sets):
             return [npz_reader(data_sets, limits)]
-        return _file_parts(source.members, count, data_sets, limits)
+        return _file_parts(source.members, count, data_sets, tables, limits)
     [file] = source.members
     if source.kind == "parquet":
         return [ParquetReader([file], limits)]
@@ -116,7 +124,7 @@ def _parts(source: Source, special: list[Member], limits: Limits) -> Sequence[_P
 
 
 def _file_parts(
-    members: Iterable[Member], count: int, data_sets: list[Member], limits: Limits
+    members: Iterable[Member], count: int, data_sets: list[Member], tables: set[str], limits: Limits
 ) -> list[_Part]:
     """Each data set among the files, then the other files. `count` leaves out metadata."""
     usable = [member for member in data_sets if not member.problem]
@@ -126,7 +134,8 @@ def _file_parts(
 
     def others() -> Iterator[Member]:
         for member in members:
-            if not member.is_metadata and (member.problem or member.name not in taken):
+            is_passed_over = member.is_metadata or member.name in tables
+            if not is_passed_over and (member.problem or member.name not in taken):
                 yield member
         yield from broken
 

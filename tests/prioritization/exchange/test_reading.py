@@ -79,7 +79,7 @@ def cvat(*images):
         ],
         {"file_name": ["a/1.png", "b/2.png"], "label": ["dog", "cat"]},
         {"file": {"2": "a/1.png", "7": "b/2.png"}, "labels": {"2": "dog", "7": "cat"}},
-        "a/1.png 1\nb/2.png 0",
+        "a/1.png dog\nb/2.png cat",
         "dog,a/1.png\ncat,b/2.png",
         "id,label\na/1,dog\n2,cat",
         "[Draft] labels\nfile,label\nC:\\pets\\a\\1.png,dog\n/home/pets/b/2.png,cat",
