@@ -99,8 +99,31 @@ class Client:
         return self._connection.get(replies.Pool, f"/pools/{pool}")
 
     def upload_labels(self, pool: int, path: FilePath) -> replies.Started:
-        """A label file of any format. Rows that cannot be used are in the job's `warnings`."""
+        """A label file of any format. Rows that cannot be used are in the job's `warnings`.
+
+        If it has no certain reading, the job fails, and a mapping is among the pool's `offers`.
+        """
         return self._upload(replies.Started, f"/pools/{pool}/labels", [path], {})
+
+    def offers(self, pool: int) -> list[replies.Offer]:
+        return self._connection.get(list[replies.Offer], f"/pools/{pool}/offers")
+
+    def change_mapping(
+        self,
+        offer: int,
+        values: Mapping[str, str | None] | None = None,
+        *,
+        file_column: str | None = None,
+        label_column: str | None = None,
+    ) -> replies.Offer:
+        """`values` gives a value's class, or None for no label. What is left out stays."""
+        columns = {"file_column": file_column, "label_column": label_column}
+        route = f"/offers/{offer}/mapping"
+        return self._connection.post(replies.Offer, route, values=dict(values or {}), **columns)
+
+    def accept_offer(self, offer: int) -> replies.Started:
+        """Confirms its mapping, and imports its labels."""
+        return self._connection.post(replies.Started, f"/offers/{offer}/accept")
 
     def undo_import(self, job: replies.Started | int) -> replies.Started:
         """Takes back the labels of an upload or a label file, and restores what they replaced."""

@@ -47,6 +47,25 @@ class Pool(Reply):
     rejected: list[Rejection]
 
 
+class LabelMapping(Reply):
+    file_column: str
+    label_column: str
+    values: dict[str, str | None]  # each value's class, or None for no label
+
+
+class Offer(Reply):
+    """Labels that count once a lead accepts them."""
+
+    id: int
+    name: str
+    images: int
+    classes: dict[str, int]
+    problems: list[str]
+    accepted: bool
+    question: str | None  # why the mapping is not certain
+    mapping: LabelMapping | None
+
+
 class Item(Reply):
     id: int
     file_name: str

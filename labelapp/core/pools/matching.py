@@ -1,6 +1,7 @@
 """Matches a label file to a pool, several of whose uploads may have used the same names."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -15,6 +16,7 @@ from prioritization.archives.disk_list import DiskList, PagedList
 from prioritization.errors import InputError
 from prioritization.exchange.label_files import LabelFile, read_labels
 from prioritization.exchange.label_map import LabelMap, as_array
+from prioritization.exchange.mapping import NeedsMapping
 from prioritization.labels import UNLABELLED
 
 # A segment's id, for names as they were in that upload; "all", for names as they are in the pool;
@@ -23,7 +25,7 @@ Scope = int | Literal["all"] | None
 
 
 def match_labels(path: Path, pool: Pool, scope: Scope) -> LabelFile:
-    """Its labels are class positions by entry index."""
+    """Its labels are class positions by entry index. A NeedsMapping's codes are by that too."""
     entries, start, folder = pool_entries(pool), 0, ""
     if isinstance(scope, int):
         segment = pool.segments.get(pk=scope)
@@ -35,17 +37,27 @@ def match_labels(path: Path, pool: Pool, scope: Scope) -> LabelFile:
     classes = class_names(pool.project_id)
     positions = {class_id: position for position, class_id in enumerate(classes)}
     former = FormerName.objects.filter(category__in=classes).values_list("name", "category")
-    found = read_labels(
-        path,
-        names,
-        list(classes.values()),
-        settings.POOL_LIMITS,
-        former_names={name: positions[class_id] for name, class_id in former},
-        digests=stored.values_list("image__digest", flat=True).iterator(),
-    )
-    if scope is None:
-        for moved in pool.segments.filter(is_complete=True).exclude(folder=""):
-            _refuse_doubt(moved, names, found.labels)
+
+    def refuse_doubt(labelled: Collection[int]) -> None:
+        if scope is None:
+            for moved in pool.segments.filter(is_complete=True).exclude(folder=""):
+                _refuse_doubt(moved, names, labelled)
+
+    try:
+        found = read_labels(
+            path,
+            names,
+            list(classes.values()),
+            settings.POOL_LIMITS,
+            former_names={name: positions[class_id] for name, class_id in former},
+            digests=stored.values_list("image__digest", flat=True).iterator(),
+        )
+    except NeedsMapping as asked:
+        codes = asked.proposal.codes
+        refuse_doubt(LabelMap.of_array(codes.max(axis=0)))
+        codes = np.pad(codes, ((0, 0), (start, 0)), constant_values=UNLABELLED)
+        raise NeedsMapping(replace(asked.proposal, codes=codes)) from None
+    refuse_doubt(found.labels)
     labels = np.pad(as_array(found.labels, len(names)), (start, 0), constant_values=UNLABELLED)
     return LabelFile(LabelMap.of_array(labels), found.problems)
 

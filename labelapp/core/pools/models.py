@@ -133,11 +133,15 @@ class Rejection(models.Model):
 
 
 class Offer(models.Model):
-    """Labels that came with an upload. They count for nothing until a lead accepts them."""
+    """Labels that count for nothing until a lead accepts them.
+
+    They came with an upload of images, or in a label file that has no certain reading.
+    """
 
     class Source(models.TextChoices):
         FOLDERS = "folders", "Folders named after classes"
         FILE = "file", "Labels in the upload"
+        SENT = "sent", "Label file"
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="+")
     segment = models.ForeignKey(Segment, models.CASCADE, related_name="offers")
@@ -146,7 +150,16 @@ class Offer(models.Model):
     pairs = models.BinaryField()
     counts = models.JSONField()  # pairs of a class id and how many entries it is given
     problems = models.JSONField()
+    name = models.TextField(blank=True, db_default="")  # of its file, where several could be meant
+    question = models.TextField(blank=True, db_default="")  # why its mapping is not certain
+    # The mapping and its alternatives, which `core.pools.proposals` reads and writes.
+    proposal = models.JSONField(null=True)
+    codes = models.BinaryField(null=True)
     job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")  # that accepts it
+
+    @property
+    def title(self) -> str:
+        return self.get_source_display() + (f": {self.name}" if self.name else "")
 
     @property
     def images(self) -> int:

@@ -4,7 +4,8 @@ from django.db.models import Count, Exists, OuterRef, Q, QuerySet
 
 from labelapp.core.pools.entries import pool_entries
 from labelapp.core.pools.models import Entry, Offer, Pool, Rejection, Segment
-from labelapp.core.projects.classes import STORED_NO_CLASS, label_names
+from labelapp.core.pools.proposals import proposal_of
+from labelapp.core.projects.classes import STORED_NO_CLASS, class_names, label_names
 from labelapp.core.projects.models import Project
 
 
@@ -38,10 +39,18 @@ def rejections_of(pool: Pool) -> QuerySet[Rejection]:
 
 def offers_of(pool: Pool) -> QuerySet[Offer]:
     offers = Offer.objects.filter(segment__pool=pool).select_related("segment", "job")
-    return offers.defer("pairs").order_by("id")
+    return offers.defer("pairs", "codes").order_by("id")
 
 
 def counts_by_class(offer: Offer) -> dict[str, int]:
     """The commonest class first."""
     names = label_names(offer.project_id, STORED_NO_CLASS)
     return {names[class_id]: count for class_id, count in offer.counts}
+
+
+def first_mapped(offer: Offer, count: int = 10) -> list[tuple[str, str]]:
+    """Some values of an offer that asks a question, each with the class proposed for it."""
+    if not offer.question or not (proposal := proposal_of(offer)):
+        return []
+    values = proposal.mapping(list(class_names(offer.project_id).values())).values
+    return [(text, name) for text, name in values.items() if name][:count]

@@ -9,7 +9,9 @@ from labelapp.core.jobs.models import Job
 from labelapp.core.labeling.selectors import labelled_entries
 from labelapp.core.pools import selectors
 from labelapp.core.pools.models import Offer, Pool
+from labelapp.core.pools.proposals import proposal_of
 from labelapp.core.pools.services import add_images, check_may_add, upload_pool
+from labelapp.core.projects.classes import class_names
 from labelapp.core.projects.models import Project, Role
 from labelapp.features.pools.imports import Import, fetch_import, imports_of
 from labelapp.web.access import fetch
@@ -19,6 +21,7 @@ from labelapp.web.requests import SignedInRequest, sent_file
 from labelapp.web.schemas import Created, Started
 from labelapp.workflows.importing import offers, undoing
 from labelapp.workflows.importing.labels import upload_labels
+from prioritization.exchange.mapping import LabelMapping
 
 router = Router(tags=["Pools"])
 
@@ -69,10 +72,26 @@ class ImportOut(Schema):
     undone: bool = Field(alias="is_undone")
 
 
+class Mapping(Schema):
+    file_column: str | None = Field(None, description="Empty in a format that has no columns.")
+    label_column: str | None = None
+    values: dict[str, str | None] = Field({}, description="Each value's class. Null: no label.")
+
+
+class Preview(Schema):
+    headings: list[str]
+    rows: list[list[str]] = Field(description="The first few.")
+    columns: list[tuple[str, str]] = Field(description="The file and label columns to choose from.")
+
+
 class OfferOut(Schema):
     id: int
     segment: int = Field(alias="segment_id")
     source: Offer.Source
+    name: str = Field(description="Of its file, where several could be meant.")
+    question: str | None = Field(description="Why the mapping is not certain, if it is not.")
+    mapping: Mapping | None = Field(description="What accepting would use.")
+    preview: Preview | None
     images: int
     classes: dict[str, int]
     problems: list[str]
@@ -82,6 +101,22 @@ class OfferOut(Schema):
     @staticmethod
     def resolve_changes(offer: Offer) -> dict[str, int] | None:
         return None if offer.is_accepted else offers.changes_of_offer(offer)
+
+    @staticmethod
+    def resolve_question(offer: Offer) -> str | None:
+        return offer.question or None
+
+    @staticmethod
+    def resolve_mapping(offer: Offer) -> LabelMapping | None:
+        proposal = proposal_of(offer)
+        return proposal and proposal.mapping(list(class_names(offer.project_id).values()))
+
+    @staticmethod
+    def resolve_preview(offer: Offer) -> dict[str, object] | None:
+        if not (proposal := proposal_of(offer)):
+            return None
+        columns = [(each.file_column, each.label_column) for each in proposal.readings]
+        return {"headings": proposal.headings, "rows": proposal.rows, "columns": columns}
 
     @staticmethod
     def resolve_classes(offer: Offer) -> dict[str, int]:
@@ -161,6 +196,9 @@ def add_labels(
 ) -> Started:
     """Import a label file of any format. Rows that cannot be used are in the job's `warnings`.
 
+    If the file has no certain reading, the job fails with the cause and stores no label. A proposed
+    mapping is then among `/pools/{id}/offers`.
+
     `segment` is needed only where two uploads used the same names: a segment's id if the file
     names the images as that upload did, or `all` if it names them as the pool does.
     """
@@ -192,13 +230,21 @@ def undo_import(request: SignedInRequest, job_id: int) -> Started:
 
 @router.get("/pools/{int:pool_id}/offers", response=list[OfferOut])
 def list_offers(request: SignedInRequest, pool_id: int) -> QuerySet[Offer]:
-    """Labels that came with the pool's uploads, from class folders or a label file."""
+    """Labels that came with the pool's uploads, and label files whose mapping is not certain."""
     return selectors.offers_of(fetch(request.user, Pool, pool_id, Role.LEAD))
+
+
+@router.post("/offers/{int:offer_id}/mapping", response=OfferOut, auth=needs(Offer, Role.LEAD))
+def change_mapping(request: SignedInRequest, offer_id: int, body: Mapping) -> Offer:
+    """Change what accepting would import. What the body leaves out stays as it is."""
+    offer = fetch(request.user, Offer, offer_id, Role.LEAD)
+    offers.change_mapping(request.user, offer, LabelMapping(**body.dict()))
+    return offer
 
 
 @router.post("/offers/{int:offer_id}/accept", response=Started)
 def accept_offer(request: SignedInRequest, offer_id: int) -> Started:
-    """Import them as a label file would be. A repeated call names the same job."""
+    """Confirm the mapping, and import the labels. A repeated call names the same job."""
     offer = fetch(request.user, Offer, offer_id, Role.LEAD)
     return Started(job=offers.accept_offer(request.user, offer).pk)
 

@@ -38,7 +38,7 @@ class PoolForm(ImagesForm):
 class LabelsForm(Form):
     file = forms.FileField(
         label="Label file",
-        help_text="A table with the columns file_name and label (CSV, TSV, xlsx or JSON Lines), an "
+        help_text="A table of file names and labels (CSV, TSV, xlsx, Parquet or JSON Lines), an "
         "export of Label Studio, CVAT or FiftyOne, an imagefolder, or a zip of class folders. It "
         "replaces labels from earlier imports, and never a person's answer.",
     )

@@ -71,6 +71,6 @@ def _labelled_any_of(pool: Pool, job: Job) -> bool:
 
 def _name(job: Job) -> str:
     given = job.arguments
-    if offer := Offer.objects.filter(pk=given.get("offer_id")).defer("pairs").first():
-        return f"{offer.get_source_display()}: {offer.segment.name}"
+    if offer := Offer.objects.filter(pk=given.get("offer_id")).defer("pairs", "codes").first():
+        return offer.title if offer.name else f"{offer.title}: {offer.segment.name}"
     return given.get("name") or PurePosixPath(given.get("upload", "")).name or job.title

@@ -7,7 +7,6 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from labelapp.base.errors import Conflict
-from labelapp.core.jobs.models import Job
 from labelapp.core.labeling.selectors import labelled_entries
 from labelapp.core.pools import selectors
 from labelapp.core.pools.entries import pool_entries
@@ -24,7 +23,12 @@ from labelapp.web.pages import refusal_shown
 from labelapp.web.questions import confirm
 from labelapp.web.requests import SignedInRequest
 from labelapp.workflows.importing.labels import label_jobs, notes_and_unused_rows, upload_labels
-from labelapp.workflows.importing.offers import accept_offer, changes_of_offer, decline_offer
+from labelapp.workflows.importing.offers import (
+    accept_offer,
+    changes_of_offer,
+    decline_offer,
+    refuse_while_importing,
+)
 from labelapp.workflows.importing.undoing import changes_of_undo, start_undo
 
 SAMPLES_SHOWN = 16
@@ -89,8 +93,7 @@ def _refuse_unseen_changes(offer: Offer, seen: str) -> None:
     """The page may be older than the corrections that the offer would replace."""
     if offer.is_accepted:
         return
-    if job := label_jobs(offer.project_id).filter(state__in=Job.ACTIVE).first():
-        raise Conflict(f'"{job.title}" is still running. Accept these labels once it has ended.')
+    refuse_while_importing(offer)
     changes = changes_of_offer(offer)
     if (overwritten := changes["changed"] + changes["disputed"]) and str(overwritten) != seen:
         raise Conflict("Nothing was accepted, since labels have changed meanwhile. Look again.")
@@ -132,7 +135,12 @@ def pool_page(request: SignedInRequest, pk: int) -> HttpResponse:
         "labelled": labelled_entries(pool).count(),
         "duplicates": selectors.count_duplicates(pool),
         "offers": [
-            (x, selectors.counts_by_class(x).items(), changes_of_offer(x) if leads else None)
+            (
+                x,
+                selectors.counts_by_class(x).items(),
+                changes_of_offer(x) if leads else None,
+                selectors.first_mapped(x),
+            )
             for x in offers
         ],
         "samples": pool_entries(pool).select_related("image").order_by("index")[:SAMPLES_SHOWN],

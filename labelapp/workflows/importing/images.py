@@ -21,9 +21,9 @@ from labelapp.core.pools.sides import Chooser, choosing_sides, store_sides
 from labelapp.core.pools.unused_images import delete_unused_images
 from labelapp.core.projects.classes import class_names
 from labelapp.workflows.importing import growth
+from labelapp.workflows.importing.finding_offers import find_offers
 from labelapp.workflows.importing.labels import store_imported_labels, warn, warn_of_kept_labels
 from labelapp.workflows.importing.manifest import Manifest
-from labelapp.workflows.importing.offers import find_offers
 from prioritization.errors import InputError
 from prioritization.exchange.guessed_names import encoding_warning
 from prioritization.images.pools import PoolImage, PoolReader, Rejected, open_pool
@@ -40,16 +40,18 @@ def import_segment(
     if segment.is_waiting:
         _begin_addition(work, segment)
     manifest = Manifest(list(class_names(segment.pool.project_id).values()), with_labels)
-    with files.local_path(upload) if upload else nullcontext(Path(path)) as source:
-        with (
-            open_pool(source, settings.POOL_LIMITS, name=name) as reader,
-            choosing_sides(segment.pool.project_id) as sides,
-        ):
-            reader.still_working = restart_clock
+    with (
+        files.local_path(upload) if upload else nullcontext(Path(path)) as source,
+        open_pool(source, settings.POOL_LIMITS, name=name) as reader,
+    ):
+        reader.still_working = restart_clock
+        with choosing_sides(segment.pool.project_id) as sides:
             _store_all(work, segment, reader, manifest, sides)
-            if warning := encoding_warning(reader.source, manifest.classes):
-                warn(work.job, warning)
-        offers = find_offers(segment, manifest, source if reader.label_files else None)
+        if warning := encoding_warning(reader.source, manifest.classes):
+            warn(work.job, warning)
+        offers = find_offers(segment, manifest, reader)
+    if with_labels and manifest.question:
+        warn(work.job, f"{manifest.question} The labels wait among the pool's offers.")
     if not segment.is_complete:
         growth.finish_segment(work, segment, manifest.added, offers)
     labels = manifest.labels if with_labels else {}

@@ -1,6 +1,7 @@
 """Labels that come from files. They are answers like any other, credited to their import."""
 
 from collections.abc import Iterator, Mapping
+from pathlib import PurePosixPath
 from typing import Any
 
 import numpy as np
@@ -19,13 +20,15 @@ from labelapp.core.labeling.models import Answer, Label, Repeat
 from labelapp.core.labeling.retrains import retrain_stale_queues
 from labelapp.core.labeling.settling import settle, settle_imported
 from labelapp.core.pools.matching import Scope, match_labels
-from labelapp.core.pools.models import Pool
+from labelapp.core.pools.models import Offer, Pool
 from labelapp.core.pools.packing import insert_rows
+from labelapp.core.pools.proposals import set_proposal
 from labelapp.core.pools.services import first_job, running_imports
 from labelapp.core.projects.classes import class_names
 from labelapp.workflows.importing.history import Change, Class, NewAnswers, counted, histories_of
 from prioritization.errors import InputError
 from prioritization.exchange.label_map import as_array
+from prioritization.exchange.mapping import NeedsMapping, Proposal
 from prioritization.labels import NO_CLASS, UNLABELLED
 
 IMAGES_PER_TRANSACTION = 1000
@@ -77,12 +80,38 @@ def import_label_file(
     pool = Pool.objects.get(pk=pool_id)
     # Labels meant for an addition that failed could match other images of the same names.
     refuse_failed_inputs([first_job(pool), *work.job.waits_for.filter(segment__pool=pool)])
-    with files.local_path(upload) as path:
-        found = match_labels(path, pool, segment)
+    name = PurePosixPath(upload).name
+    try:
+        with files.local_path(upload) as path:
+            found = match_labels(path, pool, segment)
+    except NeedsMapping as asked:
+        offer = _offer_in_place_of(work, pool, name, asked.proposal)
+        raise InputError(
+            f"{asked} No label was stored. Confirm or change the mapping on the pool's page (by "
+            f"API: offer {offer.pk})."
+        ) from None
+    with work.atomic():
+        _forget_offers_of(pool, name)
     Job.objects.filter(pk=work.job.pk).update(warnings=found.problems)
     store_imported_labels(work, pool, found.labels, user_id=user_id)
     work.report(len(found.labels), len(found.labels))
     work.spent_files.append(upload)
+
+
+def _offer_in_place_of(work: Work, pool: Pool, name: str, proposal: Proposal) -> Offer:
+    segment = pool.segments.earliest("id")
+    offer = Offer(project_id=pool.project_id, segment=segment, source=Offer.Source.SENT, name=name)
+    set_proposal(offer, proposal, np.arange(proposal.codes.shape[1]))
+    with work.atomic():
+        _forget_offers_of(pool, name)
+        offer.save()
+    return offer
+
+
+def _forget_offers_of(pool: Pool, name: str) -> None:
+    """A file that is sent again replaces its earlier self, if that was never accepted."""
+    lock_project(pool.project_id)
+    Offer.objects.filter(segment__pool=pool, source=Offer.Source.SENT, name=name, job=None).delete()
 
 
 def discard_label_file(job: Job) -> None:

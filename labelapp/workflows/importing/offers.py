@@ -1,10 +1,5 @@
 """Labels found in an upload. A folder's name may be a guess, so a lead decides if they count."""
 
-from collections import Counter
-from pathlib import Path
-
-import numpy as np
-from django.conf import settings
 from django.db import transaction
 
 from labelapp.base.errors import Conflict
@@ -13,74 +8,38 @@ from labelapp.core.accounts.models import User
 from labelapp.core.activity.log import record
 from labelapp.core.jobs.models import Job, Task
 from labelapp.core.jobs.worker import Work
-from labelapp.core.pools.models import Offer, Pool, Segment
-from labelapp.core.projects.classes import STORED_NO_CLASS, class_names
+from labelapp.core.pools.models import Offer, Pool
+from labelapp.core.pools.proposals import labels_of, proposal_of, replace_proposal
+from labelapp.core.projects.classes import class_names
 from labelapp.workflows.importing.labels import (
     changes_of_import,
+    label_jobs,
     start_label_job,
     store_imported_labels,
 )
-from labelapp.workflows.importing.manifest import Manifest
-from prioritization.errors import InputError
-from prioritization.exchange.class_folders import folder_labels
-from prioritization.exchange.label_files import LabelFile, read_labels
-from prioritization.exchange.label_map import LabelMap
-from prioritization.exchange.row_matching import shortened
-from prioritization.labels import NO_CLASS
-
-_PAIR = np.dtype(("<i8", 2))
+from prioritization.exchange.mapping import LabelMapping
 
 
-def find_offers(segment: Segment, manifest: Manifest, with_label_file: Path | None) -> list[Offer]:
-    """Unsaved. `with_label_file` is the upload, if it holds a file such as metadata.csv."""
-    offers = []
-    if not manifest.with_labels and (manifest.labels or manifest.label_problem):
-        found = LabelFile(manifest.labels, list(filter(None, [manifest.label_problem])))
-        offers.append(_offer(segment, Offer.Source.FILE, found))
-    if with_label_file:
-        offers.append(_offer(segment, Offer.Source.FILE, _read(with_label_file, manifest)))
-    folders = folder_labels(manifest.names, manifest.classes)
-    if folders.labels:
-        problems = [
-            f"{folder}/ names no class. Images in it, which get no label: {count:,}."
-            for folder, count in folders.other_folders.items()
-        ]
-        found = LabelFile(manifest.by_entry(folders.labels), shortened(problems, len(problems)))
-        offers.append(_offer(segment, Offer.Source.FOLDERS, found))
-    return offers
-
-
-def _read(path: Path, manifest: Manifest) -> LabelFile:
-    try:
-        found = read_labels(path, manifest.names, manifest.classes, settings.POOL_LIMITS)
-    except InputError as error:  # It must not cost the images.
-        return LabelFile({}, [str(error)])
-    return LabelFile(manifest.by_entry(found.labels), found.problems)
-
-
-def _class_ids(project_id: int) -> dict[int, int]:
-    """By position, as the library's readers give classes."""
-    return dict(enumerate(class_names(project_id))) | {NO_CLASS: STORED_NO_CLASS}
-
-
-def _offer(segment: Segment, source: Offer.Source, found: LabelFile) -> Offer:
-    ids = _class_ids(segment.pool.project_id)
-    pairs = ((index, ids[label]) for index, label in found.labels.items())
-    return Offer(
-        project_id=segment.pool.project_id,
-        segment=segment,
-        source=source,
-        pairs=np.fromiter(pairs, _PAIR).tobytes(),
-        counts=Counter(ids[label] for label in found.labels.values()).most_common(),
-        problems=found.problems,
-    )
+@transaction.atomic
+def change_mapping(user: User, offer: Offer, mapping: LabelMapping) -> None:
+    """It changes what the offer would import, and stores no label."""
+    lock_project(offer.project_id)
+    offer.refresh_from_db()
+    if offer.is_accepted:
+        raise Conflict("These labels have been accepted. Undo their import, and send them again.")
+    if not (proposal := proposal_of(offer)):
+        raise Conflict("These labels have no mapping to change. Import them as a label file.")
+    classes = list(class_names(offer.project_id).values())
+    replace_proposal(offer, proposal.changed(mapping, classes))
+    offer.save()
+    record(user, "Mapped an upload's labels", _in_words(offer), offer.project)
 
 
 @transaction.atomic
 def accept_offer(user: User, offer: Offer) -> Job:
     """Accepting it again names the same job, and so undoes no later correction."""
     lock_project(offer.project_id)
-    offer.refresh_from_db(fields=["job"])
+    offer.refresh_from_db(fields=["job", "counts", "problems"])
     if not offer.images:
         raise Conflict(f"The offer has no usable labels. {offer.problems[0]}")
     if offer.job is None or not offer.is_accepted:
@@ -101,21 +60,21 @@ def decline_offer(user: User, offer: Offer) -> None:
 
 
 def _in_words(offer: Offer) -> str:
-    return f"upload {offer.segment.name}, pool {offer.segment.pool.name}"
+    return f"upload {offer.name or offer.segment.name}, pool {offer.segment.pool.name}"
+
+
+def refuse_while_importing(offer: Offer) -> None:
+    """Until other imports have ended, a page cannot say what accepting would change."""
+    if job := label_jobs(offer.project_id).filter(state__in=Job.ACTIVE).first():
+        raise Conflict(f'"{job.title}" is still running. Accept these labels once it has ended.')
 
 
 def changes_of_offer(offer: Offer) -> dict[str, int]:
     """What accepting it now would do: how many images each `Change` would happen to."""
-    return changes_of_import(offer.segment.pool, _labels_of(offer))
+    return changes_of_import(offer.segment.pool, labels_of(offer))
 
 
 def import_offer(work: Work, *, offer_id: int, pool_id: int, user_id: int) -> None:
-    labels = _labels_of(Offer.objects.get(pk=offer_id))
+    labels = labels_of(Offer.objects.get(pk=offer_id))
     store_imported_labels(work, Pool.objects.get(pk=pool_id), labels, user_id=user_id)
     work.report(len(labels), len(labels))
-
-
-def _labels_of(offer: Offer) -> LabelMap:
-    positions = {each: position for position, each in _class_ids(offer.project_id).items()}
-    pairs = np.frombuffer(offer.pairs, _PAIR)
-    return LabelMap((int(index), positions[class_id]) for index, class_id in pairs)
