@@ -88,6 +88,17 @@ class Client:
             not_trained_on_labels=not_trained_on_labels,
         )
 
+    def proposed_classes(self, model: int) -> dict[str, str | None] | None:
+        """A class for each output, if the model's job failed because of their names."""
+        return self._connection.get(replies.Model, f"/models/{model}").proposed_classes
+
+    def confirm_classes(
+        self, model: int, values: Mapping[str, str] | None = None
+    ) -> replies.Started:
+        """With the changes in `values`. The model's job then goes on."""
+        route = f"/models/{model}/mapping"
+        return self._connection.post(replies.Started, route, values=dict(values or {}))
+
     def upload_pool(
         self, project: int, path: FilePath, *, name: str | None = None, with_labels: bool = True
     ) -> replies.Created:

@@ -34,6 +34,11 @@ class Job(Reply):
     stalled: str | None  # why it waits, if that is for lack of a worker
 
 
+class Model(Reply):
+    id: int
+    proposed_classes: dict[str, str | None] | None
+
+
 class Rejection(Reply):
     file_name: str
     reason: str

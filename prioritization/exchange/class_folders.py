@@ -1,7 +1,7 @@
 """One folder for each class."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -53,7 +53,7 @@ def folder_labels(file_names: Iterable[str], classes: Sequence[str]) -> FolderLa
     return FolderLabels(labels, dict(others))
 
 
-def folder_proposal(file_names: Collection[str], classes: Sequence[str]) -> Proposal | None:
+def folder_proposal(file_names: Iterable[str], classes: Sequence[str]) -> Proposal | None:
     """Like `folder_labels`, and also for folders whose names only resemble the classes'."""
     class_of, paths = _folder_classes(classes), list(dict.fromkeys(map(_folder_of, file_names)))
     levels, likely_class = _likeliest_levels(paths, classes)

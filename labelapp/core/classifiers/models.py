@@ -28,6 +28,8 @@ class ModelVersion(models.Model):
     # It may have learnt the labels that were exported by then: at its upload, or at that of the
     # model which the app derived it from. None if the uploader stated that it learnt none.
     may_know_until = models.DateTimeField(null=True, default=timezone.now)
+    # While a lead has yet to confirm them: each output's name, with a class's id or None.
+    proposed_classes = models.JSONField(null=True)
 
     class Meta:
         verbose_name = "model"

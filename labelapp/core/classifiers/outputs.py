@@ -17,6 +17,14 @@ class ClassesNeeded(InputError):
     """The model is sound, so its upload is kept, and its job can be retried."""
 
 
+class UnmatchedClasses(InputError):
+    """The outputs have names that are not the classes', which a mapping could put right."""
+
+    def __init__(self, cause: str, names: Sequence[str]) -> None:
+        super().__init__(f"{cause} {_ADVICE}")
+        self.cause, self.names = cause, names
+
+
 def are_unnamed(names: Sequence[str], known: Iterable[str]) -> bool:
     """LABEL_0 and the outputs' own indices name nothing, unless the project's classes do so too."""
     are_indices = all(name == str(index) for index, name in enumerate(names))
@@ -42,7 +50,10 @@ def classes_of_outputs(project_id: int, names: Sequence[str] | None, count: int)
     try:
         ids = class_ids(project_id, names)
     except InputError as error:
-        raise InputError(f"The model's classes must be the project's. {error} {_ADVICE}") from error
+        cause = f"The model's classes must be the project's. {error}"
+        if len(names) <= len(known):
+            raise UnmatchedClasses(cause, names) from error
+        raise InputError(f"{cause} {_ADVICE}") from error
     counts = Counter(ids)
     if twice := [name for name, each in zip(names, ids, strict=True) if counts[each] > 1]:
         raise InputError(f"The class {twice[0]!r} is given to two of the model's outputs.")

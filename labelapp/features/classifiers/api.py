@@ -18,6 +18,7 @@ from labelapp.web.authentication import needs
 from labelapp.web.requests import SignedInRequest, refuse_extra_files
 from labelapp.web.schemas import Created, Started
 from labelapp.workflows.preprocessing.checks import request_check
+from labelapp.workflows.specs.class_mapping import change_mapping, proposed_mapping
 from labelapp.workflows.specs.revising import revise
 
 router = Router(tags=["Models"])
@@ -34,6 +35,7 @@ class ModelOut(Schema):
     revision: int | None = None
     multi_label: bool = False
     classes: list[str] | None = None
+    proposed_classes: dict[str, str | None] | None = None
     spec: dict[str, Any] | None = None
     description: dict[str, Any] | None = None
 
@@ -48,6 +50,10 @@ class RevisionOut(Schema):
     @staticmethod
     def resolve_created_by(revision: Revision) -> str | None:
         return revision.created_by.username if revision.created_by else None
+
+
+class ClassMapping(Schema):
+    values: dict[str, str] = {}
 
 
 class LabelsRequested(Schema):
@@ -120,6 +126,7 @@ def get_model(request: SignedInRequest, model_id: int) -> ModelOut:
         children=list(model.children.order_by("id").values_list("pk", flat=True)),
         not_trained_on_labels=model.not_trained_on_labels,
         job=model.job_id,
+        proposed_classes=proposed_mapping(model),
     )
     if revision := model.revision:
         names = class_names(model.project_id)
@@ -127,6 +134,19 @@ def get_model(request: SignedInRequest, model_id: int) -> ModelOut:
         out.revision, out.spec = revision.number, revision.spec
         out.description, out.multi_label = revision.description, revision.is_multi_label
     return out
+
+
+@router.post(
+    "/models/{int:model_id}/mapping", response=Started, auth=needs(ModelVersion, Role.LEAD)
+)
+def map_classes(request: SignedInRequest, model_id: int, body: ClassMapping) -> Started:
+    """Confirm the model's `proposed_classes`, for leads. Its failed job then goes on.
+
+    `values` gives another class for some of the outputs, by their names in the model.
+    """
+    model = fetch(request.user, ModelVersion, model_id, Role.LEAD)
+    change_mapping(request.user, model, body.values)
+    return Started(job=model.job_id)
 
 
 @router.patch("/models/{int:model_id}/spec", response=Started, auth=needs(ModelVersion, Role.LEAD))

@@ -1,11 +1,12 @@
 from django.urls import path
 
-from labelapp.features.classifiers import views
+from labelapp.features.classifiers import mapping_views, views
 
 urlpatterns = [
     path("projects/<id:pk>/models/new/", views.new_model, name="new-model"),
     path("models/<id:pk>/", views.model_page, name="model"),
     path("models/<id:pk>/spec/", views.edit_spec, name="model-spec"),
+    path("models/<id:pk>/mapping/", mapping_views.model_mapping, name="model-mapping"),
     path("models/<id:pk>/layers/", views.edit_layers, name="model-layers"),
     path("models/<id:pk>/apply/", views.apply_changes, name="model-apply"),
     path("models/<id:pk>/checks/", views.start_check, name="new-model-check"),

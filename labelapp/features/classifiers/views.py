@@ -29,6 +29,7 @@ from labelapp.web.pages import refusal_shown
 from labelapp.web.requests import SignedInRequest
 from labelapp.workflows.preprocessing.checks import request_check
 from labelapp.workflows.retrying import why_no_retry
+from labelapp.workflows.specs.class_mapping import proposed_mapping
 from labelapp.workflows.specs.revising import revise
 from prioritization.errors import InputError
 
@@ -67,6 +68,7 @@ def model_page(request: SignedInRequest, pk: int) -> HttpResponse:
         "inherited": revision and revision.description.get("inherited"),
         "is_lead": role >= Role.LEAD,
         "is_admin": role >= Role.ADMIN,
+        "needs_mapping": proposed_mapping(model) is not None,
         "can_retry": role >= Role.ADMIN and why_no_retry(model.job) is None,
     }
     if revision:

@@ -108,8 +108,9 @@ class OfferOut(Schema):
 
     @staticmethod
     def resolve_mapping(offer: Offer) -> LabelMapping | None:
-        proposal = proposal_of(offer)
-        return proposal and proposal.mapping(list(class_names(offer.project_id).values()))
+        if not (proposal := proposal_of(offer)):
+            return None
+        return proposal.mapping(list(class_names(offer.project_id).values()))
 
     @staticmethod
     def resolve_preview(offer: Offer) -> dict[str, object] | None:

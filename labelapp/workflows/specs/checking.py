@@ -12,11 +12,13 @@ from labelapp.core.classifiers.loading import open_model
 from labelapp.core.classifiers.models import ModelVersion, Revision
 from labelapp.core.classifiers.outputs import (
     ClassesNeeded,
+    UnmatchedClasses,
     classes_of_outputs,
     missing_class_warnings,
 )
 from labelapp.core.jobs.models import Job, Task
 from labelapp.core.jobs.worker import Work
+from labelapp.workflows.specs.class_mapping import propose_classes
 from labelapp.workflows.specs.first_classes import take_classes
 from labelapp.workflows.specs.inheriting import specs_to_try
 from labelapp.workflows.specs.revising import make_current
@@ -24,11 +26,21 @@ from prioritization.classifiers import hub
 from prioritization.errors import InputError
 
 
-def check_model(work: Work, *, spec: dict[str, Any]) -> None:
+def check_model(work: Work, *, spec: dict[str, Any], classes: list[str] | None = None) -> None:
+    """`classes` are those of a mapping that a lead has confirmed."""
     if not work.job.cleanup:  # It is being retried.
         _set_cleanup(work, Task.DISCARD_MODEL)
     try:
-        _check_model(work, spec)
+        _check_model(work, spec, classes)
+    except UnmatchedClasses as error:
+        proposed = propose_classes(work.job.project_id, error.names)
+        with work.atomic():
+            ModelVersion.objects.filter(job=work.job).update(proposed_classes=proposed)
+        _set_cleanup(work, "")
+        raise InputError(
+            f"{error.cause} A lead can confirm or change a mapping on the model's page (by API: "
+            "its proposed_classes)."
+        ) from error
     except ClassesNeeded:
         _set_cleanup(work, "")
         raise
@@ -40,11 +52,12 @@ def _set_cleanup(work: Work, task: str) -> None:
         work.job.save(update_fields=["cleanup"])
 
 
-def _check_model(work: Work, spec: dict[str, Any]) -> None:
+def _check_model(work: Work, spec: dict[str, Any], classes: list[str] | None) -> None:
     model = ModelVersion.objects.get(job=work.job)
     if model.hub_name and not model.file:
         _download(work, model)
-    first = Revision(model=model, number=1, given=spec, created_by=model.created_by)
+    given = spec | {"classes": classes} if classes else spec
+    first = Revision(model=model, number=1, given=given, created_by=model.created_by)
     if not model.project.categories.exists():
         found = open_model(model, spec).spec
         with work.atomic():

@@ -14,7 +14,9 @@ from labelapp.core.ranking.models import Queue
 from labelapp.core.uploads.models import Upload
 from labelapp_client import Client, ClientError, JobFailed, Refused, Unreachable, _uploading
 from labelapp_client.replies import Item
-from tests.labelapp.helpers import CLASSES, label_file
+from tests.labelapp.features.classifiers.files import with_own_spec
+from tests.labelapp.helpers import CLASSES, archive, label_file
+from tests.labelapp.workflows.importing.uploading import named
 from tests.models import random_images
 from tests.needs import ROOT
 from tests.prioritization.images.files import encoded
@@ -44,6 +46,22 @@ def lose_replies(monkeypatch, methods):
 
     monkeypatch.setattr(httpx2.HTTPTransport, "handle_request", handle)
     return sent
+
+
+def test_mappings_are_changed_and_confirmed(client, site, tmp_path):
+    (tmp_path / "pets.zip").write_bytes(archive(named("cats/1.png", "owls/2.png")))
+    pool = client.upload_pool(site.project, "pets.zip")
+    client.wait(pool)
+    (offer,) = client.offers(pool.id)
+    assert offer.mapping.values == {"cats": "cat", "owls": None}
+    assert client.change_mapping(offer.id, {"owls": "bird"}).classes == {"cat": 1, "bird": 1}
+    client.wait(client.accept_offer(offer.id))
+    assert client.pool(pool.id).labelled == 2
+
+    model = site.add_model(with_own_spec(site.model_file, classes=["owl", "dogs", "cat"]), "failed")
+    assert client.proposed_classes(model["id"]) == {"owl": None, "dogs": "dog", "cat": "cat"}
+    client.wait(client.confirm_classes(model["id"], {"owl": "bird"}))
+    assert site.admin.get(f"/models/{model['id']}")["classes"] == ["bird", "dog", "cat"]
 
 
 def test_the_whole_loop_survives_lost_replies(client, site, tmp_path, monkeypatch):

@@ -100,6 +100,7 @@ CALLS = [
     api(ANNOTATOR, "GET /models/{model}"),
     api(ANNOTATOR, "GET /models/{model}/revisions"),
     api(LEAD, "PATCH /models/{model}/spec", scale=2),
+    api(LEAD, "POST /models/{unmapped_model}/mapping", values={}),
     api(ADMIN, "PATCH /models/{model}/spec", layer_count=3),
     api(LEAD, "GET /models/{model}/checks/{pool}"),
     api(LEAD, "POST /models/{model}/checks/{pool}"),
@@ -243,6 +244,7 @@ PAGES = [
     # Models
     *form(ANNOTATOR, "/projects/{project}/models/new/", file=MODEL),
     page(ANNOTATOR, "/models/{model}/"),
+    *form(LEAD, "/models/{unmapped_model}/mapping/"),
     *form(LEAD, "/models/{model}/spec/", scale=2, channel_order="RGB", revision=1),
     *form(ADMIN, "/models/{model}/layers/", layers="{layer}", revision=1),
     button(LEAD, "/models/{model}/apply/", changes='{{"scale": 2}}', revision=1),

@@ -14,6 +14,7 @@ from django.test import Client
 from labelapp.core.activity.models import Event
 from labelapp.core.labeling.models import Item
 from labelapp.core.projects.models import Invitation, Role
+from tests.labelapp.features.classifiers.files import with_own_spec
 from tests.labelapp.helpers import CLASSES, Site, archive, label_file, npz, other_class
 from tests.labelapp.web.route_builders import API, File
 from tests.labelapp.web.routes import HOOK, PASSWORD
@@ -93,6 +94,8 @@ class World:
         labelled = site.add_queue(images, model=desk.model)
         imported = site.import_labels(labelled.pool, labelled.truth)
         root.finish(labelled.post("/replay", methods=["random"]))
+        plurals = with_own_spec(site.model_file, classes=[f"{name}s" for name in CLASSES])
+        self.ids["unmapped_model"] = site.add_model(plurals, "failed")["id"]
         self._add_a_version(labelled)
         sampled = site.add_queue(model=desk.model, pool=desk.pool)
         sampled.post("/sign-off", width=0.5)
