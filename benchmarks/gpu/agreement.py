@@ -9,7 +9,8 @@ import torch
 from benchmarks.gpu.subject import classifier_for
 from prioritization.classifiers.precision import HALF, PRECISIONS
 from prioritization.classifiers.torch_backend import TorchClassifier
-from prioritization.signals.half import deviations, logits_in_half
+from prioritization.signals.close_calls import deviations
+from prioritization.signals.half import logits_in_half
 from prioritization.signals.stages import close_calls_of, run_stage
 
 

@@ -9,6 +9,7 @@ from PIL import Image
 
 from prioritization.classifiers.spec import MAX_SIDE, Spec
 from prioritization.errors import InputError
+from prioritization.images.frames import Frame
 
 # uint8 HW (grey) or HW3 (RGB) arrays of any sizes, or one NHW or NHWC array.
 Images = Sequence[np.ndarray] | np.ndarray
@@ -109,7 +110,7 @@ def fit_images(
     pixels = np.empty((len(images), *target), np.uint8) if out is None else out
     for index, image in enumerate(images):
         fits = keeps_size and image.dtype == np.uint8 and image.shape in fitting
-        pixels[index] = (image if fits else _fit_one(image, shape, spec)).reshape(target)
+        pixels[index] = (image if fits else fit_image(image, shape, spec)).reshape(target)
     return pixels
 
 
@@ -126,7 +127,20 @@ def _resized(height: int, width: int, shape: InputShape, spec: Spec) -> tuple[in
     return shape.height, shape.width
 
 
-def _fit_one(image: np.ndarray, shape: InputShape, spec: Spec) -> np.ndarray:
+def side_needed(shape: InputShape, spec: Spec) -> int | None:
+    """The shorter side that holds all the detail which the resize keeps.
+
+    None if the model sees single pixels of the full picture.
+    """
+    if spec.resample == "nearest" or (spec.crop and not spec.resize):
+        return None
+    return max(_resized(1, 1, shape, spec))
+
+
+def fit_image(
+    image: np.ndarray, shape: InputShape, spec: Spec, frame: Frame | None = None
+) -> np.ndarray:
+    """`frame` is that of the full picture, if `image` is a reduced copy of it."""
     if image.ndim == 3 and image.shape[2] == 1:
         image = image[:, :, 0]
     is_picture = image.size > 0 and image.ndim >= 2 and image.shape[2:] in ((), (3,))
@@ -136,17 +150,19 @@ def _fit_one(image: np.ndarray, shape: InputShape, spec: Spec) -> np.ndarray:
             f"not {image.dtype} of shape {image.shape}."
         )
     picture = Image.fromarray(image).convert("L" if shape.channels == 1 else "RGB")
-    height, width = _resized(picture.height, picture.width, shape, spec)
+    frame = frame or Frame(*picture.size)
+    height, width = _resized(frame.height, frame.width, shape, spec)
     whole = math.floor if spec.crop_rounding == "down" else round
     top, left = (int(whole(spare / 2)) for spare in (height - shape.height, width - shape.width))
     # Resampling only the cropped box keeps a long thin image from growing huge.
     box = (
-        left * picture.width / width,
-        top * picture.height / height,
-        (left + shape.width) * picture.width / width,
-        (top + shape.height) * picture.height / height,
+        left * frame.width / width,
+        top * frame.height / height,
+        (left + shape.width) * frame.width / width,
+        (top + shape.height) * frame.height / height,
     )
     resample = Image.Resampling[(spec.resample or "bilinear").upper()]
+    box = frame.in_reduced(box, picture.size)
     return np.asarray(picture.resize((shape.width, shape.height), resample, box))
 
 

@@ -19,7 +19,7 @@ class Preview(NamedTuple):
     confidence: np.ndarray
 
 
-def preview(classifier: Classifier, images: Images) -> Preview:
+def preview(classifier: Classifier, images: Images | torch.Tensor) -> Preview:
     """For a handful of images, and at least one."""
     pixels = classifier.preprocess(images)
     confidence, predicted = classifier.logits(pixels).softmax(dim=1).cpu().max(dim=1)

@@ -48,8 +48,10 @@ class Classifier(Protocol):
     def edited(self, edit: Edit) -> Callable[[torch.Tensor], torch.Tensor]:
         """`logits` for a copy of the model with edited weights."""
 
-    def preprocess(self, images: Images) -> torch.Tensor:
-        """uint8 `pixels` from images of any size, grey or RGB."""
+    def preprocess(self, images: Images | torch.Tensor) -> torch.Tensor:
+        """uint8 `pixels` from images of any size, grey or RGB. A tensor is `pixels` already."""
+        if isinstance(images, torch.Tensor):
+            return images
         return torch.from_numpy(fit_images(images, self.input_shape, self.spec))
 
     def describe(self) -> dict[str, Any]:

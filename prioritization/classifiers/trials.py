@@ -1,7 +1,7 @@
 """Runs a model under every preset on a sample. The app's check and the command line's share it."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -27,17 +27,26 @@ def sample_size(classifier: Classifier) -> int:
     return BATCH * (8 if shape.height * shape.width > _LARGE_PIXELS else 12)
 
 
-def try_presets(classifier: Classifier, batches: Iterable[Images], *, clues: bool = True) -> Trial:
+def try_presets(
+    classifier: Classifier,
+    batches: Iterable[Images | torch.Tensor],
+    *,
+    clues: bool = True,
+    before_pass: Callable[[], None] = lambda: None,
+) -> Trial:
     """On one or more batches, none of them empty. `clues` takes a second pass for each preset.
 
     A preset that is in force already is left out: CURRENT stands for it.
+    `before_pass` may raise, to end the trial early.
     """
     specs = {CURRENT: classifier.spec}
     for name, changes in preset_changes(classifier).items():
         if changes:
             specs[name] = Spec.parse(classifier.spec.to_dict() | changes)
     pixels = (classifier.preprocess(images) for images in batches)
-    outputs = outputs_under(specs, classifier, _regrouped(pixels), clues=clues)
+    outputs = outputs_under(
+        specs, classifier, _regrouped(pixels), clues=clues, before_pass=before_pass
+    )
     return Trial.joined([Trial.of(each, clues=clues) for each in outputs])
 
 
@@ -47,6 +56,7 @@ def outputs_under(
     batches: Iterable[torch.Tensor],
     *,
     clues: bool = True,
+    before_pass: Callable[[], None] = lambda: None,
 ) -> Iterator[dict[str, Outputs]]:
     """For each batch of pixels, what the model gives with the normalisation of each spec."""
     moments = moments_reader(classifier) if clues else None
@@ -54,6 +64,7 @@ def outputs_under(
         parts = defaultdict(list)
         for pixels in batch.split(classifier.batch_size):
             for name, spec in specs.items():
+                before_pass()
                 given = pixels if spec is classifier.spec else as_if(spec, classifier, pixels)
                 logits = classifier.logits(given).cpu().numpy()
                 if moments:

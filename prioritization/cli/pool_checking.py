@@ -19,10 +19,10 @@ from prioritization.cli.pool_reading import chunks, naming, note
 from prioritization.cli.pool_scoring import Model, collapse_warning, open_model
 from prioritization.errors import InputError
 from prioritization.exchange.references import ReferenceReader
-from prioritization.images.decoding import decode_images
 from prioritization.images.pools import PoolImage, Rejected, open_pool
 from prioritization.labels import NO_PREDICTION, UNLABELLED
 from prioritization.signals.encoder import Encoder
+from prioritization.signals.photographs import Fitter
 
 
 def check_pool(model: Model, pool: Path, count: int, encoder: str | None) -> Iterator[str]:
@@ -30,8 +30,9 @@ def check_pool(model: Model, pool: Path, count: int, encoder: str | None) -> Ite
     classifier, classes = open_model(model)
     with naming("Pool", pool):
         sample, others, labels = _sample(pool, classes, count)
-    trial = try_presets(classifier, _decoded(sample))
-    on_others = try_presets(classifier, _decoded(others), clues=False) if others else None
+    fit = Fitter(classifier).best_known
+    trial = try_presets(classifier, map(fit, _files(sample)))
+    on_others = try_presets(classifier, map(fit, _files(others)), clues=False) if others else None
     neighbours, no_encoder = _neighbours(sample, encoder, model.device)
     evidence = Evidence.of(
         trial,
@@ -89,8 +90,8 @@ def _table(
         yield f"{name:<15}{accuracy:>8}  {predicted} ({share:.0%})"
 
 
-def _decoded(images: list[PoolImage]) -> Iterator[list[np.ndarray]]:
-    return (decode_images([image.data for image in chunk]) for chunk in chunks(images))
+def _files(images: list[PoolImage]) -> Iterator[list[bytes]]:
+    return ([image.data for image in chunk] for chunk in chunks(images))
 
 
 def _neighbours(
@@ -101,7 +102,8 @@ def _neighbours(
         return None, "it was turned off"
     try:
         encoder = Encoder(name, device=device)
-        return nearest_neighbours(np.concatenate(list(map(encoder.embed, _decoded(sample))))), ""
+        vectors = np.concatenate(list(map(encoder.embed_files, _files(sample))))
+        return nearest_neighbours(vectors), ""
     except (InputError, RuntimeError) as error:  # The second is torch's.
         note(f"Checking without the encoder. {error}")
         return None, "it could not be run"

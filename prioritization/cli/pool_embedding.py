@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from prioritization.cli.pool_reading import chunks, progress
-from prioritization.images.decoding import decode_images
 from prioritization.images.pools import PoolImage, PoolReader
 from prioritization.signals.encoder_options import embedding_signal
 from prioritization.signals.store import Signals
@@ -24,7 +23,7 @@ def embed_rows(
         row_of = {file_names[row]: row for row in rows.tolist()}
         with progress(_named(reader, set(row_of)), title, len(row_of)) as images:
             for chunk in chunks(images):
-                vectors = encoder.embed(decode_images([image.data for image in chunk]))
+                vectors = encoder.embed_files([image.data for image in chunk])
                 yield np.array([row_of[image.file_name] for image in chunk]), vectors
 
     return embedding_signal(len(file_names), encoder.width, parts())

@@ -1,6 +1,7 @@
 """The second opinion's eyes: a pretrained image encoder that owes nothing to the tested model."""
 
 import logging
+from collections.abc import Sequence
 from itertools import compress
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 import torch
 from PIL import Image
 
+from prioritization.archives.limits import DEFAULT_LIMITS, Limits
 from prioritization.classifiers.batches import in_batches
 from prioritization.classifiers.devices import choose_device
 from prioritization.classifiers.preprocessing import Images
@@ -19,6 +21,7 @@ from prioritization.signals.encoder_options import (
     SMALL_SIDE,
     missing_extra,
 )
+from prioritization.signals.photographs import for_encoder
 
 _BATCH = {"cpu": 8, "cuda": 256}
 _CLASS_TOKENS = ("cls_token", "class_embedding")
@@ -70,6 +73,10 @@ class Encoder:
         if not np.isfinite(vectors).all():
             raise InputError(f"The encoder {self.name} gives NaN or infinite outputs. Use another.")
         return vectors
+
+    def embed_files(self, files: Sequence[bytes], limits: Limits = DEFAULT_LIMITS) -> np.ndarray:
+        """As `embed`. A photograph that this process has scored is not decoded again."""
+        return self.embed(for_encoder(files, self.side, limits))
 
     def _in_batches(self, images: Images, side: int) -> np.ndarray:
         parts = in_batches(self, len(images), lambda rows: self._embed(images[rows], side))

@@ -20,8 +20,9 @@ from prioritization.classifiers.spec import Spec
 from prioritization.classifiers.torch_backend import TorchClassifier
 from prioritization.errors import InputError
 from prioritization.signals import stages
+from prioritization.signals.close_calls import FIRST_SAMPLE, CloseCalls
 from prioritization.signals.feeding import prepared_ahead
-from prioritization.signals.half import FIRST_SAMPLE, CloseCalls, forward_in_half
+from prioritization.signals.half import forward_in_half
 from prioritization.signals.stages import close_calls_of, precision_of, run_stage, run_stages
 from tests import models
 
