@@ -16,6 +16,9 @@ async function follow(element) {
       text.textContent = "No worker is running";
     } else if (job.error && !job.ended_at) {
       text.textContent = "Stopped, and cleaning up";
+    } else if (job.progress) {
+      Object.assign(bar, { max: job.progress.images, value: job.progress.images_done });
+      text.textContent = job.progress.text;
     } else if (job.state === "running" && job.total) {
       Object.assign(bar, { max: job.total, value: job.done });
       text.textContent = `${Math.floor((100 * job.done) / job.total)}%`;

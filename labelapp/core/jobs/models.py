@@ -66,6 +66,7 @@ class Task(StrEnum):
 
 
 LANE_OF: dict[str, Lane] = {task: task.lane for task in Task}  # by the name that a row stores
+BACKGROUND_TURN = 2**30  # Steps from this turn on wait for all other work.
 
 
 class Job(models.Model):
@@ -85,6 +86,7 @@ class Job(models.Model):
     state = models.CharField(max_length=10, choices=State, default=State.QUEUED)
     done = models.PositiveBigIntegerField(default=0)
     total = models.PositiveBigIntegerField(default=0)
+    current_pass = models.JSONField(null=True)  # over its images: see `progress`
     error = models.TextField(blank=True)
     warnings = models.JSONField(default=list)
     devices = models.JSONField(default=list)  # each device and precision that its models ran in
@@ -137,6 +139,7 @@ class Step(models.Model):
     arguments = models.JSONField(default=dict)
     phase = models.PositiveSmallIntegerField(default=0)  # a job's phases run one after another
     weight = models.PositiveIntegerField(default=0)  # its share of the job's total
+    done = models.PositiveIntegerField(db_default=0, default=0)  # of its weight, in this attempt
     turn = models.PositiveIntegerField(default=0)  # lower goes first, so short jobs pass long ones
     # Steps that the job can do without share a sentence, which it reports if one of them fails.
     if_it_fails = models.TextField(blank=True)

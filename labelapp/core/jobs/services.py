@@ -65,7 +65,8 @@ def resume(job_id: int) -> None:
     job = locked_job(job_id)
     _store(job, [Step(**fields) for fields in job.unfinished_steps])
     job.state, job.error, job.ended_at, job.unfinished_steps = Job.State.QUEUED, "", None, []
-    job.save(update_fields=["state", "error", "ended_at", "unfinished_steps"])
+    job.current_pass = None  # Its pace would count the time that it stood still.
+    job.save(update_fields=["state", "error", "ended_at", "unfinished_steps", "current_pass"])
     advance(job_id)
 
 

@@ -15,7 +15,7 @@ from django.db.models import F
 
 from labelapp.base import files, logs, outages
 from labelapp.base.locks import lock_jobs
-from labelapp.core.jobs import clock, devices, memory, running_steps, services
+from labelapp.core.jobs import clock, devices, memory, progress, running_steps, services
 from labelapp.core.jobs.models import Job, Step, StepQuerySet
 from prioritization.errors import InputError
 
@@ -24,6 +24,7 @@ logger = logging.getLogger(__name__)
 MAX_ATTEMPTS = 4
 FIRST_RETRY_AFTER = timedelta(seconds=5)
 DATABASE_POLL_SECONDS = 1
+COUNT_EVERY_SECONDS = 1
 
 # By task name. Each takes the `Work`, and its job's and its step's arguments.
 HANDLERS: dict[str, Callable[..., None]] = {}
@@ -45,13 +46,14 @@ class Postponed(Exception):
         self.pause = pause
 
 
-@dataclass(frozen=True)
+@dataclass
 class Work:
     """A handler's hold on its step. The watchdog renews the lease while the handler runs."""
 
     step: Step
     # Files that the step would need again after a crash, and that go once it is done.
     spent_files: list[str] = field(default_factory=list)
+    _counted_at: float = field(default_factory=time.monotonic, init=False)
 
     @property
     def job(self) -> Job:
@@ -64,6 +66,11 @@ class Work:
     def is_held(self) -> bool:
         """False once the job is cancelled. It only reads, so a long step may ask often."""
         return self._held().exists()
+
+    def is_in_the_way(self) -> bool:
+        """Whether a step with an earlier turn is waiting for a worker."""
+        waiting = Step.objects.available().filter(lane=self.step.lane)
+        return waiting.filter(turn__lt=self.step.turn).exists()
 
     def renew(self) -> None:
         if not self._held().update(available_at=clock.now() + settings.JOB_LEASE):
@@ -81,6 +88,14 @@ class Work:
         with self.atomic():
             Job.objects.filter(pk=self.job.pk).update(done=done, total=total)
         running_steps.restart_clock()
+
+    def count(self, images: int) -> None:
+        """This much more of the step's weight is done."""
+        self.step.done = min(self.step.weight, self.step.done + images)
+        if time.monotonic() - self._counted_at >= COUNT_EVERY_SECONDS:
+            self._counted_at = time.monotonic()
+            if not self._held().update(done=self.step.done):
+                raise LostLease
 
     def finish(self) -> None:
         with self.atomic():
@@ -121,11 +136,12 @@ def take(step: Step, worker: str) -> Work | None:
         except Job.DoesNotExist:
             return None
         unchanged = Step.objects.available().filter(pk=step.pk, attempts=step.attempts)
-        step.owner, step.attempts = uuid.uuid4(), step.attempts + 1
+        step.owner, step.attempts, step.done = uuid.uuid4(), step.attempts + 1, 0
         if not unchanged.update(
             owner=step.owner,
             worker=worker,
             attempts=step.attempts,
+            done=0,
             available_at=clock.now() + settings.JOB_LEASE,
             sent_at=None,
         ):
@@ -133,6 +149,7 @@ def take(step: Step, worker: str) -> Work | None:
         if step.job.state == Job.State.QUEUED:
             step.job.state = Job.State.RUNNING
             step.job.save(update_fields=["state"])
+        progress.note_pass(step)
     return Work(step)
 
 

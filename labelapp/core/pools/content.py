@@ -35,13 +35,13 @@ def decoded_batches(
         yield decode_images(batch, settings.POOL_LIMITS, at_least=at_least)
 
 
-def file_batches(images: QuerySet[Image]) -> Iterator[list[bytes]]:
+def file_batches(images: QuerySet[Image], most: int | None = None) -> Iterator[list[bytes]]:
     """The files of these images, in order, as many at a time as may be decoded together."""
     batch: list[_Place] = []
     pixels = 0
     rows = images.values_list("pack__file", "offset", "length", "width", "height")
     for pack, offset, length, width, height in list(rows):
-        if batch and pixels + width * height > PIXELS_PER_BATCH:
+        if batch and (len(batch) == most or pixels + width * height > PIXELS_PER_BATCH):
             yield _read(batch)
             batch, pixels = [], 0
         batch.append((pack, offset, length))

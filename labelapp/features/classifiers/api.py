@@ -174,7 +174,8 @@ def list_revisions(request: SignedInRequest, model_id: int) -> Any:
 def start_check(request: SignedInRequest, model_id: int, pool_id: int) -> Started:
     """Check the model's preprocessing on a pool, for leads. Starting a queue does so too."""
     model = fetch(request.user, ModelVersion, model_id, Role.LEAD)
-    return Started(job=request_check(model, fetch(request.user, Pool, pool_id)).pk)
+    pool = fetch(request.user, Pool, pool_id)
+    return Started(job=request_check(model, pool, is_awaited=True).pk)
 
 
 @router.get("/models/{int:model_id}/checks/{int:pool_id}", response=Report)

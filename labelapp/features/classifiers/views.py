@@ -148,7 +148,7 @@ def start_check(request: SignedInRequest, pk: int) -> HttpResponse:
     pool = next((each for each in pools if str(each.pk) == chosen), None)
     if pool is None:
         raise Http404("There is no such pool in this project.")
-    request_check(model, pool)
+    request_check(model, pool, is_awaited=True)
     return redirect("model-check", pk, pool.pk)
 
 

@@ -7,6 +7,7 @@ from ninja.pagination import paginate
 
 from labelapp.core.jobs import control, presence
 from labelapp.core.jobs.models import Job, Lane
+from labelapp.core.jobs.progress import Progress, done_of, progress_of
 from labelapp.core.projects.access import projects_of
 from labelapp.core.projects.models import Project, Role
 from labelapp.core.ranking.models import Queue
@@ -23,18 +24,35 @@ class DeviceOut(Schema):
     precision: str
 
 
+class ProgressOut(Schema):
+    activity: str
+    images_done: int
+    images: int
+    seconds_left: int | None = Field(description="Of this pass, once its pace is known.")
+    text: str
+
+
 class JobOut(Schema):
     id: int
     title: str
     state: Job.State
     done: int
     total: int
+    progress: ProgressOut | None = Field(description="Its current pass over images, if any.")
     error: str | None
     warnings: list[str]
     devices: list[DeviceOut] = Field(description="Where its models ran. Empty if it ran none.")
     stalled: str | None = Field(description="Why it waits, if that is for lack of a worker.")
     created_at: datetime
     ended_at: datetime | None
+
+    @staticmethod
+    def resolve_done(job: Job) -> int:
+        return done_of(job)
+
+    @staticmethod
+    def resolve_progress(job: Job) -> Progress | None:
+        return progress_of(job)
 
     @staticmethod
     def resolve_error(job: Job) -> str | None:

@@ -5,7 +5,7 @@ from django.db.models import Q
 
 from labelapp.base.locks import lock_project
 from labelapp.core.classifiers.models import Check, ModelVersion
-from labelapp.core.jobs.models import Job, Step, Task
+from labelapp.core.jobs.models import BACKGROUND_TURN, Job, Step, Task
 from labelapp.core.jobs.services import advance, start_job
 from labelapp.core.labeling.models import Purpose
 from labelapp.core.labeling.selectors import labelled_entries
@@ -21,7 +21,8 @@ _MOST_IMAGES_TO_REPEAT = 256  # the smallest full sample
 
 
 @transaction.atomic
-def request_check(model: ModelVersion, pool: Pool) -> Job:
+def request_check(model: ModelVersion, pool: Pool, *, is_awaited: bool = False) -> Job:
+    """Unless a person has asked for it and waits, it runs when a worker has nothing else to do."""
     if pool.project_id != model.project_id:
         raise InputError("The model and the pool must belong to one project.")
     lock_project(model.project_id)
@@ -30,7 +31,7 @@ def request_check(model: ModelVersion, pool: Pool) -> Job:
     )
     # A job that has started has already read the spec and the labels.
     if check.job is None or check.job.state != Job.State.QUEUED:
-        step = Step(task=Task.CHECK_PREPROCESSING, turn=1)
+        step = Step(task=Task.CHECK_PREPROCESSING, turn=1 if is_awaited else BACKGROUND_TURN)
         title = f"Check the preprocessing of {model.name} on {pool.name}"
         unopened = Queue.objects.filter(Q(model=model) | Q(baseline=model), pool=pool, ranker=None)
         inputs = [model.job, first_job(pool), *(x.job for x in unopened.select_related("job"))]

@@ -2,16 +2,18 @@
 
 import base64
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
+import torch
+from django.conf import settings
 from django.db.models import Case, F, When
 from PIL import Image as Picture
 
 from labelapp.core.classifiers.models import Check, Revision
 from labelapp.core.labeling.selectors import labelled_entries
-from labelapp.core.pools.content import decoded_batches
+from labelapp.core.pools.content import file_batches
 from labelapp.core.pools.models import Image, Pool
 from labelapp.workflows.preprocessing.checks import MOST_LABELS, UNRANKED
 from prioritization.classifiers import presets, symptoms
@@ -20,23 +22,32 @@ from prioritization.classifiers.preview import preview
 from prioritization.classifiers.protocol import Classifier
 from prioritization.classifiers.trials import preset_changes, try_presets
 from prioritization.labels import NO_CLASS, NO_PREDICTION, UNLABELLED
+from prioritization.signals.photographs import Fitter
 
 _SHOWN = 12
 _PICTURE_SIDE = 224
-# Every preset is a pass of the model, and scoring waits meanwhile: larger inputs get fewer labels.
+# Every preset is a pass of the model, so larger inputs get fewer labels.
 _LABELLED_PIXELS = 2**22
 _ENOUGH_LABELS = 60
 
 
 def result_of(
-    classifier: Classifier, revision: Revision, check: Check, trial: Trial, kept: dict[str, Any]
+    classifier: Classifier,
+    revision: Revision,
+    check: Check,
+    trial: Trial,
+    kept: dict[str, Any],
+    give_way: Callable[[], None],
 ) -> dict[str, Any]:
     """The check's fields. `kept` is its `trial` field, which has the entries that were drawn."""
     pool, drawn = check.pool, kept["drawn"]
     label_of, fair = _labels(pool, revision)
     fair |= set(check.asked)
     others = _worth_running(classifier, pool, label_of, fair, drawn)
-    on_others = try_presets(classifier, images_at(pool, others), clues=False) if others else None
+    pixels = pixels_at(classifier, pool, others)
+    on_others = (
+        try_presets(classifier, pixels, clues=False, before_pass=give_way) if others else None
+    )
     labels = np.array([label_of.get(index, UNLABELLED) for index in drawn + others])
     is_fair = np.array([index in fair for index in drawn + others])
     evidence = Evidence.of(
@@ -113,13 +124,17 @@ def _worth_running(
     return sorted(shuffled, key=lambda index: index not in fair)[:room]
 
 
-def images_at(pool: Pool, indices: Sequence[int]) -> Iterator[list[np.ndarray]]:
+def pixels_at(classifier: Classifier, pool: Pool, indices: Sequence[int]) -> Iterator[torch.Tensor]:
+    return map(Fitter(classifier, settings.POOL_LIMITS).best_known, files_at(pool, indices))
+
+
+def files_at(pool: Pool, indices: Sequence[int]) -> Iterator[list[bytes]]:
     """In the order given, a batch at a time."""
     for start in range(0, len(indices), BATCH):
         some = indices[start : start + BATCH]
         images = Image.objects.filter(entries__pool=pool, entries__index__in=some)
         places = Case(*(When(at=index, then=place) for place, index in enumerate(some)))
-        yield from decoded_batches(images.annotate(at=F("entries__index")).order_by(places))
+        yield from file_batches(images.annotate(at=F("entries__index")).order_by(places))
 
 
 def _samples(
@@ -131,7 +146,7 @@ def _samples(
     names: list[str],
 ) -> list[dict[str, Any]]:
     file_names = dict(pool.entries.filter(index__in=shown).values_list("index", "file_name"))
-    previews = [preview(classifier, images) for images in images_at(pool, shown)]
+    previews = [preview(classifier, pixels) for pixels in pixels_at(classifier, pool, shown)]
     pictures = np.concatenate([each.pictures for each in previews])
     confidences = np.concatenate([each.confidence for each in previews])
     return [

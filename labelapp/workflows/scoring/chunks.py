@@ -34,6 +34,7 @@ def score_chunk(
         earlier,
         precision=settings.PRECISION,
         limits=settings.POOL_LIMITS,
+        on_scored=work.count,
     )
     file = files.save(f"signals/{revision_id}", store.to_bytes(signals))
     with work.atomic():

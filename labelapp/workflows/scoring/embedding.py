@@ -1,6 +1,5 @@
 """Embeds images for the second opinion, in inference workers only."""
 
-import functools
 import time
 from collections.abc import Sequence
 
@@ -10,10 +9,11 @@ from django.db.models import Q
 
 from labelapp.base import files
 from labelapp.base.locks import lock_project
+from labelapp.core.classifiers.encoders import load_encoder
 from labelapp.core.jobs import devices
 from labelapp.core.jobs.models import Job
 from labelapp.core.jobs.worker import Work
-from labelapp.core.pools.content import decoded_batches
+from labelapp.core.pools.content import file_batches
 from labelapp.core.pools.models import Image, Pool
 from labelapp.core.ranking.models import Embedding, EmbeddingPack, Queue
 from labelapp.core.ranking.second_opinion import entries_to_embed
@@ -24,10 +24,7 @@ from prioritization.errors import InputError
 from prioritization.signals import store
 from prioritization.signals.encoder import Encoder
 
-
-@functools.lru_cache(maxsize=1)  # a worker keeps its encoder between chunks
-def load_encoder(name: str) -> Encoder:
-    return Encoder(name, device=settings.DEVICE)
+_COUNTED_AT_ONCE = 2  # batches
 
 
 def embed_chunk(
@@ -51,8 +48,13 @@ def embed_chunk(
     _refuse_a_changed_encoder(model, pool.project_id)
     devices.record(describe_device(model.device), FULL)
     began = time.perf_counter()
-    batches = decoded_batches(Image.objects.filter(pk__in=ids).order_by("id"))
-    vectors = np.concatenate([model.embed(images) for images in batches])
+    parts = []
+    for batch in file_batches(
+        Image.objects.filter(pk__in=ids).order_by("id"), _COUNTED_AT_ONCE * model.batch_size
+    ):
+        parts.append(model.embed_files(batch, settings.POOL_LIMITS))
+        work.count(len(batch))
+    vectors = np.concatenate(parts)
     seconds = time.perf_counter() - began
     with files.deleted_on_error() as written:
         content = store.to_bytes({"embedding": vectors})

@@ -8,7 +8,8 @@ import numpy as np
 from django.conf import settings
 
 from labelapp.base.locks import lock_project
-from labelapp.core.jobs.models import Step, Task
+from labelapp.core.classifiers.encoders import load_encoder
+from labelapp.core.jobs.models import BACKGROUND_TURN, Step, Task
 from labelapp.core.jobs.services import add_steps, release_dependants
 from labelapp.core.jobs.worker import Work
 from labelapp.core.labeling.selectors import labelled_entries
@@ -17,14 +18,13 @@ from labelapp.core.ranking import shards
 from labelapp.core.ranking.models import Queue
 from labelapp.core.ranking.second_opinion import PARTLY_MISSING, entries_to_embed
 from labelapp.core.ranking.stages import stages_of
-from labelapp.workflows.scoring.embedding import drop_outdated, load_encoder
+from labelapp.workflows.scoring.embedding import drop_outdated
 from labelapp.workflows.scoring.planning import ranked_rounds
 from prioritization.classifiers.devices import choose_device
 from prioritization.signals import encoder_options
 
 # An encoder is slow, and another queue's first pass waits for the chunk in hand.
 EMBEDDING_CHUNK = 256
-_AFTER_ALL_OTHER_WORK = 2**30  # a turn
 _ROUND_GROWTH = 4  # so a million images are ranked six times
 
 
@@ -63,7 +63,7 @@ def plan_embedding(work: Work) -> None:
         queue,
         list(_growing_rounds(chunks)),
         first_phase=work.step.phase,
-        first_turn=_AFTER_ALL_OTHER_WORK,
+        first_turn=BACKGROUND_TURN,
     )
     with work.atomic():
         if not work.job.steps.filter(phase__gt=work.step.phase).exists():

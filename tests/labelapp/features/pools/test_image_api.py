@@ -94,7 +94,7 @@ def test_a_sweep_removes_the_longest_unused_and_orphans(site, cached, settings, 
         time.sleep(0.02)  # A file's clock is coarse.
         rendition_cache.read(images[0], "preview")
     assert cached() == [images[0].pk, images[2].pk]
-    (settings.RENDITION_DIR / "0" / "499-of-a-deleted-image").touch()
+    (next(settings.RENDITION_DIR.iterdir()) / "999999-of-a-deleted-image").touch()
     rendition_cache.sweep()
     assert cached() == [images[0].pk, images[2].pk]
 

@@ -8,14 +8,19 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from PIL import Image
 
+from labelapp.core.classifiers.models import Check
+from labelapp.core.jobs.models import Lane
 from labelapp.core.projects.models import Role
-from labelapp.core.ranking.models import Queue
+from labelapp.core.ranking.models import Queue, Shard
 from labelapp.workflows.preprocessing import findings, sampling
+from prioritization.classifiers.clues import nearest_neighbours
 from prioritization.errors import InputError
+from prioritization.signals.encoder import Encoder
 from tests.encoders import write_encoder
 from tests.labelapp.features.classifiers.calls import correct, page, press
 from tests.labelapp.helpers import CLASSES, Site, drain, fail_calls, logits_of, npz, other_class
 from tests.models import random_images
+from tests.steps import run_next
 
 
 def check_of(desk, **options):
@@ -190,9 +195,9 @@ def test_too_few_images_are_not_checked_until_they_have_labels(site):
 def test_the_check_starts_after_the_first_ranking_and_works_in_short_steps(site, monkeypatch):
     opened, run = [], sampling.try_presets
 
-    def watched(*arguments):
+    def watched(*arguments, **options):
         opened.append(not Queue.objects.filter(ranker=None).exists())
-        return run(*arguments)
+        return run(*arguments, **options)
 
     monkeypatch.setattr(sampling, "try_presets", watched)
     monkeypatch.setattr(sampling, "_STEP_SECONDS", 0)
@@ -200,6 +205,39 @@ def test_the_check_starts_after_the_first_ranking_and_works_in_short_steps(site,
     assert (opened, check_of(desk)["images"]) == ([True] * 3, 70)
     site.admin.finish(site.admin.post(f"/models/{desk.model}/checks/{desk.pool}"))
     assert len(opened) == 3  # The outputs are kept.
+
+
+def test_a_check_gives_way_to_another_projects_work_in_the_middle_of_a_batch(site, monkeypatch):
+    project = site.admin.post("/projects", name="B", classes=CLASSES)["id"]
+    other = Site(site.admin, project, site.model_file)
+    model, pool = other.add_model()["id"], other.add_pool(npz(random_images(12)))["id"]
+    desks, events, run = [], [], sampling.try_presets
+
+    def watched(*arguments, **options):
+        if not desks:
+            desks.append(other.send_queue(model=model, pool=pool))
+            run_next(Lane.RANKING)  # which plans its chunks
+        trial = run(*arguments, **options)
+        events.append(Shard.objects.filter(segment__pool=pool).exists())
+        return trial
+
+    monkeypatch.setattr(sampling, "try_presets", watched)
+    desk = site.add_queue(70)
+    assert events == [True] * 4
+    assert check_of(desk)["images"] == 70
+
+
+def test_the_encoder_goes_on_where_the_last_step_left_off(site, settings, tmp_path, monkeypatch):
+    model, pool = site.add_model()["id"], site.add_pool(npz(random_images(50)))["id"]
+    write_encoder(tmp_path)
+    settings.ENCODER = str(tmp_path)
+    monkeypatch.setattr(sampling, "_STEP_SECONDS", 0)
+    calls = fail_calls(monkeypatch, Encoder, "embed", None, numbers=[])
+    site.admin.finish(site.admin.post(f"/models/{model}/checks/{pool}"))
+    assert [len(images) for _, images in calls] == [8] * 6 + [2]
+    kept = Check.objects.get(model=model).trial
+    vectors = Encoder(str(tmp_path)).embed(random_images(50)[kept["drawn"]])
+    assert (kept["neighbours"] == nearest_neighbours(vectors)).mean() > 0.9
 
 
 def test_the_encoder_is_used_where_it_loads(site, settings, tmp_path):

@@ -41,7 +41,7 @@ def embedded_rows(signals):
 
 
 def run_until_embedding():
-    while not Step.objects.filter(task=CHUNK).exists():
+    while getattr(next_step(Lane.INFERENCE), "task", None) != CHUNK:
         assert run_next(Lane.RANKING) or run_next(Lane.INFERENCE)
 
 
@@ -223,7 +223,7 @@ def test_each_image_is_embedded_once_for_all_models_and_pools(site, settings, ra
 
 
 def test_the_queue_opens_first_and_embedding_resumes_after_a_crash(site, monkeypatch):
-    fail_calls(monkeypatch, embedding, "decoded_batches", Crash, numbers=[2])
+    fail_calls(monkeypatch, embedding, "file_batches", Crash, numbers=[2])
     desk = site.send_queue(**ASKED)
     with pytest.raises(Crash):
         drain()
@@ -271,7 +271,7 @@ def test_so_does_it_when_the_encoder_cannot_be_loaded(site, settings, tmp_path):
 
 
 def test_so_does_it_when_the_encoder_keeps_killing_the_worker(site, monkeypatch):
-    fail_calls(monkeypatch, embedding, "decoded_batches", Crash, numbers=range(2, 99))
+    fail_calls(monkeypatch, embedding, "file_batches", Crash, numbers=range(2, 99))
     desk = site.send_queue(**ASKED)
     for _ in range(MAX_ATTEMPTS):
         with pytest.raises(Crash):
