@@ -17,7 +17,7 @@ _MEGABYTE = 1e6
 _LOADED = "[...document.querySelectorAll('{}')].filter(each => each.naturalWidth).length >= {}"
 
 
-def measure(server: Server, project_id: int, pool_id: int, queue_id: int) -> dict[str, float]:
+def measure(server: Server, queue_id: int) -> dict[str, float]:
     """Needs a scored queue of at least 48 photographs, with no answers. It leaves some there."""
     admin, queue = server.client(), f"/queues/{queue_id}"
     server.set_password("admin")

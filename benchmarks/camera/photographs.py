@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import pillow_heif
 from PIL import ExifTags, Image, ImageChops
 
 from benchmarks.common.data import data_folder
@@ -39,6 +40,17 @@ def small_copies(count: int) -> list[Path]:
                 _save(path, _jpeg(image, image.getexif()))
         paths.append(path)
     return paths
+
+
+def heic() -> Path:
+    """The first photograph, as an iPhone would save it."""
+    if not (path := FOLDER / "heic" / "0000.heic").exists():
+        buffer = io.BytesIO()
+        with Image.open(photographs(1)[0]) as image:
+            encoded = pillow_heif.from_pillow(image)
+        encoded.save(buffer, quality=50, enc_params={"preset": "ultrafast"})
+        _save(path, buffer.getvalue())
+    return path
 
 
 def zipped(paths: list[Path]) -> Path:

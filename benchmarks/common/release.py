@@ -14,11 +14,11 @@ RELEASE = "2fd4068"
 _CACHE = ROOT / "benchmarks" / ".cache"
 
 
-def released() -> tuple[Path, Path]:
+def released(commit: str = RELEASE) -> tuple[Path, Path]:
     """Its code and its Python. Its `serve` needs waitress, from the `benchmark` extra."""
-    if not (tree := _CACHE / f"release-{RELEASE}").exists():
+    if not (tree := _CACHE / f"release-{commit}").exists():
         _CACHE.mkdir(exist_ok=True)
-        packed = subprocess.check_output(["git", "-C", ROOT, "archive", RELEASE])
+        packed = subprocess.check_output(["git", "-C", ROOT, "archive", commit])
         draft = Path(tempfile.mkdtemp(dir=_CACHE))
         with tarfile.open(fileobj=io.BytesIO(packed)) as archive:
             archive.extractall(draft)
