@@ -27,7 +27,7 @@ _CHARACTERS_FOR_HEADER = 2**16
 def text_rows(text: str, target: Target) -> Iterator[LabelRow] | None:
     """None if it is some other table."""
     start = text[:_CHARACTERS_FOR_HEADER]
-    for separator in SEPARATORS if "annotation_id" in start.lower() else "":
+    for separator in SEPARATORS if "annotator" in start.lower() else "":
         if header := _header(text_records(start, separator, strict=False)):
             check_table(text, separator, header[0] + 1, target.limits)
             records = partial(text_records, text, separator, strict=True)
@@ -57,7 +57,7 @@ def _header(records: Iterable[Record]) -> Record | None:
 
 
 def _heading(cell: str) -> str:
-    return cell.strip().lower()
+    return "_".join(cell.lower().split())
 
 
 def _tasks(records: Callable[[], Iterable[Record]], header: Record) -> Iterator[_Task]:

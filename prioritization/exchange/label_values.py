@@ -28,13 +28,14 @@ def propose_values(
     found = {value: _class_or_none(value, target) for value in values}
     subject = f"The column {column!r}" if column else "The label file"
     unnamed = [value for value in values if isinstance(value, str) and not target.is_name(value)]
-    flags = {value: flag_of(value) for value in unnamed}
+    flags = {value: flag for value in unnamed if (flag := flag_of(value)) is not None}
     numbers = {value: whole_number(value) for value in unnamed if whole_number(value) is not None}
 
-    if flags and len(flags) == len(values) and None not in flags.values():
+    if flags and _are_strays(set(values) - flags.keys(), set(flags.values()), target):
         no, yes = target.proposer.no_and_yes(column)
         meant = {value: yes if flag else no for value, flag in flags.items()}
-        as_flags: dict[Label, int] = {k: UNLABELLED if x is None else x for k, x in meant.items()}
+        as_flags = dict(found)
+        as_flags.update((value, UNLABELLED if at is None else at) for value, at in meant.items())
         if not numbers:
             return as_flags, f"{subject} says yes or no, and names no class."
         if target.is_name(column) and as_flags == found:  # Both readings agree.
@@ -63,6 +64,17 @@ def propose_values(
             f"one, in which 0 is {target.classes[0]!r}."
         )
     return found, ""
+
+
+def _are_strays(others: set[Label], flags: set[bool], target: Target) -> bool:
+    """A few cells such as `n/a` leave a column of no and yes what it is."""
+    return all(
+        len(flags) == 2
+        and isinstance(value, str)
+        and whole_number(value) is None
+        and not target.resembles_name(value)
+        for value in others
+    )
 
 
 def near_miss(subject: str, value: str, likely: str) -> str:

@@ -49,9 +49,9 @@ def test_a_table_with_one_reading_is_read_at_once(content):
 @pytest.mark.parametrize("heading", ["defective", "is_defective", "label"])
 def test_a_lone_column_of_0_and_1_is_proposed_as_no_and_yes(heading):
     classes = ["defective", "ok"]
-    proposal = proposed(f"file,{heading}\na.png,1\nb.png,0", classes)
+    proposal = proposed(f"file,{heading}\na.png,1\nb.png,0\nc.png,n/a", classes)
     assert f"{heading!r} holds 0 and 1" in proposal.question
-    assert proposal.mapping(classes).values == {"0": "ok", "1": "defective"}
+    assert proposal.mapping(classes).values == {"0": "ok", "1": "defective", "n/a": None}
 
 
 @pytest.mark.parametrize("heading", ["defective", "label"])

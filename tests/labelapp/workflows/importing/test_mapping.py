@@ -54,6 +54,21 @@ def test_a_lead_confirms_a_mapping_on_its_page_after_a_class_was_renamed(site):
     assert labels_of(site, pool) == {"cats/1.png": "lion", "owls/3.png": "bird"}
 
 
+def test_a_long_mapping_is_saved_page_by_page_and_asks_before_it_replaces_labels(site, monkeypatch):
+    monkeypatch.setattr("labelapp.web.mapping_rows.ROWS_PER_PAGE", 1)
+    monkeypatch.setattr("labelapp.web.mapping_rows._MOST_IN_A_MENU", 1)
+    pool = site.add_pool(archive(named("cats/1.png", "dogs/2.png")))["id"]
+    site.import_labels(pool, {"1.png": "dog"})
+    address, browser = f"/offers/{offers(site, pool)[0]['id']}/mapping/", site.admin.browser
+    second = browser.post(address, {"text": "cats", "choice": "bird", "page": 2}, follow=True)
+    assert 'list="choices" value="dog"' in second.text
+    sent = {"text": "dogs", "choice": "dog", "form_id": "a page"}
+    assert "Labels that would change: 1." in browser.post(address, sent).text
+    browser.post(address, sent | {"confirmed": "yes"})
+    drain()
+    assert labels_of(site, pool) == {"cats/1.png": "bird", "dogs/2.png": "dog"}
+
+
 @pytest.mark.parametrize(
     "tables",
     [
