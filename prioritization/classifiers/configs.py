@@ -15,6 +15,7 @@ from prioritization.classifiers.own_specs import StatedSpec
 from prioritization.classifiers.preprocessing import fit_images, normalisation, resolve_shape
 from prioritization.classifiers.spec import Spec, are_placeholders
 from prioritization.classnames import distinct_names
+from prioritization.imagenet import imagenet_synsets
 
 Config = dict[str, Any]
 
@@ -85,8 +86,10 @@ def timm_sizes(settings: Mapping[str, Any]) -> Config:
 
 def _timm_classes(config: Config, settings: Config) -> tuple[str, ...] | None:
     names = config.get("label_names") or settings.get("label_names") or []
+    if isinstance(names, dict):  # By output number.
+        names = [names[str(index)] for index in range(len(names))]
     if not names and config.get("num_classes") == 1000 and "in1k" in (settings.get("tag") or ""):
-        names = from_extra("timm.data", "timm").ImageNetInfo().label_descriptions(detailed=False)
+        names = [synset.name for synset in imagenet_synsets()]
     return _distinct(names)
 
 

@@ -11,6 +11,7 @@ import torch
 from torch import nn
 
 from prioritization.classifiers import configs, folders, hub, libraries
+from prioritization.classifiers.bare_weights import from_tensors
 from prioritization.classifiers.code_files import open_with_code
 from prioritization.classifiers.contradictions import mixed_units
 from prioritization.classifiers.devices import choose_device
@@ -24,11 +25,10 @@ from prioritization.classifiers.own_specs import OwnSpecs, StatedSpec
 from prioritization.classifiers.preprocessing import resolve_shape, trial_pixels
 from prioritization.classifiers.protocol import Classifier
 from prioritization.classifiers.side_files import read_files_beside
-from prioritization.classifiers.spec import ARCHITECTURES, Spec
-from prioritization.classifiers.state_dicts import rebuild
+from prioritization.classifiers.spec import Spec
 from prioritization.classifiers.torch_backend import TorchClassifier
 from prioritization.classifiers.torch_weights import input_channels
-from prioritization.classifiers.weight_files import Tensors, Weights, read_weights
+from prioritization.classifiers.weight_files import Weights, read_weights
 from prioritization.errors import InputError
 
 
@@ -118,7 +118,7 @@ def _from_content(
     content: onnx.ModelProto | Weights, spec: Spec, device: torch.device
 ) -> Classifier:
     if isinstance(content, Weights):
-        return _from_tensors(content.tensors, spec, device)
+        return from_tensors(content.tensors, spec, device)
     with _as_malformed(), np.errstate(all="ignore"):  # NaN weights get their own message.
         remove_zipmaps(content)
         return OnnxClassifier(content, spec, device)
@@ -136,20 +136,6 @@ def _as_malformed() -> Iterator[None]:
             f"This ONNX graph is malformed ({type(error).__name__}: {error}). Export it again, "
             "and check it with onnx.checker.check_model."
         ) from error
-
-
-def _from_tensors(tensors: Tensors, spec: Spec, device: torch.device) -> Classifier:
-    if spec.architecture is None or spec.architecture in ARCHITECTURES:
-        module, input_shape, warnings = rebuild(tensors, spec)
-        return TorchClassifier(module, input_shape, spec, device, warnings)
-    module, own = libraries.named_module(spec.architecture, tensors)
-    classifier = _from_module(module, spec.over(own), device)
-    if not {"scale", "mean", "std"} & spec.stated().keys():
-        classifier.warnings.append(
-            'The spec has no "mean" or "std", so the model is given pixels from 0 to 1. Most '
-            f"{spec.architecture} models were trained with ImageNet's: check the presets."
-        )
-    return classifier
 
 
 def _from_module(module: nn.Module, spec: Spec, device: torch.device) -> Classifier:

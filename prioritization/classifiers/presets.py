@@ -45,7 +45,7 @@ def presets_for(channels: int, *, normalises: bool = True) -> dict[str, Preset]:
     """By name. A model that takes uint8 pixels, and so is not normalised, has only 0-255."""
     presets = [each for each in _IN_RGB if normalises or each.scale == 1]
     if channels == 1:
-        presets = [replace(x, mean=_grey(x.mean), std=_grey(x.std)) for x in presets]
+        presets = [replace(x, mean=for_grey(x.mean), std=for_grey(x.std)) for x in presets]
     else:
         presets += [
             Preset(f"{x.name}, BGR", x.scale, x.mean[::-1], x.std[::-1], "BGR") for x in presets
@@ -53,7 +53,7 @@ def presets_for(channels: int, *, normalises: bool = True) -> dict[str, Preset]:
     return {preset.name: preset for preset in presets}
 
 
-def _grey(values: tuple[float, ...]) -> tuple[float]:
+def for_grey(values: tuple[float, ...]) -> tuple[float]:
     return (round(sum(values) / len(values), 3),)
 
 

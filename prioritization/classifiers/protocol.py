@@ -34,6 +34,7 @@ class Classifier(Protocol):
     batch_size: int
     layers: tuple[Layer, ...]  # The last weighted layers, ending with the one that gives logits.
     warnings: list[str]
+    assumed_keys: frozenset[str] = frozenset()  # Those in `spec` that are only the usual values.
     candidates: tuple[Candidate, ...] = ()  # What "layers" in the spec may name, first to last.
     normalises: bool = True  # False for a model that takes uint8 pixels as they are.
     ends_in_sigmoid: bool = False  # Over several outputs, as a multi-label model does.

@@ -10,7 +10,6 @@ from labelapp.core.projects.classes import class_names
 from labelapp.core.projects.models import Project
 from labelapp.web.forms import ByName, Form
 from labelapp.workflows.specs.revising import LAYER_KEYS
-from prioritization.classifiers.spec import ARCHITECTURES
 
 _PREPROCESSING = ("scale", "mean", "std", "resize", "crop")
 
@@ -100,7 +99,7 @@ class ModelForm(_PreprocessingForm):
     architecture = forms.CharField(
         required=False,
         help_text="For weights without a graph, such as torchvision:resnet18 or timm:resnet18. "
-        f"These are recognised without it: {', '.join(ARCHITECTURES)}.",
+        "Most are recognised without it.",
     )
     single_label = forms.BooleanField(
         required=False,

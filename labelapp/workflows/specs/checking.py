@@ -75,7 +75,8 @@ def _inherit(first: Revision, parent: Revision) -> None:
     """Complete it with as much of the parent's spec as works. What the model states comes first."""
     typed = own = first.given
     with contextlib.suppress(InputError):  # It may load only with the parent's architecture.
-        own = open_model(first.model, typed).spec.stated()
+        alone = open_model(first.model, typed)
+        own = {key: x for key, x in alone.spec.stated().items() if key not in alone.assumed_keys}
     candidates = specs_to_try(parent, own)
     for inherited in (*candidates, {}):
         first.given = inherited | typed

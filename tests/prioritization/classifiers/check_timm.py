@@ -9,13 +9,17 @@ from PIL import Image
 
 from prioritization import export
 from prioritization.classifiers import hub
+from prioritization.classifiers.families import catalogue
 from prioritization.classifiers.loading import load_classifier
+from prioritization.classifiers.preprocessing import InputShape
 from prioritization.classifiers.presets import presets_for
 from prioritization.classifiers.spec import Spec
+from prioritization.classifiers.torch_backend import TorchClassifier
+from prioritization.classnames import distinct_names
 from prioritization.errors import InputError
 from prioritization.signals.stages import run_stage
 from tests import models
-from tests.prioritization.classifiers import pretrained
+from tests.prioritization.classifiers import library_models, pretrained
 
 IMAGES = pretrained.photographs()
 IMAGENET = presets_for(3)["ImageNet"]
@@ -28,6 +32,38 @@ def logits_of(module, transform, images):
 
 def timm_transform(module):
     return timm.data.create_transform(**timm.data.resolve_model_data_config(module))
+
+
+def test_the_catalogue_holds_what_the_libraries_say():
+    assert library_models.CATALOGUE.read_text() == library_models.catalogue_text()
+
+
+@pytest.mark.parametrize("architecture", library_models.names())
+@torch.no_grad()
+def test_a_built_in_model_gives_its_librarys_logits(architecture):
+    theirs, images = library_models.with_random_weights(architecture)
+    ours = catalogue.build(architecture, theirs.state_dict()).eval()
+    expected = theirs(images)
+    spread = (expected[0] - expected[1]).abs().max()  # Random weights could ignore the image.
+    assert spread > 1e-3 * expected.abs().max()
+    torch.testing.assert_close(ours(images), expected, rtol=0, atol=1e-3 * spread)
+
+
+@pytest.mark.parametrize("architecture", library_models.ONE_OF_EACH_KIND)
+def test_a_built_in_model_gives_its_librarys_features_and_mutants(architecture):
+    theirs, images = library_models.with_random_weights(architecture)
+    shape = InputShape(*images.shape[2:], 3)
+    pixels = (images.permute(0, 2, 3, 1).sigmoid() * 255).byte()
+    results = []
+    for module in (theirs, catalogue.build(architecture, theirs.state_dict())):
+        classifier = TorchClassifier(
+            module, shape, IMAGENET.applied_to(Spec()), torch.device("cpu")
+        )
+        mutant = classifier.edited(lambda layers: np.negative(x := layers[1][0], out=x))
+        names = [layer.name for layer in classifier.layers]
+        results.append((names, [*classifier.forward(pixels)[1], mutant(pixels)]))
+    assert results[0][0] == results[1][0]
+    torch.testing.assert_close(results[0][1], results[1][1], rtol=1e-2, atol=1e-2)
 
 
 @pytest.mark.parametrize("form", ["name", "zip", "torchvision"])
@@ -44,19 +80,16 @@ def test_resnet18_agrees_with_timm_on_photographs(tmp_path, form):
     logits = logits_of(module, timm_transform(module), IMAGES)
     pretrained.assert_agrees(classifier, IMAGES, logits)
     pretrained.assert_gives_autos_signals(classifier, IMAGES, logits)
-    assert spec or "cat" in classifier.spec.classes[logits[0].argmax()]
+    names = timm.data.ImageNetInfo().label_descriptions(detailed=False)
+    assert spec or list(classifier.spec.classes) == distinct_names(names)
 
 
 @pytest.mark.parametrize(
     ("architecture", "before_last"),
     [
-        ("torchvision:resnext50_32x4d", "layer4.2.conv3"),
+        ("torchvision:shufflenet_v2_x0_5", "conv5.0"),
         ("torchvision:mobilenet_v3_small", "classifier.0"),
-        ("torchvision:efficientnet_b0", "features.8.0"),
-        ("torchvision:convnext_tiny", "features.7.2.block.5"),
-        ("timm:mobilenetv3_small_050", "conv_head"),
         ("timm:regnety_002", "s4.b7.conv3.conv"),
-        ("timm:convnext_atto", "stages.3.blocks.1.mlp.fc2"),
         ("timm:vit_tiny_patch16_224.augreg_in21k", "blocks.11.mlp.fc2"),
     ],
 )
@@ -98,7 +131,7 @@ def test_grey_weights_load_and_a_missing_normalisation_warns(tmp_path):
     path = models.write_safetensors(tmp_path / "m", timm.create_model("resnet10t", in_chans=1))
     classifier = load_classifier(path, Spec(architecture="timm:resnet10t"))
     assert classifier.input_shape.channels == 1
-    assert "ImageNet" in classifier.warnings[0]
+    assert '"mean": [0.449]' in classifier.warnings[0]
 
 
 @pytest.mark.parametrize(
@@ -106,7 +139,7 @@ def test_grey_weights_load_and_a_missing_normalisation_warns(tmp_path):
     [
         ("timm:resnet19", 'no model "resnet19"'),
         ("torchvision:resnet19", 'no image classifier "resnet19"'),
-        ("torchvision:resnet18", '"conv1.weight" is missing'),
+        ("torchvision:resnet18", "names or shapes differ"),
     ],
 )
 def test_a_wrong_name_is_refused(tmp_path, architecture, cause):

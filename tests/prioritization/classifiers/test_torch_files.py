@@ -159,8 +159,8 @@ def test_an_archives_paths_stay_inside_its_folder(tmp_path):
 
 
 @pytest.mark.parametrize("library", ["timm", "torchvision"])
-def test_a_missing_extra_is_named(tmp_path, monkeypatch, library):
+def test_a_model_that_is_not_built_in_says_how_to_get_its_library(tmp_path, monkeypatch, library):
     monkeypatch.setitem(sys.modules, library, None)
     path = models.write_safetensors(tmp_path / "m", MODULE)
-    with pytest.raises(InputError, match=rf'needs {library}.*pip install "\.\[timm\]"'):
-        load_classifier(path, Spec(architecture=f"{library}:resnet18"))
+    with pytest.raises(InputError, match=rf"{library} cannot be imported.*requirements-timm"):
+        load_classifier(path, Spec(architecture=f"{library}:swin_t"))

@@ -1,10 +1,12 @@
 import json
 
 import onnx
+from safetensors.torch import save
 
 from labelapp.core.projects.models import Category
 from tests.labelapp.helpers import CLASSES, Site
 from tests.models import write_onnx_classifier
+from tests.prioritization.classifiers.test_families import weights_of
 
 SPEC = {"classes": ["bird", "cat", "dog"], "mean": [0.25], "layers": ["dense2", "dense3"]}
 
@@ -49,3 +51,11 @@ def test_a_version_that_names_no_class_keeps_the_order_of_its_parents_file(site)
     for content in (site.model_file, naming("LABEL_0", "LABEL_1", "LABEL_2")):
         version = site.add_model(content, parent=parent)["id"]
         assert site.admin.get(f"/models/{version}")["classes"] == ["dog", "bird", "cat"]
+
+
+def test_a_parents_preprocessing_comes_before_an_architectures_usual_one(site):
+    tensors = weights_of("timm:resnet10t")
+    content = save({k: x[:3] if k.startswith("fc.") else x for k, x in tensors.items()})
+    parent = site.add_model(content, spec='{"mean": 0.25, "resize": 32}')["id"]
+    spec = site.admin.get(f"/models/{site.add_model(content, parent=parent)['id']}")["spec"]
+    assert (spec["mean"], spec["std"], spec["resize"]) == ([0.25], [1], 32)

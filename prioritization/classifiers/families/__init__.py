@@ -1,0 +1,1 @@
+"""The commonest models of timm and torchvision, built without either library."""
