@@ -51,8 +51,10 @@ def _mlp(build: Builder, norm: str, widen: str, narrow: str) -> Step:
 
 
 def _sequence(tokens: list[nn.Parameter], positions: torch.Tensor, x: torch.Tensor) -> torch.Tensor:
-    first = [token.expand(x.shape[0], -1, -1) for token in tokens]
-    return torch.cat([*first, x.flatten(2).transpose(1, 2)], 1) + positions
+    patches = x.flatten(2).transpose(1, 2)
+    # torch.fx, which lists the layers for mutants, cannot trace token.expand here.
+    first = [torch.zeros_like(patches[:, :1]) + token for token in tokens]
+    return torch.cat([*first, patches], 1) + positions
 
 
 def _attend(qkv: torch.Tensor) -> torch.Tensor:

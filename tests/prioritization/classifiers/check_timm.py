@@ -87,7 +87,7 @@ def test_resnet18_agrees_with_timm_on_photographs(tmp_path, form):
 @pytest.mark.parametrize(
     ("architecture", "before_last"),
     [
-        ("torchvision:shufflenet_v2_x0_5", "conv5.0"),
+        ("torchvision:regnet_x_400mf", "trunk_output.block4.block4-11.f.c.0"),
         ("torchvision:mobilenet_v3_small", "classifier.0"),
         ("timm:regnety_002", "s4.b7.conv3.conv"),
         ("timm:vit_tiny_patch16_224.augreg_in21k", "blocks.11.mlp.fc2"),
