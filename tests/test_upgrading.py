@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import subprocess
 import sys
 import tarfile
@@ -53,6 +54,8 @@ def assert_holds(found, recorded, place):
         assert len(found) == len(recorded), place
         for index, value in enumerate(recorded):
             assert_holds(found[index], value, f"{place} {index}")
+    elif isinstance(recorded, str) and "?v=" in recorded:  # It changes with the decoding.
+        assert found.partition("?")[0] == recorded.partition("?")[0], place
     else:
         expected = pytest.approx(recorded) if isinstance(recorded, float) else recorded
         assert found == expected, place
@@ -90,6 +93,9 @@ def test_labels_and_results_come_back_and_the_work_goes_on(install, release, tmp
             if path.endswith("/metrics"):
                 assert_corrected(found, answer)
             assert_holds(found, answer, path)
+
+        address = re.search(r"/images/\d+\?v=\w+", json.dumps(recorded))[0]
+        assert owner.get(address).startswith(b"\x89PNG")
 
         reopen(owner, DISAGREEMENTS)
         given = {}
