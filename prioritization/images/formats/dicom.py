@@ -105,6 +105,8 @@ class DicomFile:
         """Devices state 16 bits or signed samples whatever they use, so those say nothing."""
         bits = self._file.get("BitsStored") or 16
         is_stated = bits < 16 and not self._file.get("PixelRepresentation")
+        if bits == 1:  # a mask
+            return Range(0, 1)
         return Range.of_bits(bits) if is_stated else None
 
     def _of_frame(self, index: int, sequence: str) -> Any:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import tifffile
 from PIL import Image
-from tifffile import EXTRASAMPLE, PHOTOMETRIC
+from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from prioritization.archives.limits import Limits, check_totals
 from prioritization.errors import InputError
@@ -23,6 +23,7 @@ _GREY = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE)
 _ALPHAS = ((EXTRASAMPLE.ASSOCALPHA,), (EXTRASAMPLE.UNASSALPHA,))
 # Their later images are zoom levels and a photograph of the slide's label.
 _WHOLE_SLIDES = {"svs", "ndpi", "scn", "bif", "philips"}
+_NOT_IN_PILLOW = (COMPRESSION.JPEG2000, COMPRESSION.JPEGXL, COMPRESSION.PNG, COMPRESSION.WEBP)
 _BYTES_PER_PIXEL = 8  # Wider pixels count as several against a bomb.
 
 
@@ -47,7 +48,7 @@ class TiffFile:
                 "Copy it again from its source."
             )
         page = self._pages[index] if index else next(self._find_pages())
-        if _is_deep(page):
+        if _is_deep(page) or (page.compression in _NOT_IN_PILLOW and _is_grey_or_rgb(page)):
             orientation = int(page.tags.valueof("Orientation", 1))
             return Page(self._samples(page), (page.imagewidth, page.imagelength), orientation)
         image = self._in_pillow
@@ -103,9 +104,10 @@ class TiffFile:
             values = np.where(values == page.nodata, np.float32("nan"), values)
         samples = Samples.of_channels(values)
         is_packed = page.dtype.kind == "u" and page.bitspersample < 8 * page.dtype.itemsize
+        is_stated = is_packed or page.dtype == np.uint8
         return replace(
             samples,
-            stated=Range.of_bits(page.bitspersample) if is_packed else None,
+            stated=Range.of_bits(page.bitspersample) if is_stated else None,
             alpha=samples.alpha if page.extrasamples in _ALPHAS or not page.extrasamples else None,
             is_premultiplied=page.extrasamples == _ALPHAS[0],
             is_inverted=page.photometric == PHOTOMETRIC.MINISWHITE,
@@ -114,4 +116,8 @@ class TiffFile:
 
 def _is_deep(page: Any) -> bool:
     is_wide = page.dtype is not None and page.dtype.name not in ("uint8", "bool")
-    return is_wide and page.photometric in (*_GREY, PHOTOMETRIC.RGB)
+    return is_wide and _is_grey_or_rgb(page)
+
+
+def _is_grey_or_rgb(page: Any) -> bool:
+    return page.photometric in (*_GREY, PHOTOMETRIC.RGB)

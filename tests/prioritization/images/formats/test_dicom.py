@@ -99,6 +99,14 @@ def test_colour_and_a_palette_are_read():
     np.testing.assert_array_equal(decode_image(saved(file)), table[GREY])
 
 
+def test_a_mask_is_black_and_white():
+    mask = GREY > 127
+    file = dataset(GREY)
+    file.BitsAllocated, file.BitsStored, file.HighBit = 1, 1, 0
+    file.PixelData = np.packbits(mask, bitorder="little").tobytes()
+    np.testing.assert_array_equal(decode_image(saved(file)), mask * 255)
+
+
 def test_each_frame_is_an_entry_in_its_own_window(tmp_path):
     windows = [group(WindowCenter=512 + shift, WindowWidth=1024) for shift in (0, 300)]
     frames = [group(FrameVOILUTSequence=[window]) for window in windows]

@@ -33,12 +33,13 @@ def by_pillow(pages, **options):
     [
         tiff(*PAGES),
         tiff(*PAGES, tile=(16, 16), compression="zlib"),
+        tiff(*PAGES, compression="jpeg2000"),
         by_pillow(PAGES, compression="tiff_lzw"),
         tiff(THUMBNAIL, PAGES[0], THUMBNAIL, *PAGES[1:], THUMBNAIL),
         tiff(*(page.astype(np.uint16) * 16 for page in PAGES)),
         tiff(PAGES[0] / 255, PAGES[1] / 255, PAGES[2] / 255),
     ],
-    ids=["tifffile", "tiles", "pillow", "thumbnails", "12 bits", "floats"],
+    ids=["tifffile", "tiles", "jpeg 2000", "pillow", "thumbnails", "12 bits", "floats"],
 )
 def test_each_page_is_an_entry(tmp_path, file):
     pictures = pictures_of(tmp_path, {"cat/scan.tif": file})
