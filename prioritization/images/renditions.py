@@ -43,8 +43,8 @@ def rendition(
     pixels = decode_image(data, limits, at_least=min(wanted))
     picture = Image.fromarray(pixels)
     may_compress = max(size) <= EXACT_SIDE or pixels.size <= _BEST_PNG_RATIO * bounds.file_bytes
-    if fits and may_compress and is_allowed(file := _encoded(picture, "PNG")):
-        return file
+    if fits and may_compress and is_allowed(png := _encoded(picture, "PNG")):
+        return png
     return _jpeg_within(picture, wanted, bounds.file_bytes)
 
 
