@@ -110,7 +110,7 @@ def fit_images(
     pixels = np.empty((len(images), *target), np.uint8) if out is None else out
     for index, image in enumerate(images):
         fits = keeps_size and image.dtype == np.uint8 and image.shape in fitting
-        pixels[index] = (image if fits else fit_image(image, shape, spec)).reshape(target)
+        pixels[index] = (image if fits else _fit_one(image, shape, spec)).reshape(target)
     return pixels
 
 
@@ -137,10 +137,7 @@ def side_needed(shape: InputShape, spec: Spec) -> int | None:
     return max(_resized(1, 1, shape, spec))
 
 
-def fit_image(
-    image: np.ndarray, shape: InputShape, spec: Spec, frame: Frame | None = None
-) -> np.ndarray:
-    """`frame` is that of the full picture, if `image` is a reduced copy of it."""
+def _fit_one(image: np.ndarray, shape: InputShape, spec: Spec) -> np.ndarray:
     if image.ndim == 3 and image.shape[2] == 1:
         image = image[:, :, 0]
     is_picture = image.size > 0 and image.ndim >= 2 and image.shape[2:] in ((), (3,))
@@ -149,7 +146,15 @@ def fit_image(
             "An image must be a uint8 array of height x width, or height x width x 3, "
             f"not {image.dtype} of shape {image.shape}."
         )
-    picture = Image.fromarray(image).convert("L" if shape.channels == 1 else "RGB")
+    return fit_picture(Image.fromarray(image), shape, spec)
+
+
+def fit_picture(
+    picture: Image.Image, shape: InputShape, spec: Spec, frame: Frame | None = None
+) -> np.ndarray:
+    """`frame` is that of the full picture, if this one is a reduced copy of it."""
+    if picture.mode != (mode := "L" if shape.channels == 1 else "RGB"):
+        picture = picture.convert(mode)
     frame = frame or Frame(*picture.size)
     height, width = _resized(frame.height, frame.width, shape, spec)
     whole = math.floor if spec.crop_rounding == "down" else round

@@ -54,9 +54,18 @@ def decode_image(
     With `at_least`, it may be smaller by a whole factor, with a shorter side of at least that
     many pixels. A JPEG is then decoded several times faster.
     """
+    return _as_array(decode_picture(data, limits, at_least=at_least))
+
+
+def decode_picture(
+    data: bytes, limits: Limits = DEFAULT_LIMITS, *, at_least: int | None = None
+) -> Image.Image:
+    """As `decode_image`, in mode L or RGB. Copying a photograph costs as much as decoding it."""
     file, span = split_range(data)
     with damage_explained():
-        return _as_array(picture_of(open_file(file, limits).page(0, at_least), span, at_least))
+        picture = picture_of(open_file(file, limits).page(0, at_least), span, at_least)
+        picture.load()
+        return picture
 
 
 def decode_images(

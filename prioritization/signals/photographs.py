@@ -10,9 +10,9 @@ import torch
 from PIL import Image
 
 from prioritization.archives.limits import DEFAULT_LIMITS, Limits
-from prioritization.classifiers.preprocessing import fit_image, fit_images, side_needed
+from prioritization.classifiers.preprocessing import fit_images, fit_picture, side_needed
 from prioritization.classifiers.protocol import Classifier
-from prioritization.images.decoding import decode_image, map_decoder
+from prioritization.images.decoding import decode_image, decode_picture, map_decoder
 from prioritization.images.frames import Frame, frame_of
 from prioritization.signals.encoder_options import LARGE_SIDE
 from prioritization.signals.feeding import Group, host_pixels
@@ -80,8 +80,8 @@ class Fitter:
             return fit_images([decode_image(data, self._limits)], self._shape, self._spec)[0]
         key = (digest := _digest(data), self._recipe, "exact")
         if (pixels := KEPT.get(key)) is None:
-            image = decode_image(data, self._limits)
-            KEPT.put(key, pixels := fit_images([image], self._shape, self._spec)[0])
+            image = decode_picture(data, self._limits)
+            KEPT.put(key, pixels := self._fitted(image))
             _keep_for_encoder(digest, image)
         return pixels
 
@@ -91,15 +91,17 @@ class Fitter:
         key = (digest := _digest(data), self._recipe)
         pixels, risks = KEPT.get((*key, "reduced")), KEPT.get((*key, "risks"))
         if pixels is None or risks is None:
-            image = decode_image(data, self._limits, at_least=self._side)
-            pixels = fit_image(image, self._shape, self._spec, frame)
-            pixels = pixels.reshape(*pixels.shape[:2], -1)
+            image = decode_picture(data, self._limits, at_least=self._side)
+            pixels = self._fitted(image, frame)
             # Detail is what a reduced decode gets wrong: that which it drops, and the finest left.
             risks = np.array([len(data) / (frame.width * frame.height), _roughness(image)])
             KEPT.put((*key, "reduced"), pixels)
             KEPT.put((*key, "risks"), risks)
             _keep_for_encoder(digest, image)
         return pixels, risks
+
+    def _fitted(self, image: Image.Image, frame: Frame | None = None) -> np.ndarray:
+        return np.atleast_3d(fit_picture(image, self._shape, self._spec, frame))
 
     def _stacked(self, images: Sequence[np.ndarray]) -> torch.Tensor:
         pixels = host_pixels(self._classifier, len(images))
@@ -115,24 +117,24 @@ def for_encoder(files: Sequence[bytes], side: int, limits: Limits) -> list[np.nd
             return decode_image(data, limits)
         if side == LARGE_SIDE and (kept := KEPT.get(_digest(data))) is not None:
             return kept
-        return _square(decode_image(data, limits, at_least=max(_LEAST_SIDE, side)), side)
+        return _square(decode_picture(data, limits, at_least=max(_LEAST_SIDE, side)), side)
 
     return _for_each(picture, files)
 
 
-def _keep_for_encoder(digest: bytes, image: np.ndarray) -> None:
+def _keep_for_encoder(digest: bytes, image: Image.Image) -> None:
     if KEPT.get(digest) is None:
         KEPT.put(digest, _square(image, LARGE_SIDE))
 
 
-def _square(image: np.ndarray, side: int) -> np.ndarray:
-    picture = Image.fromarray(image)
-    return np.asarray(picture.resize((side, side), Image.Resampling.BICUBIC, reducing_gap=2))
+def _square(image: Image.Image, side: int) -> np.ndarray:
+    return np.asarray(image.resize((side, side), Image.Resampling.BICUBIC, reducing_gap=2))
 
 
-def _roughness(image: np.ndarray) -> float:
+def _roughness(image: Image.Image) -> float:
     """The mean step between neighbouring pixels, along some rows and some columns."""
-    lines = (image[::16], image[:, ::16].swapaxes(0, 1))
+    pixels = np.asarray(image)
+    lines = (pixels[::16], pixels[:, ::16].swapaxes(0, 1))
     return sum(float(np.abs(np.diff(each.astype(np.int16), axis=1)).mean()) for each in lines)
 
 

@@ -12,7 +12,7 @@ from prioritization.classifiers.architectures import LeNet5
 from prioritization.classifiers.preprocessing import InputShape, fit_images
 from prioritization.classifiers.spec import Spec
 from prioritization.classifiers.torch_backend import TorchClassifier
-from prioritization.images.decoding import decode_image
+from prioritization.images.decoding import decode_image, decode_picture
 from prioritization.signals import kept_pixels, photographs
 from prioritization.signals.encoder import Encoder
 from prioritization.signals.kept_pixels import KEPT
@@ -30,9 +30,9 @@ def decodes(monkeypatch):
 
     def counted(data, limits, at_least=None):
         counts["reduced" if at_least else "full"][data] += 1
-        return decode_image(data, limits, at_least=at_least)
+        return decode_picture(data, limits, at_least=at_least)
 
-    monkeypatch.setattr(photographs, "decode_image", counted)
+    monkeypatch.setattr(photographs, "decode_picture", counted)
     monkeypatch.setattr(photographs, "_LEAST_SIDE", 16)
     monkeypatch.setattr(photographs, "_LEAST_BYTES", 0)
     KEPT.clear()
