@@ -123,7 +123,9 @@ TEMPLATES = [
             "builtins": [
                 "django.templatetags.static",
                 "django.contrib.humanize.templatetags.humanize",
+                "labelapp.web.components",
                 "labelapp.web.form_tags",
+                "labelapp.web.navigation",
             ],
         },
     }

@@ -20,6 +20,7 @@ from prioritization.errors import InputError
 
 class Form(forms.Form):
     template_name = "parts/fields.html"
+    advanced: tuple[str, ...] = ()  # fields that are folded away, since their defaults mostly do
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(label_suffix="", **kwargs)

@@ -30,7 +30,7 @@ from prioritization.images.decoding import decode_image
 PAIRS = 10
 EXAMPLES = 24
 THUMBNAIL = (128, 128)
-_STYLES = ("css/site.css", "css/figures.css")
+_STYLES = ("css/tokens.css", "css/elements.css", "css/components.css", "css/figures.css")
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,23 @@
+// What the components of labelapp/web/components.py need beyond HTML.
+const MARGIN = 4;
+
+addEventListener("click", ({ target }) => {
+  const opener = target.closest?.("[data-opens]");
+  if (opener) document.getElementById(opener.dataset.opens).showModal();
+});
+
+// The browser can only point at a field that it refuses if that field is in view.
+addEventListener("invalid", ({ target }) => target.closest("details")?.setAttribute("open", ""), true);
+
+// A menu opens beside its button, on the side that has room. Toggle events do not bubble.
+addEventListener("toggle", ({ target: menu, newState }) => {
+  if (newState !== "open" || !menu.matches(".menu")) return;
+  const button = menu.previousElementSibling.getBoundingClientRect();
+  const fitsBelow = button.bottom + menu.offsetHeight + MARGIN < innerHeight;
+  const top = fitsBelow ? button.bottom + MARGIN : button.top - menu.offsetHeight - MARGIN;
+  Object.assign(menu.style, {
+    position: "absolute",
+    top: `${scrollY + Math.max(MARGIN, top)}px`,
+    left: `${Math.max(MARGIN, button.right - menu.offsetWidth)}px`,
+  });
+}, true);
