@@ -40,6 +40,7 @@ class Group:
 class Frame:
     groups: list[Group] = field(default_factory=list)
     crumbs: list[Link] = field(default_factory=list)
+    here: str = ""  # the last breadcrumb, if the page has a link of its own
 
 
 @register.simple_tag(takes_context=True)
@@ -50,26 +51,26 @@ def page_frame(context: template.Context) -> Frame | None:
         return None
     route = request.resolver_match.url_name if request.resolver_match else ""
     home = Link("Home", reverse("projects"), "house", route == "projects")
-    frame = Frame([Group("", [home])], [home])
+    frame = Frame([Group("", [home])], [] if home.is_current else [home])
     if rows := request_state.current().rows:
         _add_project(frame, request.user, rows[0], route)
     else:
         _add_site(frame, request.user, route)
-    # The last of the links that lead to this page from its project.
-    frame.crumbs += [
-        link
-        for group in frame.groups
-        for link in group.links
-        if link.is_current and link.href not in [crumb.href for crumb in frame.crumbs]
-    ][-1:]
-    frame.crumbs = [crumb for crumb in frame.crumbs if crumb.href != request.path]
+    current = [link for group in frame.groups for link in group.links if link.is_current]
+    for link in current[-1:]:
+        if link.href == request.path:
+            frame.here = link.text
+        else:
+            frame.crumbs.append(link)
     frame.groups = [group for group in frame.groups if group.links]
     return frame
 
 
 def _add_site(frame: Frame, user: User, route: str) -> None:
     projects = visible_projects(user)[:_PROJECTS_LISTED]
-    links = [Link(each.name, reverse("project", args=[each.pk]), "folder-open") for each in projects]
+    links = [
+        Link(each.name, reverse("project", args=[each.pk]), "folder-open") for each in projects
+    ]
     frame.groups.append(Group("Projects", links))
     if user.is_superuser:
         frame.groups.append(Group("Site", _links(SITE, None, Role.ADMIN, route)))
