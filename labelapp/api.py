@@ -35,6 +35,7 @@ for _module in (
     "features.people.member_api",
     "features.projects.api",
     "features.projects.class_api",
+    "features.names.api",
     "features.jobs.api",
     "features.pools.api",
     "features.classifiers.api",

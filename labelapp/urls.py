@@ -26,6 +26,7 @@ _FEATURES = (
     "explore",
     "exports",
     "jobs",
+    "names",
     "people",
     "pools",
     "projects",

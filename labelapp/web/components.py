@@ -9,7 +9,11 @@ from typing import Any
 from django import template
 from django.conf import settings
 from django.template.loader import render_to_string
+from django.urls import reverse
 from django.utils.safestring import SafeString, mark_safe
+
+from labelapp.core.projects.access import role_of
+from labelapp.workflows.renaming import Named, editable_name, project_of, role_to_rename
 
 register = template.Library()
 
@@ -27,6 +31,18 @@ def icon(name: str) -> SafeString:
 def heading(content: str, title: str, lede: str = "", level: int = 1) -> str:
     """A title, a line on what the page or section answers, and its actions."""
     return _component("heading", content=content, title=title, lede=lede, level=level)
+
+
+@register.simple_block_tag(takes_context=True)
+def named_heading(context: template.Context, content: str, row: Named, lede: str = "") -> str:
+    """The `heading` of a project, model, pool or queue. Those who may can rename it there."""
+    request, project, noun = context["request"], project_of(row), row._meta.verbose_name
+    values: dict[str, Any] = {"row": row, "noun": noun, "name": editable_name(row)}
+    role = role_of(request.user, project.pk) or 0
+    if role >= role_to_rename(type(row)) and not project.archived_at:
+        values["action"] = reverse(f"rename-{noun}", args=[row.pk])
+    name = render_to_string("components/name.html", values, request)
+    return _component("heading", content=content, name=name, lede=lede)
 
 
 @register.simple_block_tag
@@ -76,5 +92,5 @@ def capture(content: str) -> str:
     return content
 
 
-def _component(name: str, **values: Any) -> str:
+def _component(name: str, /, **values: Any) -> str:
     return render_to_string(f"components/{name}.html", values)

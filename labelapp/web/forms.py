@@ -136,7 +136,7 @@ def posted(request: HttpRequest) -> dict[str, Any]:
 
 class ByName(forms.ModelChoiceField):
     def label_from_instance(self, obj: Any) -> str:
-        return obj.name
+        return obj.title
 
 
 class ShareField(forms.FloatField):

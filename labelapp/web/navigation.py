@@ -83,8 +83,8 @@ def _add_project(frame: Frame, user: User, row: Any, route: str) -> None:
     frame.groups.append(Group(project.name, _links(PROJECT, project, role, route)))
     if subject := SUBJECTS.get("comparison" if _is_comparison(row) else row._meta.model_name):
         links = _links(subject, row, role, route)
-        frame.groups.append(Group(row.name, links))
-        frame.crumbs += [Link(row.name, link.href) for link in links[:1]]
+        frame.groups.append(Group(row.title, links))
+        frame.crumbs += [Link(row.title, link.href) for link in links[:1]]
     frame.groups.append(Group("Manage", _links(MANAGE, project, role, route), is_folded=True))
 
 

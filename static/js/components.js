@@ -6,6 +6,18 @@ addEventListener("click", ({ target }) => {
   if (opener) document.getElementById(opener.dataset.opens).showModal();
 });
 
+// A name's field takes the place of its title until it is saved, or given up.
+function editName(name, isEditing) {
+  const [title, pencil, form] = name.children;
+  title.hidden = pencil.hidden = isEditing;
+  form.hidden = !isEditing;
+  (isEditing ? form.elements.name : pencil).focus();
+  if (isEditing) form.elements.name.select();
+}
+addEventListener("click", ({ target }) => target.closest?.("[data-renames]") && editName(target.closest(".name"), true));
+addEventListener("reset", ({ target }) => target.matches(".name form") && editName(target.parentElement, false));
+addEventListener("keydown", ({ key, target }) => key === "Escape" && target.closest?.(".name form")?.reset());
+
 // The browser can only point at a field that it refuses if that field is in view.
 addEventListener("invalid", ({ target }) => target.closest("details")?.setAttribute("open", ""), true);
 

@@ -4,6 +4,7 @@ import numpy as np
 from django.db import models
 from django.utils import timezone
 
+from labelapp.base.titles import without_file_ending
 from labelapp.core.accounts.models import User
 from labelapp.core.jobs.models import Job
 from labelapp.core.pools.models import Pool
@@ -16,6 +17,7 @@ class ModelVersion(models.Model):
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="model_versions")
     name = models.CharField(max_length=200)
+    number = models.PositiveIntegerField()  # from 1 in each project, in the order of upload
     parent = models.ForeignKey("self", models.SET_NULL, null=True, related_name="children")
     file = models.CharField(max_length=255, blank=True)
     file_bytes = models.PositiveBigIntegerField()
@@ -33,6 +35,16 @@ class ModelVersion(models.Model):
 
     class Meta:
         verbose_name = "model"
+        constraints = [models.UniqueConstraint(fields=["project", "number"], name="unique_version")]
+
+    @property
+    def bare_name(self) -> str:
+        return without_file_ending(self.name)
+
+    @property
+    def title(self) -> str:
+        """As pages and messages show it. No other model of the project has the same."""
+        return f"{self.bare_name} (v{self.number})"
 
     @property
     def not_trained_on_labels(self) -> bool:

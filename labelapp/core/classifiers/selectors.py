@@ -1,10 +1,18 @@
-"""Reads the revision in force."""
+"""Reads a model's revision in force, and the next model's number."""
 
 from typing import Any
 
 from labelapp.base.errors import Conflict
+from labelapp.base.locks import lock_project
 from labelapp.core.classifiers.models import ModelVersion, Revision
 from labelapp.core.projects.classes import class_names
+
+
+def next_number(project_id: int) -> int:
+    """For a new model. It takes the project's lock, so store the model in the same transaction."""
+    lock_project(project_id)
+    numbers = ModelVersion.objects.filter(project_id=project_id).values_list("number", flat=True)
+    return max(numbers, default=0) + 1
 
 
 def loaded_revision(model: ModelVersion) -> Revision:

@@ -1,6 +1,7 @@
 from django.db import models
 
 from labelapp.base.image_urls import ImageUrls, image_urls
+from labelapp.base.titles import without_file_ending
 from labelapp.core.accounts.models import User
 from labelapp.core.jobs.models import Job
 from labelapp.core.projects.models import Project
@@ -88,6 +89,11 @@ class Pool(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
 
     objects = _Undeleted()
+
+    @property
+    def title(self) -> str:
+        """As pages and messages show it."""
+        return without_file_ending(self.name)
 
 
 class Segment(models.Model):

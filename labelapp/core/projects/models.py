@@ -16,6 +16,10 @@ class Project(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
     archived_at = models.DateTimeField(null=True)
 
+    @property
+    def title(self) -> str:
+        return self.name
+
 
 class Category(models.Model):
     """One of a project's classes. Labels point to its id, so they survive a new name."""

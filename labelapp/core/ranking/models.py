@@ -17,6 +17,7 @@ class Queue(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="queues")
     model = models.ForeignKey(ModelVersion, models.CASCADE, related_name="queues")
     pool = models.ForeignKey(Pool, models.CASCADE, related_name="queues")
+    given_name = models.CharField(max_length=200, blank=True, default="")
     kind = models.CharField(max_length=10, choices=Kind, default=Kind.RANKED)
     baseline = models.ForeignKey(ModelVersion, models.CASCADE, null=True, related_name="+")
     reference = models.ForeignKey(Pool, models.SET_NULL, null=True, related_name="+")
@@ -53,7 +54,13 @@ class Queue(models.Model):
     @property
     def name(self) -> str:
         against = f" against {self.baseline.name}" if self.baseline else ""
-        return f"{self.model.name}{against} on {self.pool.name}"
+        return self.given_name or f"{self.model.name}{against} on {self.pool.name}"
+
+    @property
+    def title(self) -> str:
+        """As pages and messages show it."""
+        against = f" against {self.baseline.title}" if self.baseline else ""
+        return self.given_name or f"{self.model.title}{against} on {self.pool.title}"
 
     @property
     def versions(self) -> tuple[ModelVersion, ModelVersion]:

@@ -27,6 +27,7 @@ router = Router(tags=["Models"])
 class ModelOut(Schema):
     id: int
     name: str
+    number: int
     hub_name: str | None
     parent: int | None
     children: list[int]
@@ -121,6 +122,7 @@ def get_model(request: SignedInRequest, model_id: int) -> ModelOut:
     out = ModelOut(
         id=model.pk,
         name=model.name,
+        number=model.number,
         hub_name=model.hub_name or None,
         parent=model.parent_id,
         children=list(model.children.order_by("id").values_list("pk", flat=True)),

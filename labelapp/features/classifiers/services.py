@@ -19,6 +19,7 @@ from labelapp.core.accounts.models import User
 from labelapp.core.classifiers.code_formats import require_code_allowed
 from labelapp.core.classifiers.models import ModelVersion
 from labelapp.core.classifiers.outputs import refuse_unknown_classes
+from labelapp.core.classifiers.selectors import next_number
 from labelapp.core.jobs.models import Step, Task
 from labelapp.core.jobs.services import start_job
 from labelapp.core.projects.models import Project
@@ -94,7 +95,7 @@ def _create(
 ) -> ModelVersion:
     if parent and parent.project_id != project.pk:
         raise InputError("A version's parent must be a model of the same project.")
-    name = clean_name(name, "A model's name")
+    name, number = clean_name(name, "A model's name"), next_number(project.pk)
     refuse_unknown_classes(project.pk, spec)
     job = start_job(
         project.pk,
@@ -105,7 +106,13 @@ def _create(
         spec=spec.stated(),
     )
     return ModelVersion.objects.create(
-        project=project, name=name, parent=parent, job=job, created_by=user, **columns
+        project=project,
+        name=name,
+        number=number,
+        parent=parent,
+        job=job,
+        created_by=user,
+        **columns,
     )
 
 

@@ -35,11 +35,5 @@ def spec_download(model: ModelVersion) -> JsonResponse:
     )
 
 
-def bare_name(model: ModelVersion) -> str:
-    """A model is often named after its file."""
-    stem, dot, ending = model.name.rpartition(".")
-    return stem if stem and dot + ending.lower() in _SUFFIXES else model.name
-
-
 def _safe_name(model: ModelVersion) -> str:
-    return re.sub(r"[^\w.]+", "-", bare_name(model))[:60].strip(".-") or "model"
+    return re.sub(r"[^\w.]+", "-", model.bare_name)[:60].strip(".-") or "model"

@@ -7,12 +7,11 @@ from labelapp.base.invisible import visible
 from labelapp.base.locks import lock_project
 from labelapp.core.accounts.models import User
 from labelapp.core.classifiers.models import ModelVersion
-from labelapp.core.classifiers.selectors import loaded_revision, with_present_classes
+from labelapp.core.classifiers.selectors import loaded_revision, next_number, with_present_classes
 from labelapp.core.jobs.models import Job, Step, Task
 from labelapp.core.jobs.services import start_job
 from labelapp.core.pools.models import Pool
 from labelapp.core.pools.selectors import pools_with_images
-from labelapp.features.compression.downloads import bare_name
 from labelapp.features.compression.models import Derivation
 from prioritization.compression.recipe import Recipe
 from prioritization.errors import InputError
@@ -28,7 +27,7 @@ def derive(
     """
     lock_project(parent.project_id)
     revision = loaded_revision(parent)
-    name = clean_name(name or visible(f"{bare_name(parent)[:160]} ({recipe})"), "A model's name")
+    name = clean_name(name or visible(f"{parent.bare_name[:160]} ({recipe})"), "A model's name")
     tasks = (Task.DERIVE_MODEL, Task.CHECK_MODEL)
     given = {"spec": with_present_classes(revision, revision.stated)}
     steps = [
@@ -41,6 +40,7 @@ def derive(
     model = ModelVersion.objects.create(
         project=parent.project,
         name=name,
+        number=next_number(parent.project_id),
         parent=parent,
         file_bytes=0,
         job=job,

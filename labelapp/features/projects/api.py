@@ -6,11 +6,12 @@ from ninja import Field, Router, Schema
 from labelapp.core.projects.access import projects_of, require_site_admin
 from labelapp.core.projects.classes import class_names
 from labelapp.core.projects.models import Project, Role
-from labelapp.features.projects.services import create_project, rename_project, set_archived
+from labelapp.features.projects.services import create_project, set_archived
 from labelapp.web.access import fetch
 from labelapp.web.authentication import checked_by, needs
 from labelapp.web.requests import SignedInRequest
 from labelapp.web.schemas import LongList
+from labelapp.workflows.renaming import rename
 
 router = Router(tags=["Projects"])
 
@@ -55,7 +56,7 @@ def get_project(request: SignedInRequest, project_id: int) -> Project:
 def edit_project(request: SignedInRequest, project_id: int, body: ProjectChange) -> Project:
     """Admins only."""
     project = fetch(request.user, Project, project_id, Role.ADMIN)
-    rename_project(request.user, project, body.name)
+    rename(request.user, project, body.name)
     return project
 
 

@@ -26,13 +26,6 @@ def create_project(user: User, name: str, classes: Sequence[str] = ()) -> Projec
 
 
 @transaction.atomic
-def rename_project(user: User, project: Project, name: str) -> None:
-    former, project.name = project.name, clean_name(name, "A project's name")
-    project.save(update_fields=["name"])
-    record(user, "Renamed the project", f"{former} → {project.name}", project)
-
-
-@transaction.atomic
 def set_archived(user: User, project: Project, is_archived: bool) -> None:
     lock_project(project.pk)
     project.archived_at = (project.archived_at or timezone.now()) if is_archived else None

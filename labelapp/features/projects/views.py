@@ -20,6 +20,7 @@ from labelapp.web.access import fetch
 from labelapp.web.forms import Form, edit_page, form_page, posted
 from labelapp.web.pages import project_context
 from labelapp.web.requests import SignedInRequest
+from labelapp.workflows.renaming import rename
 from prioritization.errors import InputError
 from prioritization.exchange.class_lists import read_classes
 from prioritization.exchange.typed_classes import as_typed, typed_classes
@@ -104,7 +105,7 @@ def project_settings(request: SignedInRequest, pk: int) -> HttpResponse:
     project = fetch(request.user, Project, pk, Role.ADMIN)
 
     def save(values: dict[str, Any]) -> str:
-        services.rename_project(request.user, project, values["name"])
+        rename(request.user, project, values["name"])
         return reverse("project", args=[pk])
 
     def make_form(**sent: Any) -> NameForm:

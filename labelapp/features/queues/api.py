@@ -39,6 +39,7 @@ class NewQueue(Schema):
 
 class QueueOut(Schema):
     id: int
+    name: str
     model: int
     pool: int
     baseline: int | None
@@ -91,6 +92,7 @@ def get_queue(request: SignedInRequest, queue_id: int) -> QueueOut:
     queue = fetch(request.user, Queue, queue_id)
     return QueueOut(
         id=queue.pk,
+        name=queue.name,
         model=queue.model_id,
         pool=queue.pool_id,
         baseline=queue.baseline_id,

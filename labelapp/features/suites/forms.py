@@ -9,13 +9,6 @@ from labelapp.features.suites.models import Change
 from labelapp.web.forms import ByName, Form
 
 
-class ByNameAndId(forms.ModelChoiceField):
-    """Versions that a pipeline uploads tend to share a name."""
-
-    def label_from_instance(self, obj: Any) -> str:
-        return f"{obj.name} (model {obj.pk})"
-
-
 class FreezeForm(Form):
     name = forms.CharField(max_length=200)
 
@@ -23,7 +16,7 @@ class FreezeForm(Form):
         super().__init__(**kwargs)
         pools = pools_with_images(project)
         self.fields["pool"] = ByName(pools, empty_label=None)
-        self.fields["bugs_of"] = ByNameAndId(
+        self.fields["bugs_of"] = ByName(
             project.model_versions.filter(queues__isnull=False).distinct().order_by("-id"),
             required=False,
             empty_label="Every settled label",
@@ -37,8 +30,8 @@ class RunForm(Form):
     def __init__(self, project: Project, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.models = project.model_versions.filter(job__state__in=USABLE).order_by("-id")
-        self.fields["model"] = ByNameAndId(self.models, empty_label=None)
-        self.fields["baseline"] = ByNameAndId(
+        self.fields["model"] = ByName(self.models, empty_label=None)
+        self.fields["baseline"] = ByName(
             self.models, required=False, empty_label="Its parent, if it has one"
         )
 

@@ -30,6 +30,7 @@ LEADS_QUEUE = {"method": "auto", "audit_share": 5}
 SETTINGS = {"state": "paused", "audit_share": 5, "second_share": 0, "gold_share": 0}
 COMPARED = {"old": "{model}", "new": "{version}", "pool": "{labelled_pool}"}
 VERIFIED = {"mode": "radius", "count": 1, "seed": 0, "seconds": 1}
+RENAMED_BY_LEADS = ("model", "pool", "queue")
 DELETABLE = ("project", "queue", "model", "pool", "suite")
 
 # These alone may tell an annotator a prediction.
@@ -65,6 +66,7 @@ CALLS = [
     api(SITE_ADMIN, "POST /projects", name="New", classes=["a", "b"]),
     api(ANNOTATOR, "GET /projects/{project}"),
     api(ADMIN, "PATCH /projects/{project}", name="New"),
+    *(api(LEAD, f"PUT /{noun}s/{{{noun}}}/name", name="New") for noun in RENAMED_BY_LEADS),
     api(ADMIN, "POST /projects/{project}/archive"),
     api(ADMIN, "POST /projects/{project}/restore"),
     api(ANNOTATOR, "GET /projects/{project}/classes"),
@@ -222,6 +224,8 @@ PAGES = [
     *form(SITE_ADMIN, "/projects/new/", name="New", classes="a,b"),
     page(ANNOTATOR, "/projects/{project}/"),
     *form(ADMIN, "/projects/{project}/settings/", name="New"),
+    button(ADMIN, "/projects/{project}/rename/", name="New"),
+    *(button(LEAD, f"/{noun}s/{{{noun}}}/rename/", name="New") for noun in RENAMED_BY_LEADS),
     button(ADMIN, "/projects/{project}/archive/"),
     page(ANNOTATOR, "/projects/{project}/classes/"),
     button(ADMIN, "/projects/{project}/classes/", name="fish"),

@@ -1,0 +1,1 @@
+"""Renaming projects, models, pools and queues."""
