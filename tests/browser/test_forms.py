@@ -35,9 +35,9 @@ def test_forms_act_once_and_ask_before_anything_is_lost(server, page, open_page,
     push(page, "Upload")
     expect(page.get_by_text("The connection broke")).to_be_visible()
     push(page, "Upload")
-    expect(page.get_by_role("heading", name="pool.zip")).to_be_visible()
+    expect(page.get_by_role("heading", name="pool")).to_be_visible()
     page.goto(f"/projects/{project}/")
-    expect(page.get_by_role("link", name="pool.zip", exact=True)).to_have_count(2)
+    expect(page.get_by_role("link", name="pool", exact=True)).to_have_count(2)
 
     other = open_page(storage_state=page.context.storage_state())
     for each in (page, other):

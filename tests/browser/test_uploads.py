@@ -139,7 +139,7 @@ def test_a_chosen_folder_joins_a_live_pool_and_its_ranking(page, server, tmp_pat
     project, queue = small_queue(server, tmp_path, method="deepgini")
     write_files(tmp_path, {f"more/{n}.png": encoded(noise(12, 12, seed=n)) for n in range(3)})
     sign_in(page, then=f"/projects/{project}/")
-    page.get_by_role("link", name="pool.zip", exact=True).click()
+    page.get_by_role("link", name="pool", exact=True).click()
     page.get_by_role("link", name="Add images").click()
     with page.expect_file_chooser() as chooser:
         page.get_by_role("button", name="Choose a folder").click()

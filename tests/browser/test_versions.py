@@ -27,7 +27,7 @@ def test_a_lead_uploads_compares_and_switches_under_an_open_desk(open_page, serv
     )
     snap(page, "versions-upload")
     page.get_by_role("button", name="Upload").click()
-    expect(page.locator("#lineage")).to_contain_text("model.onnx")
+    expect(page.locator("#lineage")).to_contain_text("model (v1)")
     expect(page.get_by_role("button", name="Try on")).to_be_visible()
     snap(page, "versions-model")
     page.get_by_role("button", name="Try on").click()

@@ -50,7 +50,7 @@ def request_survey(queue: Queue) -> Job:
     if not (survey.job and survey.job.is_active):
         # A retrain that is waiting goes first.
         step = Step(task=Task.SURVEY_QUEUE, turn=1)
-        title = f"Map and group the bugs of {queue.name}"
+        title = f"Map and group the bugs of {queue.title}"
         survey.job = start_job(queue.project_id, title, [step], queue_id=queue.pk)
         survey.save(update_fields=["job"])
     return survey.job

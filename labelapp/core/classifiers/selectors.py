@@ -17,7 +17,7 @@ def next_number(project_id: int) -> int:
 
 def loaded_revision(model: ModelVersion) -> Revision:
     if (revision := model.revision) is None:
-        raise Conflict(f"{model.name} has not loaded.")
+        raise Conflict(f"{model.title} has not loaded.")
     return revision
 
 

@@ -40,7 +40,7 @@ def request_retrain(queue: Queue, *, after_scoring: bool = True) -> Job:
     if job is None or job.state != Job.State.QUEUED or waits:
         job = start_job(
             queue.project_id,
-            f"Retrain {queue.name}",
+            f"Retrain {queue.title}",
             [ranking_step(queue), *_new_peer_steps(queue)],
             waits_for=[queue.job] if waits else [],
         )

@@ -38,7 +38,7 @@ def add_images(user: User, pool: Pool, upload: Source, *, with_labels: bool = Tr
     check_may_add(user, pool)
     with _stored(upload) as source, transaction.atomic():
         lock_project(pool.project_id)
-        return _start_segment(user, pool, f"Add images to {pool.name}", source, with_labels)
+        return _start_segment(user, pool, f"Add images to {pool.title}", source, with_labels)
 
 
 def may_add(user: User, pool: Pool) -> bool:

@@ -19,5 +19,5 @@ def failure_notices(queue: Queue, ranker: Ranker | None) -> list[str]:
         if len(failed := np.flatnonzero(predicted == NO_PREDICTION)):
             first = pool_entries(queue.pool).filter(index__in=failed[:MOST_FAILURES_NAMED].tolist())
             names = list(first.order_by("index").values_list("file_name", flat=True))
-            notices.append(failure_warning(model.name, names, len(failed)))
+            notices.append(failure_warning(model.title, names, len(failed)))
     return notices

@@ -19,7 +19,7 @@ from labelapp.workflows.queues.services import create_queue
 def check_of(model: ModelVersion, pool_id: int) -> Check:
     if check := model.checks.filter(pool_id=pool_id).defer("trial").first():
         return check
-    raise Http404(f"{model.name} has not been checked on pool {pool_id}.")
+    raise Http404(f"{model.title} has not been checked on pool {pool_id}.")
 
 
 @repeatable

@@ -111,7 +111,7 @@ def _fixes(found: Report, revision: Revision) -> dict[str, Any]:
 def _loaded(request: SignedInRequest, pk: int, role: Role) -> tuple[ModelVersion, Revision]:
     model = fetch(request.user, ModelVersion, pk, role)
     if (revision := model.revision) is None:
-        raise Http404(f"{model.name} has not loaded.")
+        raise Http404(f"{model.title} has not loaded.")
     return model, revision
 
 

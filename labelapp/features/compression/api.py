@@ -53,7 +53,7 @@ def get_derivation(request: SignedInRequest, model_id: int) -> DerivationOut:
     """
     model = fetch(request.user, ModelVersion, model_id)
     if (derivation := derivation_of(model)) is None:
-        raise Http404(f"{model.name} is not a pruned or int8 version of another model.")
+        raise Http404(f"{model.title} is not a pruned or int8 version of another model.")
     return figures_of(derivation)
 
 

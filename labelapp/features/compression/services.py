@@ -56,11 +56,11 @@ def request_agreement(model: ModelVersion, pool: Pool) -> Job:
     lock_project(model.project_id)
     derivation = Derivation.objects.filter(model=model).first()
     if derivation is None:
-        raise InputError(f"{model.name} is not a pruned or int8 version of another model.")
+        raise InputError(f"{model.title} is not a pruned or int8 version of another model.")
     if model.parent is None:
-        raise Conflict(f"The model that {model.name} was made from has been deleted.")
+        raise Conflict(f"The model that {model.title} was made from has been deleted.")
     loaded_revision(model)
-    title = f"Measure the agreement of {model.name} with its parent on {pool.name}"
+    title = f"Measure the agreement of {model.title} with its parent on {pool.title}"
     steps = [_measuring_step(model, pool)]
     derivation.measuring_job = start_job(model.project_id, title, steps, model_id=model.pk)
     derivation.save(update_fields=["measuring_job"])
@@ -71,6 +71,6 @@ def _measuring_step(model: ModelVersion, pool: Pool) -> Step:
     if pool.project_id != model.project_id:
         raise InputError("The model and the pool must belong to one project.")
     if not pool.size:
-        raise Conflict(f"{pool.name} has no images yet.")
+        raise Conflict(f"{pool.title} has no images yet.")
     # Not `pool_id`, which declares a need: deleting the pool would cancel the new version's job.
     return Step(task=Task.MEASURE_AGREEMENT, arguments={"on": pool.pk}, weight=1, turn=1)

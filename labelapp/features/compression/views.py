@@ -21,7 +21,7 @@ def new_derived_model(request: SignedInRequest, pk: int) -> HttpResponse:
         recipe = Recipe(values["prune_percent"] or 0, values["int8"])
         return reverse("model", args=[derive(request.user, parent, recipe, values["name"]).pk])
 
-    form, title = RecipeForm(**posted(request)), f"Make a smaller version of {parent.name}"
+    form, title = RecipeForm(**posted(request)), f"Make a smaller version of {parent.title}"
     return form_page(request, form, save, project=parent.project, title=title, action="Make it")
 
 

@@ -78,7 +78,9 @@ def _request_next(queue: Queue) -> None:
     last = Job.objects.filter(pk__in=own.values("job")).first()
     if last is None or not last.is_active:
         step = Step(task=Task.REFRESH_DASHBOARD, arguments={"queue_id": queue.pk})
-        own.update(job=start_job(queue.project_id, f"Update the dashboard of {queue.name}", [step]))
+        own.update(
+            job=start_job(queue.project_id, f"Update the dashboard of {queue.title}", [step])
+        )
         if last:
             last.delete()  # or they would fill the list of jobs
 

@@ -85,7 +85,7 @@ def _note(method: str, queue: Queue, inputs: Inputs) -> str:
     """What the method had, or lacked, beside the labels that it chose."""
     notes = []
     if METHODS[method].learns and queue.reference:
-        notes.append(f"Also learnt from the reference set {queue.reference.name}.")
+        notes.append(f"Also learnt from the reference set {queue.reference.title}.")
     elif METHODS[method].needs_labels:
         notes.append("No reference set: DeepGini stood in until it could learn.")
     if method == "auto" and inputs.peers:

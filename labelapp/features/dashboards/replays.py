@@ -77,7 +77,7 @@ def start_replay(queue: Queue, methods: Sequence[str], budget: int) -> Job:
         raise Conflict("A replay of this queue is running. Wait for it, or cancel its job.")
     assert queue.ranker
     step = Step(task=Task.PLAN_REPLAY)
-    job = start_job(queue.project_id, f"Replay {queue.name}", [step])
+    job = start_job(queue.project_id, f"Replay {queue.title}", [step])
     Replay.objects.create(
         queue=queue,
         ranker=queue.ranker,

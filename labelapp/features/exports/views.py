@@ -36,7 +36,7 @@ def _page(request: SignedInRequest, source: Pool | Queue, **context: object) -> 
     context |= {
         "project": source.project,
         "pool": snapshot.pool,
-        "title": source.name,
+        "title": source.title,
         "scopes": [(scope, count, _SCOPE_HINTS[scope]) for scope, count in counts.items()],
         "first_scope": next((scope for scope, count in counts.items() if count), None),
         "formats": FORMATS.values(),

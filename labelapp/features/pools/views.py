@@ -58,7 +58,7 @@ def new_images(request: SignedInRequest, pk: int) -> HttpResponse:
         return reverse("pool", args=[pk])
 
     form = ImagesForm(is_lead(request.user, pool.project_id), **posted(request))
-    context = {"project": pool.project, "title": f"Add images to {pool.name}", "action": "Add"}
+    context = {"project": pool.project, "title": f"Add images to {pool.title}", "action": "Add"}
     return form_page(request, form, save, "pools/new_images.html", **context)
 
 
@@ -70,7 +70,7 @@ def new_labels(request: SignedInRequest, pk: int) -> HttpResponse:
         upload_labels(request.user, pool, values["file"], values.get("segment"))
         return reverse("pool", args=[pk])
 
-    form, title = LabelsForm(pool, **posted(request)), f"Import labels into {pool.name}"
+    form, title = LabelsForm(pool, **posted(request)), f"Import labels into {pool.title}"
     return form_page(request, form, save, project=pool.project, title=title, action="Import")
 
 

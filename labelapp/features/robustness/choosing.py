@@ -41,7 +41,7 @@ def _named(pool: Pool, choice: Choice) -> tuple[list[int], str]:
     rows = list(named.values_list("file_name", "image", "id"))
     if missing := sorted(set(choice.file_names) - {name for name, _, _ in rows}):
         more = f", nor {len(missing) - 1:,} more of these" if missing[1:] else ""
-        raise InputError(f"{pool.name} has no labelled image named {missing[0]!r}{more}.")
+        raise InputError(f"{pool.title} has no labelled image named {missing[0]!r}{more}.")
     return list({image: entry for _, image, entry in rows}.values()), "chosen by name"
 
 
@@ -56,7 +56,9 @@ def _sampled(pool: Pool, choice: Choice, chance: random.Random) -> tuple[list[in
     for category, image, entry in labelled.values_list("image__label__category", "image", "id"):
         groups[category if choice.per_class else None][image] = entry
     if not groups:
-        raise InputError(f"{pool.name} has no labelled image{among}. Label some, or import labels.")
+        raise InputError(
+            f"{pool.title} has no labelled image{among}. Label some, or import labels."
+        )
     entries = [
         entry
         for group in groups.values()

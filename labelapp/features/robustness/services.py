@@ -86,7 +86,7 @@ def checks_of(model: ModelVersion) -> list[RobustnessCheck]:
 def reverify(user: User, model: ModelVersion) -> list[RobustnessCheck]:
     lock_project(model.project_id)
     if model.parent is None:
-        raise Conflict(f"{model.name} is not a version of another model.")
+        raise Conflict(f"{model.title} is not a version of another model.")
     oldest_first = reversed(checks_to_reverify(model))
     started = [_repeat(user, each, model, parent=each) for each in oldest_first]
     if not started:
@@ -173,4 +173,4 @@ def _start_job(model: ModelVersion, pool: Pool, positions: Iterable[int], second
         )
         for turn, position in enumerate(sorted(positions))
     ]
-    return start_job(model.project_id, f"Verify {model.name} on {pool.name}", [first, *steps])
+    return start_job(model.project_id, f"Verify {model.title} on {pool.title}", [first, *steps])

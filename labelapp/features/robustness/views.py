@@ -29,7 +29,7 @@ def new_check(request: SignedInRequest, pk: int) -> HttpResponse:
         check = services.start_check(request.user, model, values["pool"], form.choice(), **settings)
         return reverse("robustness-check", args=[check.pk])
 
-    context = {"title": f"Check the robustness of {model.name}", "action": "Start the check"}
+    context = {"title": f"Check the robustness of {model.title}", "action": "Start the check"}
     return form_page(request, form, save, "robustness/new.html", project=model.project, **context)
 
 

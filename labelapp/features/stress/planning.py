@@ -44,7 +44,7 @@ def _draw_sources(recipe: Recipe) -> list[int]:
     entries = list(dict(known.order_by("index").values_list("image", "id")).values())
     if not entries:
         raise InputError(
-            f"No image of {source.name} is labelled with a class of {model.name}. "
+            f"No image of {source.title} is labelled with a class of {model.title}. "
             "Label some, or import their labels, and try again."
         )
     return random.Random(0).sample(entries, min(recipe.max_images, len(entries)))

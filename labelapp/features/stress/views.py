@@ -74,6 +74,6 @@ def new_stress_pool(request: SignedInRequest, pk: int) -> HttpResponse:
         project=source.project,
         source=source,
         labelled=labelled_entries(source).filter(image__label__category__isnull=False).count(),
-        title=f"Make a stress pool from {source.name}",
+        title=f"Make a stress pool from {source.title}",
         action="Make the pool",
     )

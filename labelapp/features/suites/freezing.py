@@ -30,12 +30,12 @@ def freeze(user: User, pool: Pool, name: str, *, bugs_of: ModelVersion | None = 
     columns = ("index", "file_name", "image", "image__label__category")
     rows = list(labelled_entries(pool).order_by("index").values_list(*columns))
     if not rows:
-        raise Conflict(f"{pool.name} has no settled label to freeze. Label some of its images.")
+        raise Conflict(f"{pool.title} has no settled label to freeze. Label some of its images.")
     if bugs_of:
         predicted = _predictions(bugs_of, pool)
         rows = [row for row in rows if is_bug(row[-1] or NO_CLASS, predicted[row[0]])]
         if not rows:
-            raise Conflict(f"{bugs_of.name} has no known bug in {pool.name} to freeze.")
+            raise Conflict(f"{bugs_of.title} has no known bug in {pool.title} to freeze.")
     suite = Suite(
         project_id=pool.project_id,
         name=name,
@@ -79,6 +79,6 @@ def _predictions(model: ModelVersion, pool: Pool) -> np.ndarray:
         if queue.ranker and len(predicted := predicted_classes(queue.ranker)) >= pool.size:
             return predicted
     raise Conflict(
-        f"{model.name} has not been scored on all of {pool.name}, so its bugs are not known. "
+        f"{model.title} has not been scored on all of {pool.title}, so its bugs are not known. "
         "Start a queue for the two, or wait until theirs has opened."
     )

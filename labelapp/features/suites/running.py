@@ -30,7 +30,7 @@ def start_run(
     if any(each.project_id != suite.project_id for each in models):
         raise InputError("The models and the suite must belong to one project.")
     if baseline == model:
-        raise InputError(f"{model.name} cannot be its own baseline. Choose another version.")
+        raise InputError(f"{model.title} cannot be its own baseline. Choose another version.")
     refuse_failed_inputs([each.job for each in models])
     run = SuiteRun(
         project_id=suite.project_id,

@@ -176,7 +176,7 @@ def _notes(queue: Queue, ranker: Ranker, scored: int) -> list[str]:
     for revision in (ranker.baseline_revision, ranker.revision):
         if revision and revision != revision.model.revision:
             notes.append(
-                f"The figures are for the earlier spec of {revision.model.name} until the new one "
+                f"The figures are for the earlier spec of {revision.model.title} until the new one "
                 "is scored."
             )
     return notes

@@ -56,9 +56,9 @@ def _refuse_misfits(source: Queue, target: Queue) -> None:
     if source.is_comparison or target.is_comparison:
         raise InputError("A disagreement queue runs beside the others: open or pause it instead.")
     if successor := settings_of(source).successor:
-        raise Conflict(f"This queue's annotators have moved already, to {successor.name}.")
+        raise Conflict(f"This queue's annotators have moved already, to {successor.title}.")
     if _scored(target) < max(_scored(source), 1):
-        raise Conflict(f"{target.name} has not been scored yet. Switch once it has opened.")
+        raise Conflict(f"{target.title} has not been scored yet. Switch once it has opened.")
 
 
 def _scored(queue: Queue) -> int:

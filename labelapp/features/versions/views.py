@@ -125,6 +125,6 @@ def switch_queue(request: SignedInRequest, pk: int, target_id: int) -> HttpRespo
     source, target = (fetch(request.user, Queue, each, Role.LEAD) for each in (pk, target_id))
     with refusal_shown(request):
         switch(request.user, source, target)
-        messages.success(request, f"Annotators now work on {target.name}, also at open desks.")
+        messages.success(request, f"Annotators now work on {target.title}, also at open desks.")
         return redirect("queue-versions", target.pk)
     return redirect("queue-versions", source.pk)

@@ -57,7 +57,7 @@ def consequences(target: Deletable) -> Consequences:
     left = QueueSettings.objects.filter(successor__in=queues).exclude(queue__in=queues)
     for each in left.select_related("queue__model", "queue__pool").order_by("queue"):
         stays.append(
-            f"The queue {each.queue.name}, closed since a switch. "
+            f"The queue {each.queue.title}, closed since a switch. "
             "Switch back first, to keep its annotators working."
         )
     if isinstance(target, ModelVersion) and (later := target.children.count()):
@@ -65,7 +65,7 @@ def consequences(target: Deletable) -> Consequences:
     if isinstance(target, Pool):
         stays.append("Images that are in another pool, or have an answer or a note.")
         for queue in Queue.objects.filter(reference=target):
-            stays.append(f"The queue {queue.name}, which loses its reference set.")
+            stays.append(f"The queue {queue.title}, which loses its reference set.")
     return Consequences(target.name, goes, stays)
 
 
@@ -103,7 +103,7 @@ def _of_part(target: Queue | ModelVersion | Pool, queues: QuerySet[Queue]) -> li
         if checks := RobustnessCheck.objects.filter(**{key: target}).count():
             goes.append(f"Its {_count(checks, 'robustness check')}, with every verdict.")
     return goes + [
-        f"The queue {queue.name}, with its "
+        f"The queue {queue.title}, with its "
         + ("settings" if queue.is_comparison else "ranking, settings, dashboard")
         + " and order served."
         for queue in queues.select_related("model", "pool").order_by("id")

@@ -49,7 +49,7 @@ def label_jobs(project_id: int) -> QuerySet[Job]:
 def upload_labels(user: User, pool: Pool, upload: File, segment: Scope = None) -> Job:
     refuse_failed_inputs([first_job(pool)])
     if isinstance(segment, int) and not pool.segments.filter(pk=segment).exists():
-        raise InputError(f"{pool.name} has no segment {segment}.")
+        raise InputError(f"{pool.title} has no segment {segment}.")
     with files.deleted_on_error() as written:
         written.append(files.save_upload(upload))
         return start_label_job(
@@ -64,7 +64,7 @@ def start_label_job(user: User, pool: Pool, task: Task, **arguments: Any) -> Job
     earlier = label_jobs(pool.project_id).filter(state__in=Job.ACTIVE)
     return start_job(
         pool.project_id,
-        f"Import labels into {pool.name}",
+        f"Import labels into {pool.title}",
         [Step(task=task)],
         waits_for=[*running_imports(pool), *earlier],
         cleanup=Task.DISCARD_LABEL_FILE,

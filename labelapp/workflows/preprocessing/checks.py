@@ -32,7 +32,7 @@ def request_check(model: ModelVersion, pool: Pool, *, is_awaited: bool = False) 
     # A job that has started has already read the spec and the labels.
     if check.job is None or check.job.state != Job.State.QUEUED:
         step = Step(task=Task.CHECK_PREPROCESSING, turn=1 if is_awaited else BACKGROUND_TURN)
-        title = f"Check the preprocessing of {model.name} on {pool.name}"
+        title = f"Check the preprocessing of {model.title} on {pool.title}"
         unopened = Queue.objects.filter(Q(model=model) | Q(baseline=model), pool=pool, ranker=None)
         inputs = [model.job, first_job(pool), *(x.job for x in unopened.select_related("job"))]
         check.job = start_job(model.project_id, title, [step], waits_for=inputs)

@@ -32,7 +32,7 @@ def _comparison_notices(queue: Queue) -> list[str]:
     """A wrong spec of the old version misleads as much as one of the new."""
     models = (each for each in (queue.baseline, queue.model) if each)
     return [
-        f"{model.name}: {warning}"
+        f"{model.title}: {warning}"
         for model in models
         if (revision := model.revision)
         for warning in _spec_warnings(revision, queue.pool)

@@ -109,7 +109,9 @@ def _start_scoring(
     model: ModelVersion, baseline: ModelVersion | None, pool: Pool, inputs: list[Job]
 ) -> Job:
     step = Step(task=Task.PLAN_SCORING)
-    title = f"Score {pool.name} with {model.name}" + (f" and {baseline.name}" if baseline else "")
+    title = f"Score {pool.title} with {model.title}" + (
+        f" and {baseline.title}" if baseline else ""
+    )
     return start_job(model.project_id, title, [step], waits_for=inputs)
 
 

@@ -112,7 +112,7 @@ def _peer_chunks(queue: Queue, peers: list[Peer]) -> Iterator[Step]:
     for peer in peers:
         model = peer.revision.model
         pools = [pool for pool in queue.scored_pools if pool.pk not in peer.stages]
-        warning = f"The ranking does without the predictions of {model.name} (model {model.pk})."
+        warning = f"The ranking does without the predictions of {model.title}."
         yield from missing_chunks(peer.revision, pools, PREDICTED, warning)
 
 

@@ -90,7 +90,7 @@ def _inherit(first: Revision, parent: Revision) -> None:
     first.description["inherited"] = list(inherited)
     if unfit := [key for key in (candidates[0] if candidates else {}) if key not in inherited]:
         first.description["warnings"].append(
-            f"The spec of {parent.model.name} does not fit this model, so these keys were left "
+            f"The spec of {parent.model.title} does not fit this model, so these keys were left "
             f"out: {', '.join(unfit)}. Correct the spec if it needs them."
         )
 

@@ -38,7 +38,7 @@ def change_mapping(
     lock_project(model.project_id)
     model.refresh_from_db()
     if (proposed := proposed_mapping(model)) is None:
-        raise Conflict(f"{model.name} is not waiting for a mapping of its classes.")
+        raise Conflict(f"{model.title} is not waiting for a mapping of its classes.")
     if unknown := values.keys() - proposed.keys():
         raise InputError(f"The model has no output named {min(unknown)!r}.")
     chosen = {name: each for name, each in (proposed | dict(values)).items() if each is not None}

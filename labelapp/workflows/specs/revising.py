@@ -47,7 +47,7 @@ def revise(
         raise InputError("That changes nothing in the spec.")
     model.revising_job = start_job(
         model.project_id,
-        f"Correct the spec of {model.name}",
+        f"Correct the spec of {model.title}",
         [Step(task=Task.CHECK_REVISION)],
         spec=given,
         number=current.number + 1,
@@ -61,7 +61,7 @@ def revise(
 def _revision_to_change(model: ModelVersion, based_on: int | None) -> Revision:
     current = model.revision
     if current is None or model.job.is_active:
-        raise Conflict(f"{model.name} has not loaded, so it has no spec to correct.")
+        raise Conflict(f"{model.title} has not loaded, so it has no spec to correct.")
     if model.revising_job and model.revising_job.is_active:
         raise Conflict("Another correction is being tried. Wait for it to end.")
     if based_on not in (None, current.number):

@@ -135,7 +135,7 @@ def test_deleting_a_parent_deletes_no_label_and_leaves_its_child_at_work(site, t
     assert "Switch back" in " ".join(site.admin.get(f"/models/{new.model}/delete")["stays"])
     told = site.admin.post(f"/models/{old.model}/delete", confirm="model.onnx")
     drain()
-    assert "v2 against model.onnx" in " ".join(told["goes"])
+    assert "v2 (v2) against model (v1)" in " ".join(told["goes"])
     assert "1 later version" in " ".join(told["stays"])
     assert (len(labels), new.exported_labels(), Answer.objects.count()) == (7, labels, answers)
     assert set(Queue.objects.values_list("pk", flat=True)) == {new.id, kept["id"]}

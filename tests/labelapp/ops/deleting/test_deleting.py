@@ -135,7 +135,7 @@ def test_a_large_pool_or_project_is_gone_at_once_and_erased_in_batches(site, des
     delete(site, "pool", desk.pool)
     assert Entry.objects.count() == 9
     site.admin.get(f"/pools/{desk.pool}", expect=404)
-    assert "pool.zip" not in site.admin.browser.get(f"/projects/{site.project}/").text
+    assert ">pool<" not in site.admin.browser.get(f"/projects/{site.project}/").text
     again = site.add_queue(model=desk.model)  # the same images, meanwhile
     periodic.erase_deleted()
     assert (Entry.objects.count(), history(), len(again.label(12))) == (12, before, 10)
