@@ -118,6 +118,7 @@ TEMPLATES = [
             ],
             "libraries": {
                 "explore": "labelapp.features.explore.templatetags.explore",
+                "gold": "labelapp.features.quality.gold_button",
                 "versions": "labelapp.features.versions.templatetags.versions",
             },
             "builtins": [

@@ -1,6 +1,6 @@
 """The gold images that a lead names, beside those that reviews and imports supply."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 
 from django.db import transaction
 
@@ -27,7 +27,7 @@ def usable_gold(queue: Queue) -> int:
 
 
 @transaction.atomic
-def choose_gold(user: User, queue: Queue, file_names: Sequence[str]) -> None:
+def choose_gold(user: User, queue: Queue, file_names: Collection[str]) -> None:
     """Replaces the earlier choice. Each image that is new to it must have a label."""
     require(user, queue.project_id, Role.LEAD)
     lock_project(queue.project_id)
@@ -44,3 +44,11 @@ def choose_gold(user: User, queue: Queue, file_names: Sequence[str]) -> None:
     queue.gold_images.filter(image__in=images, is_chosen=False).delete()
     gold.add(queue.pk, [(entry.pk, entry.image_id) for entry in entries])
     queue.gold_images.filter(image__in=images).update(is_chosen=True)
+
+
+@transaction.atomic
+def set_gold(user: User, queue: Queue, file_names: Collection[str], *, is_gold: bool) -> None:
+    """Adds these images to the choice, or takes them out of it. The rest of it stays."""
+    lock_project(queue.project_id)
+    before = set(chosen_gold(queue))
+    choose_gold(user, queue, before.union(file_names) if is_gold else before.difference(file_names))

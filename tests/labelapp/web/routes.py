@@ -271,6 +271,7 @@ PAGES = [
     *form(LEAD, "/queues/{queue}/settings/", assignees="{user_name}", **SETTINGS),
     *form(LEAD, "/queues/{queue}/review/", image="{image}", label="dog"),
     page(LEAD, "/queues/{queue}/people/"),
+    button(LEAD, "/queues/{queue}/gold/", entry="{bug}"),
     page(LEAD, "/queues/{queue}/ranker/"),
     button(LEAD, "/queues/{queue}/retrain/"),
     button(LEAD, "/queues/{queue}/rescore/"),
