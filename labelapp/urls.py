@@ -32,6 +32,7 @@ _FEATURES = (
     "projects",
     "quality",
     "queues",
+    "research",
     "robustness",
     "stress",
     "suites",

@@ -87,6 +87,12 @@ def dialog(content: str, id: str, title: str) -> str:
 
 
 @register.simple_block_tag
+def secret(content: str, value: str) -> str:
+    """A token or a link that is shown only once, with a button that copies it."""
+    return _component("secret", content=content, value=value)
+
+
+@register.simple_block_tag
 def capture(content: str) -> str:
     """With `as NAME`, keeps a piece of a template to use twice, or to give to another tag."""
     return content

@@ -18,6 +18,13 @@ addEventListener("click", ({ target }) => target.closest?.("[data-renames]") && 
 addEventListener("reset", ({ target }) => target.matches(".name form") && editName(target.parentElement, false));
 addEventListener("keydown", ({ key, target }) => key === "Escape" && target.closest?.(".name form")?.reset());
 
+// Not navigator.clipboard, which a server on plain HTTP does not get.
+addEventListener("click", ({ target }) => {
+  if (!target.matches?.("[data-copies]")) return;
+  getSelection().selectAllChildren(target.parentElement.querySelector(".secret"));
+  if (document.execCommand("copy")) target.textContent = "Copied";
+});
+
 // The browser can only point at a field that it refuses if that field is in view.
 addEventListener("invalid", ({ target }) => target.closest("details")?.setAttribute("open", ""), true);
 

@@ -24,13 +24,14 @@ def test_a_lead_freezes_a_suite_and_sees_what_regressed(page, server, tmp_path, 
     page.get_by_role("button", name="Freeze the labels").click()
     page.get_by_role("button", name="Run").click()
     expect(page.locator("#regressed")).to_have_text(str(regressed))
-    expect(page.locator(".suite-images img")).to_have_count(regressed)
+    expect(page.locator(".image-grid img")).to_have_count(regressed)
+    expect(page.get_by_role("heading", name="v2 (v2) on Before launch")).to_be_visible()
     snap(page, "suite-run")
     assert faults(page, "a run") == []
-    page.get_by_role("link", name="Before launch").click()
+    page.get_by_role("link", name="All runs").click()
     expect(page.get_by_role("cell", name="from 100.0%")).to_be_visible()
     snap(page, "suite")
     assert faults(page, "a suite") == []
-    page.get_by_role("link", name="All suites").click()
+    page.get_by_role("link", name="Suites").first.click()
     expect(page.get_by_role("cell", name="Every settled label in pool.npz")).to_be_visible()
     snap(page, "suites")

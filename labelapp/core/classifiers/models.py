@@ -12,6 +12,10 @@ from labelapp.core.projects.models import Project
 from prioritization.labels import NO_PREDICTION
 
 
+def version_title(name: str, number: int | None) -> str:
+    return f"{without_file_ending(name)} (v{number})" if number else name
+
+
 class ModelVersion(models.Model):
     """Weights that never change. Usable once its check has given it a revision."""
 
@@ -44,7 +48,7 @@ class ModelVersion(models.Model):
     @property
     def title(self) -> str:
         """As pages and messages show it. No other model of the project has the same."""
-        return f"{self.bare_name} (v{self.number})"
+        return version_title(self.name, self.number)
 
     @property
     def not_trained_on_labels(self) -> bool:

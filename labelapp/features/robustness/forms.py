@@ -12,6 +12,8 @@ from labelapp.web.forms import ByName, Form
 
 
 class CheckForm(Form):
+    advanced = ("per_class", "classes", "seed", "file_names", "seconds")
+
     count = forms.IntegerField(
         min_value=1, max_value=MAX_IMAGES, initial=DEFAULT_IMAGES, label="Labelled images to draw"
     )

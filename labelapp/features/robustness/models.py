@@ -50,6 +50,10 @@ class RobustnessCheck(models.Model):
         return f"{self.model.name} on {self.pool.name}"
 
     @property
+    def title(self) -> str:
+        return f"{self.model.title} on {self.pool.title}"
+
+    @property
     def worst_case_seconds(self) -> float:
         return self.size * self.seconds
 

@@ -136,7 +136,7 @@ def _repeat(
     same = ("pool", "selection", "mode", "epsilons", "seconds")
     settings = {name: getattr(source, name) for name in same}
     if parent:
-        settings |= {"parent_name": parent.model.name, "parent_revision": parent.revision.number}
+        settings |= {"parent_name": parent.model.title, "parent_revision": parent.revision.number}
     return _create(user, model, targets, parent=parent, **settings)
 
 

@@ -18,10 +18,12 @@ from prioritization.scenarios import SCENARIOS
 
 class ModelChoice(forms.ModelChoiceField):
     def label_from_instance(self, obj: Any) -> str:
-        return f"{obj.name} (ONNX: no attacks)" if services.lacks_gradients(obj) else obj.name
+        return f"{obj.title}, ONNX: no attacks" if services.lacks_gradients(obj) else obj.title
 
 
 class StressForm(Form):
+    advanced = ("max_images", "failure_share", "flips", "name")
+
     scenario = forms.ChoiceField(
         choices=[(name, f"{each.title}: {each.description}") for name, each in SCENARIOS.items()],
         initial="rotate",

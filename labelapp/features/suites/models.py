@@ -1,7 +1,7 @@
 from django.db import models
 
 from labelapp.core.accounts.models import User
-from labelapp.core.classifiers.models import ModelVersion, Revision
+from labelapp.core.classifiers.models import ModelVersion, Revision, version_title
 from labelapp.core.jobs.models import Job
 from labelapp.core.pools.models import Image
 from labelapp.core.projects.models import Category, Project
@@ -75,8 +75,10 @@ class SuiteRun(models.Model):
     job = models.OneToOneField(Job, models.RESTRICT, related_name="+")
     model = models.ForeignKey(ModelVersion, models.SET_NULL, null=True, related_name="+")
     model_name = models.CharField(max_length=200)
+    model_number = models.PositiveIntegerField(null=True)  # None if deleted before it had one
     baseline = models.ForeignKey(ModelVersion, models.SET_NULL, null=True, related_name="+")
     baseline_name = models.CharField(max_length=200, blank=True)  # empty without one
+    baseline_number = models.PositiveIntegerField(null=True)
     evaluation = models.ForeignKey(Evaluation, models.RESTRICT, null=True, related_name="+")
     baseline_evaluation = models.ForeignKey(
         Evaluation, models.RESTRICT, null=True, related_name="+"
@@ -93,7 +95,7 @@ class SuiteRun(models.Model):
 
     @property
     def name(self) -> str:
-        return f"{self.model_name} on {self.suite.name}"
+        return f"{version_title(self.model_name, self.model_number)} on {self.suite.name}"
 
 
 class Change(models.TextChoices):

@@ -7,6 +7,7 @@ from django.db.models import Count, F, IntegerField, Q, QuerySet
 from django.db.models.functions import Coalesce
 from pydantic import BaseModel, Field
 
+from labelapp.core.classifiers.models import version_title
 from labelapp.core.labeling.models import Label
 from labelapp.core.projects.classes import STORED_NO_CLASS, label_names
 from labelapp.features.suites.models import Change, Evaluation, Suite, SuiteRun
@@ -58,8 +59,13 @@ class SuiteResult(SuiteCounts):
 class TestedModel(BaseModel):
     id: int | None = Field(description="Null once the model is deleted.")
     name: str
+    number: int | None = Field(description="Its version number in the project.")
     revision: int | None = Field(description="The spec that was run.")
     missing_classes: list[str] = Field(description="The suite's, for which it has no output.")
+
+    @property
+    def title(self) -> str:
+        return version_title(self.name, self.number)
 
 
 class SuiteRunReport(BaseModel):
@@ -112,17 +118,23 @@ def runs_of(suite: Suite) -> QuerySet[SuiteRun]:
 def run_report(run: SuiteRun, names: dict[int, str]) -> SuiteRunReport:
     """`names` are the project's `label_names`."""
 
-    def tested(pk: int | None, name: str, evaluation: Evaluation | None) -> TestedModel:
+    def tested(
+        pk: int | None, name: str, number: int | None, evaluation: Evaluation | None
+    ) -> TestedModel:
         missing = [names[each] for each in evaluation.missing_class_ids] if evaluation else []
         revision = evaluation.revision_number if evaluation else None
-        return TestedModel(id=pk, name=name, revision=revision, missing_classes=missing)
+        return TestedModel(
+            id=pk, name=name, number=number, revision=revision, missing_classes=missing
+        )
 
-    baseline = tested(run.baseline_id, run.baseline_name, run.baseline_evaluation)
+    baseline = tested(
+        run.baseline_id, run.baseline_name, run.baseline_number, run.baseline_evaluation
+    )
     return SuiteRunReport(
         id=run.pk,
         suite=run.suite_id,
         job=run.job_id,
-        model=tested(run.model_id, run.model_name, run.evaluation),
+        model=tested(run.model_id, run.model_name, run.model_number, run.evaluation),
         baseline=baseline if run.baseline_name else None,
         not_trained_on_labels=run.not_trained_on_labels,
         result=_result(run, names) if run.counts else None,

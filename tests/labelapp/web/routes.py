@@ -306,7 +306,8 @@ PAGES = [
     *form(LEAD, "/projects/{project}/suites/new/", name="New", pool="{labelled_pool}"),
     *form(LEAD, "/suites/{suite}/", model="{version}"),
     page(LEAD, "/suite-runs/{suite_run}/"),
-    # Robustness
+    # Research
+    page(LEAD, "/projects/{project}/research/"),
     *form(LEAD, "/models/{model}/robustness/new/", pool="{labelled_pool}", **VERIFIED),
     button(LEAD, "/models/{version}/robustness/reverify/"),
     page(LEAD, "/robustness/{check}/"),
