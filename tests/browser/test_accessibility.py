@@ -1,89 +1,128 @@
-"""axe-core finds nothing serious, in light and dark, on any page that links lead to."""
+"""Every page fits each screen, logs no error, satisfies axe-core and works by keyboard."""
 
 import re
 from collections import deque
 from urllib.parse import parse_qs, urlsplit
 
-from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
 
-from tests.browser.steps import (
-    sign_in,
-    small_queue,
+from tests.browser.furnishing import furnish
+from tests.browser.inspecting import (
+    COLOUR_RULES,
+    EVERY_RULE,
+    faults_on_every_screen,
+    serious_findings,
 )
+from tests.browser.steps import sign_in
+from tests.labelapp.web.routes import PAGES
+from tests.labelapp.web.test_access import pattern_of
+from tests.live import wait_for
 
-COLOUR_RULES = {"runOnly": ["color-contrast", "link-in-text-block"]}
-# Sifted in the page: handing over axe's whole report would be most of the test's time.
-SERIOUS = """async (rules) => (await axe.run({...rules, resultTypes: ["violations"]})).violations
-  .filter(({impact}) => impact === "serious" || impact === "critical")
-  .map(({id, nodes}) => `${id} at ${nodes.slice(0, 3).map(({target}) => target).join("; ")}`)"""
-# Swagger UI draws this page, with faults of its own.
-NOT_OURS = "/api/v1/docs"
+# Of the API, only the report is a page of ours. Swagger UI draws the docs.
+NOT_A_PAGE = re.compile(r"/api/(?!.*report\.html)")
 
 
 def faults(page, where):
-    if not page.evaluate("'axe' in window"):
-        page.evaluate(Axe().axe_script)
+    """What axe-core finds in light and dark, at the present size."""
     found = []
-    for scheme, rules in (("dark", COLOUR_RULES), ("light", {})):
+    for scheme, rules in (("dark", COLOUR_RULES), ("light", EVERY_RULE)):
         page.emulate_media(color_scheme=scheme)
-        found += [f"{where} ({scheme}): {fault}" for fault in page.evaluate(SERIOUS, rules)]
+        found += [f"{where} ({scheme}): {fault}" for fault in serious_findings(page, rules)]
     return found
 
 
 def kind_of(url):
-    """One page stands for all that differ only in ids or in their query's values."""
+    """One page stands for all that have its route, and the same first name in their query."""
     parts = urlsplit(url)
-    return re.sub(r"/\d+", "/N", parts.path), *sorted(parse_qs(parts.query))
+    return pattern_of(parts.path), *sorted(parse_qs(parts.query))[:1]
 
 
-def crawl(page, server, starts):
-    """Opens one page of each kind, and yields its address."""
-    waiting, seen = deque(starts), {kind_of(each) for each in [*starts, NOT_OURS]}
-    while waiting:
-        url = waiting.popleft()
-        response = page.request.get(url, timeout=120_000)
-        assert response.ok, f"{url}: {response.status}"
-        if not response.headers["content-type"].startswith("text/html"):
-            continue
-        if "attachment" in response.headers.get("content-disposition", ""):
+class Crawl:
+    """Opens one page of each kind that links lead to, and collects what is wrong with them."""
+
+    def __init__(self, page, server):
+        self.page, self.server = page, server
+        self.found, self.routes, self._seen, self._loading = [], set(), set(), set()
+        page.on("console", self._note_error)
+        page.on("request", lambda request: self._loading.add(request))
+        for end in ("requestfinished", "requestfailed"):
+            page.on(end, lambda request: self._loading.discard(request))
+
+    def follow(self, starts):
+        waiting = deque(starts)
+        self._seen |= set(map(kind_of, starts))
+        while waiting:
+            for link in self.visit(waiting.popleft()):
+                is_ours = link.startswith(self.server.url) and not NOT_A_PAGE.search(link)
+                if is_ours and kind_of(link) not in self._seen:
+                    self._seen.add(kind_of(link))
+                    waiting.append(link)
+
+    def visit(self, url):
+        """Returns the page's links."""
+        page, path = self.page, url.removeprefix(self.server.url)
+        self.routes.add(kind_of(path)[0])
+        if path.startswith("/api/"):  # a download
+            response = page.request.get(path)
             page.goto("about:blank")
             page.set_content(response.text())
         else:
-            page.goto(url, wait_until="networkidle", timeout=120_000)
+            self._loading.clear()
+            response = page.goto(path, timeout=120_000)
+        if not response.ok:
+            self.found.append(f"{path}: status {response.status}")
         page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
-        for link in page.evaluate("[...document.links].map(each => each.href)"):
-            if link.startswith(server.url) and kind_of(link) not in seen:
-                seen.add(kind_of(link))
-                waiting.append(link)
-        yield url.removeprefix(server.url)
+        wait_for(self._has_loaded, what=f"{path} to load")
+        self.found += faults_on_every_screen(page, path)
+        return page.evaluate("[...document.links].map(each => each.href)")
+
+    def _has_loaded(self):
+        """Playwright's own "networkidle" would wait half a second on each page."""
+        self.page.evaluate("new Promise(requestAnimationFrame)")
+        return not self._loading
+
+    def _note_error(self, message):
+        if message.type == "error":
+            self.found.append(f"{self.page.url} logs {message.text} ({message.location['url']})")
 
 
-def test_every_page_that_an_admin_can_reach(page, server, tmp_path):
-    project, queue = small_queue(server, tmp_path, images=40, audit_share=0.3)
-    api = server.admin
-    items = api.post(f"/queues/{queue}/claim", count=24)["items"]
-    answers = [{"item": each["id"], "label": ("cat", "dog")[each["id"] % 2]} for each in items]
-    api.post(f"/queues/{queue}/labels/batch", answers=answers)
-    api.post(f"/queues/{queue}/notes", item=items[0]["id"], text="Blurred.")
-    api.finish(api.post(f"/queues/{queue}/retrain"))
-    model = api.get(f"/queues/{queue}")["model"]
-    version = api.post(f"/models/{model}/derive", prune_percent=80)
-    api.finish(version)
-    page.goto("/sign-in/")
-    found, visited = faults(page, "/sign-in/"), []
+def test_every_page_on_every_screen(page, server, tmp_path):
+    starts, for_visitors = furnish(server, tmp_path)
+    crawl = Crawl(page, server)
+    for path in for_visitors:
+        crawl.visit(path)
     sign_in(page)
-    # This project first, so that its pages stand for those of other tests' projects.
-    # Both models, as a derived version's page has other sections than its parent's.
-    models = [f"/models/{each}/" for each in (model, version["id"])]
-    for path in crawl(page, server, [f"/projects/{project}/", *models, "/"]):
-        visited.append(path)
-        found += faults(page, path)
-    assert {f"/queues/{queue}/label/", f"/queues/{queue}/dashboard/"} <= set(visited)
-    assert {f"/projects/{project}/suites/new/", f"/models/{model}/robustness/new/"} <= set(visited)
+    crawl.follow(starts)  # first, so that its pages stand for those of other tests' projects
+    # test_access.py holds that table to the URL configuration, so no new page escapes.
+    missed = {pattern_of(each.path) for each in PAGES if each.method == "GET"} - crawl.routes
+    found = crawl.found + [f"No link leads to {each}: add it to furnish" for each in sorted(missed)]
     assert not found, "\n".join(found)
 
 
-def test_the_check_finds_what_is_only_wrong_in_the_dark(page):
+def test_a_project_is_renamed_in_place_by_keyboard(page, server):
+    project = server.admin.post("/projects", name="Draft", classes=["a", "b"])["id"]
+    sign_in(page, then=f"/projects/{project}/")
+    pencil = page.get_by_role("button", name="Rename the project")
+    for key in ("Tab", "Enter", "Tab"):  # by way of "Skip to the content"
+        page.keyboard.press(key)
+    for name, key in (("Given up", "Escape"), ("Final", "Enter")):
+        expect(pencil).to_be_focused()
+        page.keyboard.press("Enter")
+        page.keyboard.type(name)
+        page.keyboard.press(key)
+    expect(page.get_by_role("heading", level=1)).to_have_text("Final")
+    assert server.admin.get(f"/projects/{project}")["name"] == "Final"
+
+
+def test_the_checks_find_what_is_only_wrong_on_one_screen(page):
     page.goto("/sign-in/")
-    page.add_style_tag(content="h1 { color: #111 }")
-    assert [each.split(" at ")[0] for each in faults(page, "h1")] == ["h1 (dark): color-contrast"]
+    page.add_style_tag(
+        content="""h1 { color: #111 }
+        @media (max-width: 400px) { form { width: 500px } }
+        @media (min-width: 1900px) { h1 { cursor: pointer } }"""
+    )
+    assert [re.split(" at | <", each)[0] for each in faults_on_every_screen(page, "/")] == [
+        "/ (1920, light): the keyboard cannot reach",
+        "/ (390, dark): scrolls sideways",
+        "/ (1366, dark): color-contrast",
+    ]

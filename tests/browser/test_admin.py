@@ -26,7 +26,10 @@ def admin(page, ids):
 
 
 def follow(page, name):
-    page.get_by_role("link", name=name, exact=True).click()
+    link = page.get_by_role("link", name=name, exact=True)
+    if not link.count():
+        page.get_by_text("Manage", exact=True).click()
+    link.first.click()
     page.wait_for_load_state()
 
 
@@ -122,7 +125,7 @@ def test_a_project_from_a_class_file_is_archived_restored_and_deleted(admin, tmp
     snap(admin, "admin-new-project")
     push(admin, "Create project")
 
-    follow(admin, "Settings")
+    follow(admin, "Project settings")
     snap(admin, "admin-settings")
     push(admin, "Archive")
     admin.goto("/")
@@ -132,7 +135,7 @@ def test_a_project_from_a_class_file_is_archived_restored_and_deleted(admin, tmp
     follow(admin, "Trees")
     push(admin, "Restore")
 
-    follow(admin, "Settings")
+    follow(admin, "Project settings")
     follow(admin, "Delete…")
     expect(admin.get_by_text("0 labels and 0 answers")).to_be_visible()
     admin.get_by_label("Type its name to confirm").fill("Tree")

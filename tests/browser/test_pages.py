@@ -28,6 +28,7 @@ def test_an_invited_annotator_can_label_but_not_see_the_dashboard(
     admin, guest = open_page(), open_page()
     sign_in(admin, then=f"/projects/{project}/")
     snap(admin, "project")
+    admin.get_by_text("Manage", exact=True).click()
     admin.get_by_role("link", name="Members").click()
     admin.get_by_role("button", name="Make a link").click()
     link = admin.locator(".secret").inner_text()
@@ -50,6 +51,8 @@ def test_a_token_from_the_account_page_opens_the_api(page, server, snap):
     sign_in(page, then="/account/")
     page.get_by_label("What the token is for").fill("nightly run")
     page.get_by_role("button", name="Make a token").click()
+    page.get_by_role("button", name="Copy").click()
+    expect(page.get_by_role("button", name="Copied")).to_be_visible()
     snap(page, "account")
     api = Client(server.url, page.locator(".secret").inner_text())
     assert api.post("/projects", name="By token", classes=["a", "b"])["name"] == "By token"

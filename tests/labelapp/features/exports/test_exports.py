@@ -80,7 +80,7 @@ def test_the_scopes_agree_with_their_counts_and_with_the_selectors(site):
     assert [int(row["rank"]) for row in rows["ranking"]] == list(range(1, 13))
     assert [name for name in names(rows["ranking"]) if name in served] == served
     page = site.admin.browser.get(f"/queues/{desk.id}/export/").text
-    assert f"Bugs only: <b>{bugs} image" in page
+    assert f"Bugs only <b>{bugs} image" in page
 
 
 def test_images_that_are_not_scored_yet_keep_their_labels(site):

@@ -125,6 +125,7 @@ def test_corrections_renames_and_deletions_change_no_figure(site, versions, suit
     after = site.admin.get(f"/suite-runs/{before['id']}")
     assert (totals(after), after["model"]) == (totals(before), before["model"] | {"id": None})
     page = site.admin.browser.get(f"/suite-runs/{before['id']}/").text
+    assert f"(v{before['model']['number']}) on Release" in page
     for words in ("1 of these labels has been corrected", "Now labelled", "No longer settled"):
         assert words in page
     assert "&lt;b&gt;&amp;" in page
