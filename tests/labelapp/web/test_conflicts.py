@@ -29,10 +29,10 @@ def question(response, *shown):
 
 def test_settings_keep_each_persons_fields_and_the_second_chooses_between_the_rest(desk, both):
     configure(desk, instructions="Two\nlines", second_share=0.07, assignees=["admin", "other"])
-    first, second = both(f"/queues/{desk.id}/settings/", "Save")
+    first, second = both(f"/queues/{desk.id}/settings/", "Label budget")
     first.send(budget=10, state="paused", gold_share=5)
     typed = {"budget": 20, "gold_share": 6, "show_prediction": "on"}
-    refused = form_in(second.send(**typed | {"budget": -1}), "Save")
+    refused = form_in(second.send(**typed | {"budget": -1}), "Label budget")
     asked = question(refused.send(**typed), "Label budget", "10", "20", "Paused", "Show the pred")
     assert "Instructions" not in asked.text
     assert desk.get("/settings")["budget"] == 10
