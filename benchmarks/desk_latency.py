@@ -42,6 +42,7 @@ _RECORD = """() => {
   const shown = () => frame.firstChild && frame.dataset.item;
   addEventListener("keydown", (key) => log.presses.push([key.timeStamp, shown()]), true);
 }"""
+_METRICS = "/api/v1/queues/1/metrics"
 _ROUND_TRIPS = """performance.getEntriesByType("resource")
   .filter((each) => each.name.includes("/labels")).map((each) => each.duration)"""
 
@@ -139,9 +140,10 @@ def main() -> None:
             viewport={"width": 1280, "height": 800},
         )
         open_desk(page, password)
+        before = page.request.get(_METRICS).json()["labelled"]
         log = press_keys(page, options.answers, options.rate)
         round_trip = np.median(page.evaluate(_ROUND_TRIPS))
-        stored = page.request.get("/api/v1/queues/1/metrics").json()["labelled"]
+        stored = page.request.get(_METRICS).json()["labelled"] - before
 
     presses = log["presses"]
     median, high, worst = np.percentile(waits(presses, log["paints"]), [50, 95, 100])

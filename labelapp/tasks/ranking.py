@@ -72,6 +72,13 @@ def finish_stress_pool(work: Work, **arguments: Any) -> None:
     storing.finish_pool(work, **arguments)
 
 
+@step_task(Task.SIMULATE_DEMO)
+def simulate_demo(work: Work, **arguments: Any) -> None:
+    from labelapp.ops.demo import simulation
+
+    simulation.simulate(work, **arguments)
+
+
 @task_postrun.connect
 def load_xgboost_while_the_pool_is_scored(sender: Any, **_: Any) -> None:
     """It takes seconds, for which the first ranking would otherwise wait."""

@@ -53,6 +53,7 @@ class Task(StrEnum):
     REFRESH_DASHBOARD = "dashboards.refresh", Lane.RANKING
     PLAN_REPLAY = "dashboards.plan_replay", Lane.RANKING
     REPLAY_METHOD = "dashboards.replay_method", Lane.RANKING
+    SIMULATE_DEMO = "demo.simulate", Lane.RANKING
     COMPUTE_GRAPH = "explore.compute_graph", Lane.INFERENCE
     SURVEY_QUEUE = "explore.survey_queue", Lane.RANKING
     PREDICT_CHECKED_IMAGES = "robustness.predict_images", Lane.VERIFYING

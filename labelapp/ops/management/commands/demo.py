@@ -3,7 +3,8 @@ from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 
-from labelapp.ops.demo import artefacts, digits
+from labelapp.ops.demo import mnist as mnist_demo
+from labelapp.ops.demo import mnist_files, road_signs
 from labelapp.ops.demo.project import create_demo
 from labelapp.ops.serving.database import migrate_if_new
 from prioritization.errors import InputError
@@ -22,16 +23,15 @@ class Command(BaseCommand):
         migrate_if_new()
         try:
             if mnist or download:
-                name, steps = "Demo: MNIST", 1500
-                training, unseen = digits.mnist_in(mnist) if mnist else digits.download_mnist()
+                digits = mnist_files.mnist_in(mnist) if mnist else mnist_files.download_mnist()
+                demo = mnist_demo.build(*digits)
             else:
-                name, steps = "Demo: digits", 300
-                training, unseen = digits.bundled_digits()
+                demo = road_signs.build()
         except InputError as error:
             raise CommandError(str(error)) from error
-        passwords = create_demo(
-            name, artefacts.trained_model(training, steps), artefacts.disturbed_pool(unseen)
+        passwords = create_demo(demo)
+        self.stdout.write(
+            f'\nSign in to "{demo.name}" with one of these. They are shown only once.'
         )
-        self.stdout.write(f'\nSign in to "{name}" with one of these. They are shown only once.')
         for username, password in passwords.items():
             self.stdout.write(f"  {username:<12}{password}")

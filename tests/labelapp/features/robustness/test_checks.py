@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 
 import numpy as np
 import pytest
@@ -10,7 +11,10 @@ from labelapp.core.pools.models import ExportedLabel
 from labelapp.core.projects.models import Role
 from labelapp.features.robustness import verifying
 from labelapp.features.robustness.models import Attempt, Target
-from labelapp.ops.demo import artefacts, digits
+from labelapp.ops.demo import road_signs
+from labelapp.ops.demo.photographs import photographs
+from labelapp.ops.demo.signs import SIGNS
+from labelapp.ops.demo.training import train, untrained
 from tests.labelapp.features.robustness import linear
 from tests.labelapp.features.robustness.linear import Check, radii
 from tests.labelapp.helpers import (
@@ -196,11 +200,14 @@ def test_images_are_chosen_as_asked_and_only_by_leads_of_the_project(site, lead,
 
 
 def test_the_demos_model_is_verified_at_a_small_epsilon(site):
-    training, unseen = digits.bundled_digits()
-    site.project = site.admin.post("/projects", name="Digits", classes=list("0123456789"))["id"]
-    weights = artefacts.trained_model(training, steps=40)
-    model = site.admin.upload(f"/projects/{site.project}/models", weights, "lenet5.safetensors")
-    pool = linear.add_labelled_pool(site, unseen.images[:3], unseen.labels[:3])
+    taken = list(photographs("few", 3, road_signs.INPUT_SIDE, ["sun"]))
+    images = np.array([each.image for each in taken])
+    labels = np.array([list(SIGNS).index(each.sign) for each in taken])
+    site.project = site.admin.post("/projects", name="Signs", classes=list(SIGNS))["id"]
+    weights = train(untrained(3, road_signs.INPUT_SIDE), images, labels, road_signs.SPEC, steps=20)
+    spec = json.dumps(road_signs.SPEC.stated())
+    model = site.admin.upload(f"/projects/{site.project}/models", weights, spec=spec)
+    pool = linear.add_labelled_pool(site, images, labels)
     check = Check.start(site.admin, model["id"], pool, epsilons=[0.1], seconds=600).finish()
     assert check.counts(0.1) == check.counts(0)
     assert check.counts(0.1)[0]

@@ -1,13 +1,10 @@
 """Real processes on an empty data folder."""
 
 import re
-import subprocess
-import sys
 
 import psutil
 
-from tests.live import Client, Server, is_gone, submit, wait_for
-from tests.needs import ROOT
+from tests.live import Server, is_gone, submit, wait_for
 
 
 def test_the_demo_opens_with_its_printed_passwords_and_ctrl_c_ends_everything(tmp_path):
@@ -16,10 +13,8 @@ def test_the_demo_opens_with_its_printed_passwords_and_ctrl_c_ends_everything(tm
         assert set(passwords) == {"admin", "lead", "annotator"}
         for name, password in passwords.items():
             page = submit(f"{server.url}/sign-in/", username=name, password=password)
-            assert "Demo: digits" in page
-        command = [sys.executable, ROOT / "manage.py", "create_token", "admin"]
-        token = subprocess.check_output(command, env=server.environment, text=True)
-        client = Client(server.url, token.strip())
+            assert "Demo: road signs" in page
+        client = server.client()
         client.finish(client.get("/queues/1"))
         assert len(client.post("/queues/1/claim", count=3)["items"]) == 3
         everything = server.processes()

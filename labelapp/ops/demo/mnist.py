@@ -1,37 +1,31 @@
-"""The two files that the demo uploads."""
+"""The demo of handwritten digits."""
 
 import io
 import zipfile
 
 import numpy as np
-import safetensors.torch
-import torch
 from PIL import Image
 
-from labelapp.ops.demo.digits import Digits
-from prioritization.classifiers.architectures import LeNet5
+from labelapp.ops.demo.contents import Demo, Upload
+from labelapp.ops.demo.mnist_files import Digits
+from labelapp.ops.demo.training import train, untrained
+from prioritization.classifiers.spec import Spec
 
 DISTURBED_SHARE = 0.3
 
 
-def trained_model(digits: Digits, steps: int) -> bytes:
-    """LeNet-5's weights, as safetensors."""
-    torch.manual_seed(0)
-    torch.set_num_threads(1)  # batches this small lose more to threads than they gain
-    images = torch.tensor(digits.images).unsqueeze(1)
-    labels = torch.tensor(digits.labels, dtype=torch.long)
-    model = LeNet5()
-    optimiser = torch.optim.Adam(model.parameters())
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 3e-3, total_steps=steps)
-    for rows in torch.randint(len(images), (steps, 48)):
-        optimiser.zero_grad()
-        torch.nn.functional.cross_entropy(model(images[rows] / 255), labels[rows]).backward()
-        optimiser.step()
-        schedule.step()
-    return safetensors.torch.save(model.state_dict())
+def build(training: Digits, unseen: Digits, steps: int = 1500) -> Demo:
+    weights = train(untrained(1, 28), training.images[..., None], training.labels, Spec(), steps)
+    return Demo(
+        "Demo: MNIST",
+        dict.fromkeys("0123456789", ""),
+        Spec(),
+        Upload("LeNet-5", weights),
+        Upload("unseen digits", _disturbed_pool(unseen)),
+    )
 
 
-def disturbed_pool(digits: Digits) -> bytes:
+def _disturbed_pool(digits: Digits) -> bytes:
     """A zip of the digits without their labels, some of them rotated or shifted."""
     chance = np.random.default_rng(0)
     buffer = io.BytesIO()

@@ -8,7 +8,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import numpy as np
 import pytest
 
-from labelapp.ops.demo import digits
+from labelapp.ops.demo import mnist_files
 from prioritization.errors import InputError
 from tests.models import random_images
 
@@ -54,38 +54,30 @@ def address(tmp_path):
 @pytest.mark.parametrize("layout", WRITERS)
 def test_each_layout_is_read_and_refused_when_cut_short(tmp_path, layout):
     WRITERS[layout](tmp_path)
-    np.testing.assert_equal(digits.mnist_in(tmp_path), (TRAINING, UNSEEN))
+    np.testing.assert_equal(mnist_files.mnist_in(tmp_path), (TRAINING, UNSEEN))
     file = min(tmp_path.iterdir())
     file.write_bytes(file.read_bytes()[:-30])
     with pytest.raises(InputError, match=tmp_path.name):
-        digits.mnist_in(tmp_path)
+        mnist_files.mnist_in(tmp_path)
 
 
 def test_other_images_are_not_taken_for_mnist(tmp_path):
     write_pair(tmp_path)
     np.savez(tmp_path / "mnist_test.npz", images=random_images(3), labels=[0, 1, 2])
     with pytest.raises(InputError, match="28x28"):
-        digits.mnist_in(tmp_path)
+        mnist_files.mnist_in(tmp_path)
 
 
 def test_an_empty_folder_is_told_what_it_should_hold(tmp_path):
     with pytest.raises(InputError, match="four IDX files"):
-        digits.mnist_in(tmp_path)
+        mnist_files.mnist_in(tmp_path)
 
 
 def test_a_download_is_used_only_with_the_right_checksum(address, tmp_path):
     checksum = hashlib.sha256((tmp_path / "mnist.npz").read_bytes()).hexdigest()
-    found = digits.download_mnist(f"{address}/mnist.npz", checksum)
+    found = mnist_files.download_mnist(f"{address}/mnist.npz", checksum)
     np.testing.assert_equal(found, (TRAINING, UNSEEN))
     with pytest.raises(InputError, match="checksum"):
-        digits.download_mnist(f"{address}/mnist.npz", "0" * 64)
+        mnist_files.download_mnist(f"{address}/mnist.npz", "0" * 64)
     with pytest.raises(InputError, match="Could not download"):
-        digits.download_mnist(f"{address}/missing.npz", checksum)
-
-
-def test_the_bundled_pool_has_no_training_image():
-    training, unseen = (
-        {each.tobytes() for each in part.images} for part in digits.bundled_digits()
-    )
-    assert len(unseen) > 1000
-    assert not training & unseen
+        mnist_files.download_mnist(f"{address}/missing.npz", checksum)

@@ -1,4 +1,4 @@
-"""Digit images for the demo: uint8 (N, 28, 28), with their labels."""
+"""Reads MNIST: uint8 (N, 28, 28), with their labels."""
 
 import gzip
 import hashlib
@@ -11,29 +11,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image
-from sklearn.datasets import load_digits
 
 from prioritization.errors import InputError
 
 MNIST_URL = "https://storage.googleapis.com/tensorflow/tf-keras-datasets/mnist.npz"
 MNIST_SHA256 = "731c5ac602752760c8e48fbffcf8c3b850d9dc2a2aedcf2cc48468fc17b673d1"
-BUNDLED_TRAINING_IMAGES = 700
 
 
 class Digits(NamedTuple):
     images: np.ndarray
     labels: np.ndarray
-
-
-def bundled_digits() -> tuple[Digits, Digits]:
-    """scikit-learn's 8x8 digits, enlarged: (for training, unseen)."""
-    data = load_digits()
-    small = (data.images * (255 / 16)).round().astype(np.uint8)
-    large = [Image.fromarray(each).resize((22, 22), Image.Resampling.BICUBIC) for each in small]
-    images = np.pad(np.array(large), ((0, 0), (3, 3), (3, 3)))
-    cut = BUNDLED_TRAINING_IMAGES
-    return Digits(images[:cut], data.target[:cut]), Digits(images[cut:], data.target[cut:])
 
 
 def mnist_in(folder: Path) -> tuple[Digits, Digits]:
