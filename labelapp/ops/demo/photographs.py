@@ -22,8 +22,8 @@ class Camera(NamedTuple):
 
 
 CAMERAS = {
-    "dashcam": Camera((1.04, 1, 0.92), 5, (0.56, 0.7)),
-    "helmet": Camera((0.94, 1, 1.05), 15, (0.56, 0.72)),
+    "dashcam": Camera((1.02, 1, 0.97), 5, (0.56, 0.7)),
+    "helmet": Camera((0.96, 1, 1.04), 15, (0.56, 0.72)),
     "phone": Camera((1, 1, 1), 8, (0.66, 0.8)),
 }
 
