@@ -42,6 +42,7 @@ _RECORD = """() => {
   const shown = () => frame.firstChild && frame.dataset.item;
   addEventListener("keydown", (key) => log.presses.push([key.timeStamp, shown()]), true);
 }"""
+_JOBS, _ACTIVE = "/api/v1/projects/1/jobs", ("queued", "running")
 _METRICS = "/api/v1/queues/1/metrics"
 _ROUND_TRIPS = """performance.getEntriesByType("resource")
   .filter((each) => each.name.includes("/labels")).map((each) => each.duration)"""
@@ -49,7 +50,7 @@ _ROUND_TRIPS = """performance.getEntriesByType("resource")
 
 @contextlib.contextmanager
 def demo_server() -> Iterator[tuple[int, str]]:
-    """Starts the whole product on a new data folder. Yields its port and the lead's password."""
+    """Starts the whole product on a new data folder. Yields its port and the admin's password."""
     with socket.create_server((_HOST, 0)) as probe:
         port = probe.getsockname()[1]
     with tempfile.TemporaryDirectory() as folder:
@@ -63,7 +64,7 @@ def demo_server() -> Iterator[tuple[int, str]]:
                     output += line
                     if f":{port}" in line:
                         break
-                if not (account := re.search(r"^ +lead +(\S+)$", output, re.MULTILINE)):
+                if not (account := re.search(r"^ +admin +(\S+)$", output, re.MULTILINE)):
                     raise SystemExit(f"The server made no demo project:\n{output}")
                 yield port, account[1]
             finally:
@@ -96,10 +97,12 @@ def delaying_proxy(port: int, round_trip_seconds: float) -> int:
 def open_desk(page: Page, password: str) -> None:
     page.set_default_timeout(_PATIENCE_MILLISECONDS)
     page.goto("/sign-in/?next=/queues/1/label/")
-    page.get_by_label("Username").fill("lead")
+    page.get_by_label("Username").fill("admin")
     page.get_by_label("Password").fill(password)
     page.get_by_role("button", name="Sign in").click()
     page.wait_for_selector("#picture img")
+    while any(job["state"] in _ACTIVE for job in page.request.get(_JOBS).json()["items"]):
+        time.sleep(1)  # The demo's simulated annotators are still at work.
     expect(page.locator("[data-job]")).to_have_count(0, timeout=_PATIENCE_MILLISECONDS)
 
 

@@ -32,7 +32,7 @@ def build(pool_size: int = 1200) -> Demo:
     second = _train(model, list(WEATHERS), steps=100)
     pool, truth = _pool(pool_size)
     return Demo(
-        "Demo: road signs",
+        "Demo: road signs (simulated labels)",
         SIGNS,
         SPEC,
         Upload("Trained by day", first),

@@ -22,6 +22,7 @@ from labelapp.features.projects.classes import edit_class, labelled_as
 from labelapp.features.suites.freezing import freeze
 from labelapp.features.suites.running import start_run
 
+AUDITS = 120
 ROUND = 24
 DISPUTES = 3
 SUITE_NAME = "Simulated labels"
@@ -39,11 +40,12 @@ def start_simulation(
     first, second = annotators
     steps = [
         act("settle", comparison, first),
+        act("audit", queue, first),
         ranking_step(queue),
-        act("label", queue, first, total=ROUND),
+        act("label", queue, first, total=AUDITS + ROUND),
         ranking_step(queue),
         act("skip", queue, second),
-        act("label", queue, first, total=2 * ROUND),
+        act("label", queue, first, total=AUDITS + 2 * ROUND),
         act("answer_skipped", queue, second),
         ranking_step(queue),
         act("label", queue, second, total=2 * ROUND),
@@ -70,10 +72,18 @@ class _Actor:
 
     def label(self, total: int) -> None:
         """Until this many of the queue's answers are this annotator's."""
-        given = standing_verdicts().filter(queue=self.queue, user=self.user).count()
-        if given < total:
-            cards = claim(self.user, self.queue.pk, total - given).items
+        given = standing_verdicts().filter(queue=self.queue, user=self.user)
+        while (missing := total - given.count()) > 0:
+            if not (cards := claim(self.user, self.queue.pk, min(missing, ROUND)).items):
+                return  # A visitor has paused the queue.
             self._send([self._answer(card.id, card.file_name) for card in cards])
+
+    def audit(self) -> None:
+        """Labels random images, so that the accuracy's interval is narrow enough to read."""
+        queue = Queue.objects.filter(pk=self.queue.pk)
+        queue.update(audit_share=1)
+        self.label(AUDITS)
+        queue.update(audit_share=None)
 
     def settle(self) -> None:
         """Labels some of a comparison's disagreements, and leaves it paused as it was."""

@@ -50,6 +50,8 @@ def test_the_mnist_demo_opens_a_queue_without_labels(site):
 
 def test_the_road_signs_fill_every_page_and_leave_bugs_to_find(site, monkeypatch):
     monkeypatch.setattr(simulation, "ROUND", 12)
+    monkeypatch.setattr(simulation, "AUDITS", 20)
+    monkeypatch.setattr(road_signs, "_POOL_SIDE", 64)
     demo = road_signs.build(pool_size=500)
     with zipfile.ZipFile(io.BytesIO(demo.pool.content)) as pool:
         name = pool.namelist()[0]
@@ -68,7 +70,7 @@ def test_the_road_signs_fill_every_page_and_leave_bugs_to_find(site, monkeypatch
     assert set(made.jobs.values_list("state", flat=True)) == {Job.State.DONE}
     annotators = Counter(answer.user for answer in standing_verdicts())
     assert {x.username: count for x, count in annotators.items()} == {
-        "simulated-a": 36,
+        "simulated-a": 56,
         "simulated-b": 24,
     }
     assert not any(user.has_usable_password() for user in annotators)
@@ -76,7 +78,7 @@ def test_the_road_signs_fill_every_page_and_leave_bugs_to_find(site, monkeypatch
     assert made.categories.exclude(examples=None).count() >= 5
     assert made.suites.get().runs.get().counts
     queue, comparison = made.queues.order_by("id")
-    assert not queue.encoder
+    assert (queue.encoder, queue.audit_share) == ("", None)
     assert comparison_figures(comparison).difference.better == "new"
 
     visitor, names = User.objects.get(username="annotator"), list(demo.classes)

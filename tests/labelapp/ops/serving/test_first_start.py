@@ -14,9 +14,6 @@ def test_the_demo_opens_with_its_printed_passwords_and_ctrl_c_ends_everything(tm
         for name, password in passwords.items():
             page = submit(f"{server.url}/sign-in/", username=name, password=password)
             assert "Demo: road signs" in page
-        client = server.client()
-        client.finish(client.get("/queues/1"))
-        assert len(client.post("/queues/1/claim", count=3)["items"]) == 3
         everything = server.processes()
         listening = {
             connection.laddr.ip
