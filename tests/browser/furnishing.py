@@ -3,8 +3,9 @@
 import json
 
 from tests.browser.steps import small_queue
+from tests.labelapp.features.classifiers.files import with_own_spec
 from tests.labelapp.helpers import archive, label_file
-from tests.models import random_images, write_onnx_classifier
+from tests.models import random_images
 
 # With a word that is wider than a phone, as a file's name often is.
 LONG = "of the autumn_collection_photographed_in_the_northern_warehouse_2031 with a second camera"
@@ -40,8 +41,9 @@ def furnish(server, folder):
     other = upload(
         f"{base}/pools", "more.zip", archive(dict(zip(names, 255 - random_images(4), strict=True)))
     )
-    spec = json.dumps({"classes": ["cats", "dogs", "foxes"]})
-    unmapped = api.upload(f"{base}/models", write_onnx_classifier(folder / "other.onnx"), spec=spec)
+    plurals = [f"{name}s" for name in CLASSES]
+    own_names = with_own_spec((folder / "model.onnx").read_bytes(), classes=plurals)
+    unmapped = upload(f"{base}/models", "other.onnx", own_names)
     api.finish(other)
     api.finish(version)
     labels = label_file(dict.fromkeys(names[:2], "dog"))
@@ -73,4 +75,5 @@ def furnish(server, folder):
     starts += [f"/models/{each}/" for each in (model, version["id"], unmapped["id"])]
     # Forms on a model's page post to these, which show themselves only after a refusal.
     starts += [f"/models/{model}/derive/", f"/models/{version['id']}/agreement/"]
-    return [*starts, f"/models/{model}/checks/{pool}/"], for_visitors
+    starts += [f"/models/{model}/checks/{pool}/", f"/queues/{queue}/ranker/"]
+    return starts, for_visitors

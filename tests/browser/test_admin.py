@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from labelapp.features.webhooks.signing import signed_headers
+from tests.browser.inspecting import faults_on_every_screen
 from tests.browser.steps import sign_in, small_queue
 from tests.live import PASSWORD, wait_for
 
@@ -113,6 +114,8 @@ def test_a_retrain_reaches_a_webhook_and_shows_among_the_jobs(admin, server, rec
         expect(admin.get_by_role("row", name=f"{lane}@")).to_contain_text(re.compile("cpu|cuda"))
     expect(admin.get_by_role("row", name="Retrain").last).to_contain_text("Done")
     snap(admin, "admin-jobs")
+    admin.go_back()
+    assert faults_on_every_screen(admin, "a webhook with deliveries") == []
 
 
 def test_a_project_from_a_class_file_is_archived_restored_and_deleted(admin, tmp_path, snap):

@@ -1,5 +1,6 @@
 from playwright.sync_api import expect
 
+from tests.browser.inspecting import faults_on_every_screen
 from tests.browser.steps import press, sign_in, small_queue
 from tests.live import PASSWORD, Client
 
@@ -45,6 +46,7 @@ def test_an_invited_annotator_can_label_but_not_see_the_dashboard(
     expect(guest.locator("#feedback strong")).to_be_visible()
     assert guest.goto(f"/queues/{queue}/dashboard/").status == 403
     assert guest.goto(link).status == 404
+    assert faults_on_every_screen(guest, "not found") == []
 
 
 def test_a_token_from_the_account_page_opens_the_api(page, server, snap):
