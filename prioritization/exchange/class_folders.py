@@ -77,7 +77,7 @@ def folder_proposal(file_names: Iterable[str], classes: Sequence[str]) -> Propos
 
 
 def _likeliest_levels(paths: Sequence[str], classes: Sequence[str]) -> tuple[_Levels, _ClassOf]:
-    """By exact names, unless more of the paths have a folder that resembles a class."""
+    """By exact names, unless the folders that resemble a class hold more paths, or lie inside."""
     class_of, proposer = _folder_classes(classes), ClassProposer(classes)
 
     def likely_class(folder: str) -> int | None:
@@ -86,7 +86,9 @@ def _likeliest_levels(paths: Sequence[str], classes: Sequence[str]) -> tuple[_Le
     def named(way: tuple[_Levels, _ClassOf]) -> int:
         return sum(way[1](paths[at].split("/")[depth]) is not None for at, depth in way[0].items())
 
-    return max(((_class_levels(paths, each), each) for each in (class_of, likely_class)), key=named)
+    exact, likely = ((_class_levels(paths, each), each) for each in (class_of, likely_class))
+    is_inside = any(depth > exact[0].get(at, depth) for at, depth in likely[0].items())
+    return likely if is_inside else max(exact, likely, key=named)
 
 
 def _numbered_levels(paths: Sequence[str], count: int) -> _Levels:
@@ -176,4 +178,6 @@ def _class_levels(paths: Sequence[str], class_of: _ClassOf) -> _Levels:
 def _holds_class_folders(paths_below: list[list[str]], class_of: _ClassOf) -> bool:
     """A data set's own folder is often named after what it looks for, as in defect/ok."""
     inner = {next((x for x in path if x.lower() not in _SPLITS), "") for path in paths_below} - {""}
-    return len(inner) > 1 and any(class_of(name) is not None for name in inner)
+    deeper = {class_of(x) for path in paths_below for x in path if x.lower() not in _SPLITS}
+    is_beside_a_class = len(inner) > 1 and any(class_of(name) is not None for name in inner)
+    return is_beside_a_class or len(deeper - {None}) > 1

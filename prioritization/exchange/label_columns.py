@@ -1,9 +1,11 @@
 """Find the columns of a table that could hold the label."""
 
 import re
+from os.path import commonprefix
 from typing import NamedTuple
 
 from prioritization.archives.tables import heading_columns
+from prioritization.classnames import whole_number
 from prioritization.exchange.label_values import flag_of
 from prioritization.exchange.rows import Target
 from prioritization.exchange.spreadsheet import from_text
@@ -56,6 +58,11 @@ def label_columns(layout: Layout, target: Target) -> tuple[list[LabelColumn], st
         likely = [single[at] for at in headed]
         if values[headed[0]] and not fits[headed[0]]:
             likely = [x for x in named if x.at not in predictions] + likely
+        else:
+            known = {*predictions, *heading_columns(header, [set().union(*LABEL_HEADINGS)])}
+            numbers = layout.columns[headed[0]]
+            others = ((x, layout.columns[x.at]) for x in named if x.at not in known)
+            likely = [x for x, cells in others if _renumbers(numbers, cells, target)] + likely
     else:
         likely = [x for x in grouped if any(map(target.resembles_name, _headings(x)))] + named
     rest = [x for x in (*grouped, *single.values()) if x not in likely]
@@ -70,6 +77,15 @@ def label_columns(layout: Layout, target: Target) -> tuple[list[LabelColumn], st
     return found, ""
 
 
+def _renumbers(numbers: list[str], names: list[str], target: Target) -> bool:
+    """Whether each number has its name beside it, and not by the project's order of classes."""
+    rows = set(zip(numbers, names, strict=True))
+    pairs = {(whole_number(number), target.proposer.class_for(name)) for number, name in rows}
+    pairs = {pair for pair in pairs if None not in pair}
+    is_one_each = len(pairs) == len({number for number, _ in pairs}) == len({x for _, x in pairs})
+    return is_one_each and any(number != at for number, at in pairs)
+
+
 def _columns_for_classes(
     layout: Layout, values: dict[int, list[str]], target: Target
 ) -> list[LabelColumn]:
@@ -80,6 +96,10 @@ def _columns_for_classes(
         for at, cells in values.items()
         if layout.header and all(flag_of(cell) is not None for cell in set(cells))
     }
+    if not any(map(target.resembles_name, flags.values())):  # pandas writes label_cat.
+        prefix = commonprefix(list(flags.values())).rfind("_") + 1  # noqa: RUF071
+        bare = {at: name[prefix:] for at, name in flags.items()}
+        flags = bare if all(map(target.resembles_name, bare.values())) else flags
     classes = sum(map(target.resembles_name, flags.values()))
     if classes < 2 and (classes or len(flags) < 2):
         return []

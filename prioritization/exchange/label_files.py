@@ -18,6 +18,7 @@ from prioritization.errors import InputError
 from prioritization.exchange.file_index import IMAGE_ENDING, FileIndex
 from prioritization.exchange.label_map import LabelMap, as_array
 from prioritization.exchange.label_values import Label, propose_values
+from prioritization.exchange.listed_classes import by_listed_classes
 from prioritization.exchange.mapping import (
     PREVIEW_ROWS,
     NeedsMapping,
@@ -88,6 +89,8 @@ class LabelReader:
         self._proposed, doubt = propose_values(
             self._places, target, table.readings[0][1], holds_indices=table.holds_indices
         )
+        if not doubt and (listed := by_listed_classes(self._places, source.members, target)):
+            self._proposed, doubt = self._proposed | listed[0], listed[1]
         self._question = f"{table.question} {doubt}".strip()
 
     def labels(self) -> LabelFile:

@@ -30,10 +30,15 @@ from prioritization.exchange.table_layout import (
 _CHARACTERS_FOR_LAYOUT = 2**22
 _COLUMNS_SHOWN = 20
 _TOO_MANY_CELLS = "It has too many cells. Quote text that holds the separator."
-_NO_COLUMNS = (
-    "The label file has no column of the pool's files with a column of labels beside it. Give each "
-    "row a file's name and its class's name, below a first row such as: file_name,label"
-)
+
+
+class NoLabelColumns(InputError):
+    def __init__(self) -> None:
+        super().__init__(
+            "The label file has no column of the pool's files with a column of labels beside it. "
+            "Give each row a file's name and its class's name, below a first row such as: "
+            "file_name,label"
+        )
 
 
 def text_rows(text: str, target: Target) -> Iterator[LabelRow]:
@@ -57,7 +62,7 @@ def text_rows(text: str, target: Target) -> Iterator[LabelRow]:
             check_table(text, separator, layout.first_row, target.limits)
             records = text_records(text, separator, strict=True)
             return _rows(records, layout, target, is_list=separator.isspace())
-    raise InputError(_NO_COLUMNS)
+    raise NoLabelColumns
 
 
 def sheet_rows(sheets: Mapping[str, list[Record]], target: Target) -> Iterator[LabelRow]:
@@ -72,7 +77,7 @@ def sheet_rows(sheets: Mapping[str, list[Record]], target: Target) -> Iterator[L
         titles = " and ".join(map(repr, found))
         raise InputError(f"The sheets {titles} each hold labels. Save one sheet to a file.")
     if not found:
-        raise InputError(_NO_COLUMNS)
+        raise NoLabelColumns
     title, layout = found.popitem()
     return _rows(sheets[title], layout, target)
 
@@ -85,7 +90,7 @@ def keyed_rows(
     records = enumerate(chain([list(keys)], cells))
     top = list(islice(records, SAMPLE_ROWS))
     if not (layout := _layout(top, target)):
-        raise InputError(_NO_COLUMNS)
+        raise NoLabelColumns
     return _rows(chain(top, records), layout, target)
 
 
@@ -97,7 +102,11 @@ def keys_to_choose_from(items: Sequence[Any]) -> list[str]:
     groups = (FILE_HEADINGS, LABEL_HEADINGS)
     counts = {tuple(len(heading_columns(keys, each)) for each in groups) for keys in shapes}
     is_plain = (1, 1) in counts and max(map(max, counts)) == 1
-    return [] if is_plain else list(dict.fromkeys(chain.from_iterable(shapes)))
+    keys = list(dict.fromkeys(chain.from_iterable(shapes)))
+    if is_plain and len(keys) > 2:  # Another key may name the classes that the label numbers.
+        label = keys[heading_columns(keys, LABEL_HEADINGS)[0]]
+        is_plain = not all(type(item.get(label)) is int for item in items)
+    return [] if is_plain else keys
 
 
 def object_row(place: str, item: Any) -> LabelRow:
@@ -164,7 +173,7 @@ def _rows(
     names, header = layout.headings, layout.header
     columns, question = label_columns(layout, target)
     if not columns:
-        raise InputError(_NO_COLUMNS)
+        raise NoLabelColumns
     if len(layout.file_columns) > 1:
         listed = " and ".join(repr(names[at]) for at in layout.file_columns[:3])
         question = f"The columns {listed} could each hold the file name. {question}".strip()

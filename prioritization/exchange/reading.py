@@ -25,6 +25,7 @@ from prioritization.exchange import (
 from prioritization.exchange.class_folders import folder_rows
 from prioritization.exchange.file_index import IMAGE_ENDING
 from prioritization.exchange.label_tables import (
+    NoLabelColumns,
     column_objects,
     keyed_rows,
     keys_to_choose_from,
@@ -43,6 +44,7 @@ from prioritization.images.parquet import is_plain_table, plain_rows
 from prioritization.images.pools import Pool
 
 _IMAGE_FOLDERS = ("images/", "data/")
+_ABOVE_JSON = re.compile(r"(?:\s*+(?:```|#|//).*+)++")
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 
 
@@ -76,7 +78,8 @@ def label_rows(source: Source, target: Target) -> Iterator[LabelRow]:
         return label_studio_tables.sheet_rows(sheets, target) or sheet_rows(sheets, target)
     if label_files := [member for member in members if member.holds_labels]:
         return _archive_rows(members, label_files, target)
-    if source.kind == "parquet" or any(member.is_data_set for member in members):
+    data_sets = (x for x in members if x.is_data_set and not _is_table(x))
+    if source.kind == "parquet" or any(data_sets):
         images = (each for each in Pool(source, target.limits) if isinstance(each, PoolImage))
         return _stored_rows(((each.file_name, each.label, each.digest) for each in images), target)
     if len(members) == 1 and re.search(r"\.(csv|tsv|jsonl?|xml|xlsx)$", first.base_name):
@@ -93,6 +96,12 @@ def _document_rows(data: bytes, target: Target) -> Iterator[LabelRow]:
     if data.startswith(_OLD_EXCEL):
         raise InputError("The workbook is an old .xls, or has a password. Save it as xlsx or CSV.")
     text = decode_text(data)
+    if not text.strip():
+        raise InputError("The label file is empty. Export or copy it again.")
+    if (above := _ABOVE_JSON.match(text)) and is_json(text[above.end() :]):
+        raise InputError(
+            "The JSON is not valid, since a comment or ``` comes first. Keep only the JSON."
+        )
     if cvat.is_xml(text):
         row_limit.check_xml(text, target.limits)
         return cvat.cvat_rows(text)
@@ -225,8 +234,7 @@ def _class_folder_rows(members: Iterable[Member], target: Target) -> Iterator[La
     root, original_names = _original_names(members)
     paths = [member.name for member in members if not (member.problem or member.is_metadata)]
     rows = list(folder_rows(paths, target.classes, root))
-    tables = [x for x in members if x.is_table and not is_sample_submission(x.name)]
-    if tables and not rows:
+    if not rows and (tables := _label_tables(members, target)):
         return _archive_rows(members, tables, target)
     if not rows:
         raise InputError(
@@ -236,6 +244,24 @@ def _class_folder_rows(members: Iterable[Member], target: Target) -> Iterator[La
     flat = paths_of_flat_names([row.file_name for row in rows], target.files)
     names = (original_names.get(row.place, flat.get(row.file_name, row.file_name)) for row in rows)
     return (row._replace(file_name=name) for row, name in zip(rows, names, strict=True))
+
+
+def _is_table(member: Member) -> bool:
+    return member.is_table or (member.base_name.endswith(".parquet") and is_plain_table(member))
+
+
+def _label_tables(members: Iterable[Member], target: Target) -> list[Member]:
+    """Kaggle's test.csv lies beside train.csv, and lists files with no labels."""
+
+    def has_only_files(table: Member) -> bool:
+        try:
+            next(_member_rows(table, replace(target, tables=[])), None)
+        except InputError as error:
+            return isinstance(error.__cause__, NoLabelColumns)
+        return False
+
+    tables = [x for x in members if _is_table(x) and not is_sample_submission(x.name)]
+    return [x for x in tables if not has_only_files(x)] or tables[:1]
 
 
 def _original_names(members: Iterable[Member]) -> tuple[str | None, dict[str, str]]:

@@ -78,7 +78,7 @@ def test_conflicting_rows_are_all_left_out():
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("", "first row"),
+        ("", "is empty"),
         ("file_name,label\n", "no usable labels"),
         ("file_name,label\nx.png,cat", "no usable labels. Row 2"),
         ("file_name,predicted\na/1.png,cat", "may hold a model's predictions"),
