@@ -25,7 +25,7 @@ class Range(NamedTuple):
         return cls(0, 2**bits)
 
 
-Ranges = dict[str, Range]  # by the name of the samples' type, such as uint16
+Ranges = dict[str, Range]  # by the samples' kind, such as uint16
 
 _ZERO_TO_ONE, _SIXTEEN_BITS = Range(0, 1), Range.of_bits(16)
 
@@ -37,6 +37,12 @@ class Samples:
     alpha: np.ndarray | None = None
     is_premultiplied: bool = False
     is_inverted: bool = False
+    most_bits: int | None = None  # that the device could have used, if fewer than the type has
+
+    @property
+    def kind(self) -> str:
+        """An upload's images of one kind share a range."""
+        return f"uint{self.most_bits}" if self.most_bits else self.values.dtype.name
 
     @classmethod
     def of_channels(cls, values: np.ndarray) -> "Samples":
@@ -53,14 +59,14 @@ class Samples:
 
     def range_among(self, ranges: Ranges) -> Range | None:
         """That of its upload, or None if the image is read the same without one."""
-        found = None if self.stated else ranges.get(self.values.dtype.name)
+        found = None if self.stated else ranges.get(self.kind)
         if found and self.values.dtype.kind == "f" and found.white > _LEAST_PEAK:
             # Programs save floats from 0 to 1 or from 0 to 255, and an upload can have both.
             return None if _usual_range("float", *self.extremes()) == _ZERO_TO_ONE else found
-        return None if (self.values.dtype.name, found) == ("uint16", _SIXTEEN_BITS) else found
+        return None if (self.kind, found) == ("uint16", _SIXTEEN_BITS) else found
 
     def as_image(self, given: Range | None) -> Image.Image:
-        kind = self.values.dtype.name
+        kind = self.kind
         own = self.stated or given or (_SIXTEEN_BITS if kind == "uint16" else None)
         own = own or _usual_range(kind, *self.extremes())
         levels = _levels(self.values, own)
@@ -74,11 +80,11 @@ class Samples:
 
 
 def choose_ranges(images: Iterable[Samples]) -> Ranges:
-    """One for each type of sample, so that a dark frame stays darker than the others."""
+    """One for each kind of sample, so that a dark frame stays darker than the others."""
     extremes: dict[str, tuple[float, float]] = {}
     for samples in images:
         if not samples.stated:
-            kind, (low, high) = samples.values.dtype.name, samples.extremes()
+            kind, (low, high) = samples.kind, samples.extremes()
             lowest, highest = extremes.get(kind, (low, high))
             extremes[kind] = min(low, lowest), max(high, highest)
     return {kind: _usual_range(kind, *found) for kind, found in extremes.items()}

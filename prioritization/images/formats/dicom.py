@@ -1,13 +1,14 @@
 """DICOM images, as a viewer first shows them. No message quotes a file: it may name a patient."""
 
 import io
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import pydicom
-from pydicom import pixels, uid
+from pydicom import filereader, pixels, uid
 
 from prioritization.archives.limits import Limits, check_totals
 from prioritization.errors import InputError
@@ -17,7 +18,6 @@ from prioritization.images.formats.pages import Contents, Page
 from prioritization.images.pixel_limits import check_not_a_bomb, check_pages, check_pixel_count
 
 _PIXEL_DATA = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
-_HEADER_BYTES = 2048
 _UNCOMPRESS = "Export it uncompressed, or as PNG."
 
 dicom_codecs.register()
@@ -26,10 +26,8 @@ dicom_codecs.register()
 class DicomFile:
     def __init__(self, data: bytes, limits: Limits) -> None:
         self._bytes, self._limits = len(data), limits
-        if uid.DeflatedExplicitVRLittleEndian.encode() in data[:_HEADER_BYTES]:
-            # pydicom would unpack it whole, however large.
-            raise InputError(f"The DICOM file is deflated. {_UNCOMPRESS}")
         with _quoting_nothing():
+            _check_unpacked_size(data, limits)
             self._file = file = pydicom.dcmread(io.BytesIO(data), force=True)
             if "TransferSyntaxUID" not in file.file_meta:  # as older devices write it
                 is_implicit = file.original_encoding[0]
@@ -63,7 +61,7 @@ class DicomFile:
             colours = pixels.apply_color_lut(values, file)[..., :3]
             return Samples(colours, Range.of_bits(8 if colours.max() < 256 else 16))
         if values.ndim == 3:
-            return Samples(values, self._stored_range())
+            return Samples(values, self._stored_range(), most_bits=self._unsigned_bits())
         is_inverted = (
             file.PhotometricInterpretation == "MONOCHROME1"
             or file.get("PresentationLUTShape") == "INVERSE"
@@ -79,7 +77,7 @@ class DicomFile:
             rescaled = pixels.apply_modality_lut(values, rescale).astype(np.int32)
             values = pixels.apply_voi(rescaled, view)
             stated = Range.of_bits(view.VOILUTSequence[0].LUTDescriptor[2])
-        return Samples(values, stated, is_inverted=is_inverted)
+        return Samples(values, stated, is_inverted=is_inverted, most_bits=self._unsigned_bits())
 
     def _values(self, index: int) -> np.ndarray:
         syntax = self._file.file_meta.TransferSyntaxUID
@@ -102,12 +100,14 @@ class DicomFile:
         return Range(centre - width / 2, centre + width / 2) if width > 0 else None
 
     def _stored_range(self) -> Range | None:
-        """Devices state 16 bits or signed samples whatever they use, so those say nothing."""
-        bits = self._file.get("BitsStored") or 16
-        is_stated = bits < 16 and not self._file.get("PixelRepresentation")
+        """Above 8 bits a device may use far less than it states, as an MR scanner does."""
+        bits = self._unsigned_bits()
         if bits == 1:  # a mask
             return Range(0, 1)
-        return Range.of_bits(bits) if is_stated else None
+        return Range.of_bits(bits) if bits and bits <= 8 else None
+
+    def _unsigned_bits(self) -> int | None:
+        return None if self._file.get("PixelRepresentation") else self._file.get("BitsStored")
 
     def _of_frame(self, index: int, sequence: str) -> Any:
         """An enhanced file keeps its settings with each frame, or in a group for all of them."""
@@ -116,6 +116,18 @@ class DicomFile:
             if group.get(sequence):
                 return group.get(sequence)[0]
         return self._file
+
+
+def _check_unpacked_size(data: bytes, limits: Limits) -> None:
+    """pydicom unpacks a deflated file whole, however large. These are its steps up to there."""
+    file = io.BytesIO(data)
+    filereader.read_preamble(file, force=True)
+    meta = filereader._read_file_meta_info(file)
+    filereader._read_command_set_elements(file)
+    if meta.get("TransferSyntaxUID") == uid.DeflatedExplicitVRLittleEndian:
+        most = limits.max_file_bytes
+        if len(zlib.decompressobj(-zlib.MAX_WBITS).decompress(file.read(), most + 1)) > most:
+            raise InputError(f"The DICOM file unpacks to over {most:,} bytes. Scale it down.")
 
 
 @contextmanager

@@ -6,6 +6,7 @@ import pytest
 from pydicom import Dataset, uid
 from pydicom.encaps import encapsulate
 
+from prioritization.archives.limits import Limits
 from prioritization.errors import InputError
 from prioritization.images.browser import browser_image
 from prioritization.images.decoding import decode_image, exported_file
@@ -46,6 +47,12 @@ def run_length():
     return saved(file)
 
 
+def deflated(values=DEEP):
+    file = dataset(values, **WINDOW)
+    file.file_meta.TransferSyntaxUID = uid.DeflatedExplicitVRLittleEndian
+    return saved(file)
+
+
 def without_preamble():
     file = group(**{each.keyword: each.value for each in dataset(DEEP, **WINDOW)})
     file.save_as(buffer := io.BytesIO(), implicit_vr=True)
@@ -67,6 +74,8 @@ FILES = {
     ),
     "inverted": lambda: saved(dataset(1023 - DEEP, "MONOCHROME1", **WINDOW)),
     "stored bits": lambda: saved(dataset(DEEP, bits=10)),
+    "fewer bits than stored": lambda: saved(dataset(DEEP, bits=12)),
+    "deflated": deflated,
     "no window": lambda: saved(dataset(DEEP, WindowCenter=None, WindowWidth=None)),
     "8 bits": lambda: saved(dataset(GREY)),
     "table": with_table,
@@ -125,15 +134,25 @@ def test_a_patients_name_is_in_nothing_that_leaves():
 
 
 def test_an_unreadable_file_is_refused_with_its_cause():
-    report, deflated = dataset(DEEP), dataset(DEEP)
+    report = dataset(DEEP)
     del report.PixelData
-    deflated.file_meta.TransferSyntaxUID = uid.DeflatedExplicitVRLittleEndian
     for file, cause in (
         (saved(report), "holds no image"),
-        (saved(deflated), "deflated"),
+        (deflated()[:-100], "cut short"),
         (saved(dataset(DEEP))[:-100], "cut short"),
         (compressed(uid.MPEG2MPML, b"film"), "compressed with MPEG2"),
         (compressed(uid.JPEGLSLossless, imagecodecs.jpegls_encode(DEEP.repeat(2, 0))), "JPEG-LS"),
     ):
         with pytest.raises(InputError, match=cause):
             decode_image(file)
+
+
+def test_a_deflated_file_is_not_unpacked_past_the_limit():
+    with pytest.raises(InputError, match="unpacks to over 5,000 bytes"):
+        decode_image(deflated(np.zeros((99, 99), np.uint16)), Limits(max_file_bytes=5000))
+
+
+def test_files_with_no_window_share_a_range_with_those_of_their_depth(tmp_path):
+    files = {"a": (DEEP, 12), "dark": (DEEP // 2, 12), "other device": (DEEP * 64, 16)}
+    pictures = pictures_of(tmp_path, {k: saved(dataset(x, bits=n)) for k, (x, n) in files.items()})
+    np.testing.assert_array_equal(list(pictures.values()), [GREY, GREY // 2, GREY])
