@@ -17,6 +17,7 @@ from prioritization.classifiers.contradictions import mixed_units
 from prioritization.classifiers.devices import choose_device
 from prioritization.classifiers.formats import Format, check_allowed, model_format
 from prioritization.classifiers.hub_names import means_hub
+from prioritization.classifiers.label_files import classes_anywhere
 from prioritization.classifiers.multi_label import FIGURES_DO_NOT_APPLY, MultiLabelModel
 from prioritization.classifiers.onnx_backend import OnnxClassifier
 from prioritization.classifiers.onnx_file import embedded_spec, read_onnx
@@ -99,12 +100,18 @@ def _from_folder(folder: Path, specs: OwnSpecs, device: torch.device) -> Classif
     read_files_beside(home, folder, specs)
 
     if isinstance(content, onnx.ModelProto) or not config:
-        return _from_content(content, specs.spec, device)
-    if configs.is_timm(config):
+        classifier = _from_content(content, specs.spec, device)
+    elif configs.is_timm(config):
         module = libraries.timm_module(str(config["architecture"]), content.tensors, config)
+        classifier = _from_module(module, specs.spec, device)
     else:
         module = libraries.transformers_module(config, content.tensors)
-    return _from_module(module, specs.spec, device)
+        classifier = _from_module(module, specs.spec, device)
+    if classifier.spec.classes is None:
+        count = classifier.class_count
+        specs.read(lambda: StatedSpec(Spec(classes=classes_anywhere(folder, count)), []))
+        classifier.spec = replace(classifier.spec, classes=specs.spec.classes)
+    return classifier
 
 
 def _stated_in(content: onnx.ModelProto | Weights) -> StatedSpec:

@@ -34,7 +34,9 @@ def without_trainer_state(tensors: Mapping[str, torch.Tensor]) -> Tensors:
     for key in parts.keys() - matrices.keys():
         shapes = {name.rpartition(".")[2]: x.shape for name, x in parts[key].items()}
         # A loss of any name has one weight for each class.
-        weighs_classes = len(networks) == 1 and shapes == {"weight": networks[0][-1].shape[:1]}
+        weighs_classes = len(networks) == 1 and any(
+            shapes == {name: networks[0][-1].shape[:1]} for name in ("weight", "weights", "alpha")
+        )
         if weighs_classes or _LOSS_OR_METRIC.search(key) or shapes.keys() <= _THEIR_TENSORS:
             left_out.add(key)
     return {k: x for k, x in tensors.items() if _bare(k).partition(".")[0] not in left_out}

@@ -90,6 +90,7 @@ def test_hyperparameters_name_the_outputs(tmp_path, arguments):
         ("backbone.", {"xent.weight": torch.ones(3), "class_weights": torch.ones(3)}),
         ("net.module.", {"val_acc.tp": torch.ones(3).long(), "cm.confmat": torch.ones(3, 3)}),
         ("classifier.model.", {"val_auroc.preds": [], "loss_fn.alpha": torch.ones(1)}),
+        ("net.", {"focal.alpha": torch.ones(3), "weights": torch.ones(3)}),
         ("model.", prefixed("model_ema.")),
         ("", {"loss.weight": torch.ones(3)}),
     ],

@@ -101,3 +101,12 @@ def test_a_config_that_changes_the_model_is_not_run_as_the_usual_one(tmp_path):
     (tmp_path / "config.json").write_text(json.dumps(config))
     with pytest.raises(InputError, match="with its own global_pool is not built in"):
         load(tmp_path, weights_of("timm:resnet10t"))
+
+
+def test_a_stored_spec_keeps_its_preprocessing_though_more_is_now_assumed(tmp_path):
+    stored = {"architecture": SMALL, "resize": 256, "crop": [224, 224], "resample": "bilinear"}
+    stored = Spec(**stored).to_dict()  # With the mean and std that were the default.
+    save_file(weights_of(SMALL), tmp_path / "model.safetensors")
+    classifier = load_classifier(tmp_path, Spec.parse(stored), device="cpu", spec_is_complete=True)
+    assert (stored["mean"], stored["std"]) == ([0], [1])
+    assert classifier.spec.to_dict() == stored

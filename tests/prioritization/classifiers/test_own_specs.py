@@ -39,6 +39,7 @@ def zipped(tmp_path, files):
     (folder := tmp_path / "export" / "top").mkdir(parents=True)
     linear(folder).rename(folder / "model.onnx")
     for name, content in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
     return shutil.make_archive(tmp_path / "m", "zip", folder.parent)
 
@@ -100,6 +101,14 @@ def test_a_complete_spec_takes_nothing_from_the_file(tmp_path):
 def test_a_list_beside_the_model_names_its_outputs(tmp_path, name, content):
     others = {"cvexport.manifest": "{}", "classification_report.txt": "a\nb", "LICENSE": "MIT"}
     assert load_classifier(zipped(tmp_path, {name: content} | others)).spec.classes == NAMES
+
+
+@pytest.mark.parametrize("name", ["breeds.txt", "../assets/labels.txt"])
+def test_any_text_file_with_a_name_for_each_output_is_its_list(tmp_path, name):
+    others = {"requirements.txt": "a\nb\nc", "run.txt": "a: x\nb: y\nc: z", "few.txt": "a\nb"}
+    model = zipped(tmp_path, {name: "\n".join(NAMES), **others})
+    assert load_classifier(model, device="cpu").spec.classes == NAMES
+    assert load_classifier(model, device="cpu", spec_is_complete=True).spec.classes is None
 
 
 def test_lists_that_disagree_need_a_spec(tmp_path):
