@@ -25,7 +25,7 @@ def start_jobs(apps: Apps, _: object) -> None:
                 lane="inference",
                 arguments={"model": model.pk},
                 weight=1,
-                if_it_fails=f"Model {model.pk}, {model.title}, was not read again.",
+                if_it_fails=f"Model {model.pk}, {model.name}, was not read again.",
                 available_at=timezone.now(),
             )
             for model in models
