@@ -44,12 +44,12 @@ _LABEL = Page("Label", "desk", "tag")
 _TEAM = (Page("Review", "review", "scale", LEAD), Page("People", "people", "users", LEAD))
 _LAST = (
     Page("Export", "queue-export", "download", LEAD),
-    Page("Settings", "queue-settings", "settings", LEAD, ("ranker",)),
+    Page("Settings", "queue-settings", "settings", LEAD),
 )
 # By the kind of row that a page is about. A row's breadcrumb leads to its first page.
 SUBJECTS = {
     "queue": (
-        Page("Dashboard", "dashboard", "gauge", LEAD, ("class-figures",)),
+        Page("Dashboard", "dashboard", "gauge", LEAD, ("class-figures", "ranker")),
         _LABEL,
         Page("Images", "gallery", "images", LEAD, ("image",)),
         Page("Errors", "errors", "bug", LEAD, ("noted-images",)),

@@ -1,33 +1,32 @@
 // Keeps the dashboard current by fetching the same page again, so figures are formatted in one place.
-import { drawCharts } from "./charts.js";
 import { pause } from "./http.js";
-import { showPlan } from "./sign-off.js";
+import { costsHaveChanged } from "./sign-off.js";
 
-const draw = () => drawCharts(JSON.parse(document.getElementById("chart-data").textContent));
+/** Changes only what differs, so the focus, open disclosures and loaded images stay. */
+function update(shown, fresh) {
+  if (shown.nodeName !== fresh.nodeName) return shown.replaceWith(fresh);
+  if (shown.isEqualNode(fresh)) return;
+  if (shown.nodeType !== Node.ELEMENT_NODE) return void (shown.nodeValue = fresh.nodeValue);
+  for (const name of shown.getAttributeNames()) if (name !== "open" && !fresh.hasAttribute(name)) shown.removeAttribute(name);
+  for (const { name, value } of fresh.attributes) if (shown.getAttribute(name) !== value) shown.setAttribute(name, value);
+  const [old, wanted] = [[...shown.childNodes], [...fresh.childNodes]];
+  old.forEach((child, at) => (wanted[at] ? update(child, wanted[at]) : child.remove()));
+  shown.append(...wanted.slice(old.length));
+}
+
+const figures = () => document.getElementById("figures").textContent;
 
 async function refresh() {
   const response = await fetch(location.href, { redirect: "error", signal: AbortSignal.timeout(30_000) });
   if (!response.ok) throw new Error(response.statusText);
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
-  let hasChanged = false;
-  for (const shown of document.querySelectorAll("[data-live]")) {
-    const fresh = page.getElementById(shown.id);
-    if (fresh.innerHTML === shown.innerHTML) continue;
-    const scrolled = shown.querySelector(".scrolls")?.scrollTop;
-    shown.replaceWith(fresh);
-    if (scrolled) fresh.querySelector(".scrolls")?.scrollTo(0, scrolled);
-    hasChanged = true;
-  }
+  const before = figures();
+  for (const shown of document.querySelectorAll("[data-live]")) update(shown, page.getElementById(shown.id));
   for (const shown of document.querySelectorAll("[data-switched]")) shown.hidden = page.getElementById(shown.id).hidden;
-  if (!hasChanged) return;
-  draw();
-  // A plan reads every label, which is too much to repeat for a large pool. Typing still asks for one.
-  if (!document.getElementById("as-of") || !document.getElementById("plan").value) showPlan();
+  // A plan reads every label, which is too much to repeat for a large pool.
+  if (figures() !== before && !document.getElementById("as-of")) costsHaveChanged();
 }
 
-draw();
-showPlan();
-matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw);
 for (;;) {
   await pause(3000);
   if (document.hidden) continue;

@@ -1,24 +1,45 @@
-// Says, while the lead types, how many labels the wanted width needs.
+// Says how many labels each choice under "How exact?" costs. It asks only while they are in view.
 import { call } from "./http.js";
 
 const form = document.getElementById("draw-sample");
-const { points, plan: output } = form.elements;
-const inPoints = (share) => (100 * share).toFixed(1);
-let latest = 0;
+const { margin, own } = form.elements;
+const costOf = (choice) => choice.closest("label").querySelector("output");
+let isInView = false, isCurrent = false, isAsking = false;
 
-function describe({ labels, unanswered, width }) {
+function describe({ labels, unanswered }) {
   const count = labels.toLocaleString("en");
-  if (labels === unanswered) return `This needs every image that is left: ${count}.`;
-  return `${count} labels should give a width of about ${inPoints(width)} points.`;
+  return labels === unanswered ? `all ${count} left` : `${count} labels`;
 }
 
-export async function showPlan() {
-  if (form.hidden) return;
-  const turn = ++latest;
-  const text = points.validity.valid
-    ? await call(`${form.dataset.plan}?width=${points.value / 100}`).then(describe, (error) => error.message)
-    : points.validationMessage;
-  if (turn === latest && output.value !== text) output.value = text;
+const plan = (points) => call(`${form.dataset.plan}?width=${points / 100}`).then(describe, (error) => error.message);
+
+async function showOwnCost() {
+  const typed = margin.value;
+  const text = !margin.validity.valid ? margin.validationMessage : typed && await plan(2 * typed);
+  if (margin.value === typed) costOf(own).value = text;
 }
 
-points.addEventListener("input", showPlan);
+async function showCosts() {
+  if (isAsking) return;
+  isAsking = true;
+  while (isInView && !isCurrent) {
+    isCurrent = true;
+    for (const choice of form.elements.points) if (choice !== own) costOf(choice).value = await plan(choice.value);
+    await showOwnCost();
+  }
+  isAsking = false;
+}
+
+export function costsHaveChanged() {
+  isCurrent = false;
+  showCosts();
+}
+
+new IntersectionObserver((changes) => {
+  isInView = changes.at(-1).isIntersecting;
+  showCosts();
+}).observe(form);
+margin.addEventListener("input", () => {
+  own.checked = true;
+  showOwnCost();
+});

@@ -33,12 +33,27 @@ def test_a_lead_signs_off_passes_the_report_on_and_compares_methods(
     api = server.admin
     _, queue = small_queue(server, tmp_path, images=200, method="deepgini", audit_share=0.2)
     answer(api, queue, 80)
-    page.set_default_timeout(180_000)  # plotly is slow to load on a busy machine
     sign_in(page, then=f"/queues/{queue}/dashboard/")
     expect(page.locator("#next-bugs")).to_contain_text("about")
-    labels = api.get(f"/queues/{queue}/sign-off/plan?width=0.15")["labels"]
-    page.get_by_label("Width of the interval").fill("15")
-    expect(page.locator("#plan")).to_contain_text(f"{labels} labels should give")
+    page.set_viewport_size({"width": 1366, "height": 657})
+    for part in ("#accuracy", "#bugs", "#advice", "#mistakes img >> nth=0"):
+        expect(page.locator(part)).to_be_in_viewport(ratio=1)
+
+    # New figures leave the focus and an open explanation alone.
+    explanation = page.locator("#bugs-chart summary")
+    explanation.press("Enter")
+    answer(api, queue, 1)
+    expect(page.locator("#labelled")).to_have_text("81")
+    expect(explanation).to_be_focused()
+    expect(page.locator("#bugs-chart details")).to_have_attribute("open", "")
+
+    plan = f"/queues/{queue}/sign-off/plan?width="
+    page.get_by_label("Your own margin").fill("7.5")
+    labels = api.get(f"{plan}0.15")["labels"]
+    expect(page.locator("#own-cost")).to_have_text(f"{labels} labels")
+    expect(page.locator("label", has_text="±5")).to_contain_text(
+        str(api.get(f"{plan}0.1")["labels"])
+    )
     page.get_by_role("button", name="Draw the sample").click()
     expect(page.locator("#sample-progress")).to_contain_text(f"Not final: 0 of {labels}")
     expect(page.get_by_role("button", name="Cancel the sample")).to_be_visible()
@@ -60,6 +75,7 @@ def test_a_lead_signs_off_passes_the_report_on_and_compares_methods(
     reader.set_viewport_size({"width": 720, "height": 800})
     snap(reader, "report")
 
+    page.get_by_role("button", name="More actions").click()
     page.get_by_role("link", name="Compare the methods").click()
     expect(page.locator("#obstacle")).to_contain_text("needs every label")
     answer(api, queue, 200)

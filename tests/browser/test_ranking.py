@@ -46,7 +46,7 @@ def test_a_stress_pool_warms_a_ranker_that_explains_itself(page, server, tmp_pat
     snap(page, "desk-reason")
 
     page.get_by_role("link", name="Dashboard").click()
-    page.get_by_role("link", name="Ranker", exact=True).click()
+    page.get_by_role("link", name="See how").click()
     expect(page.locator("#importance")).to_contain_text("Confidence")
     expect(page.locator("#history tbody tr").first).to_contain_text("Learnt from")
     expect(page.get_by_role("link", name="Turned")).to_be_visible()

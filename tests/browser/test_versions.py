@@ -32,7 +32,7 @@ def test_a_lead_uploads_compares_and_switches_under_an_open_desk(open_page, serv
     snap(page, "versions-model")
     page.get_by_role("button", name="Try on").click()
     expect(page.get_by_text("flatter the new version")).to_be_visible()
-    switch = page.get_by_role("button", name="Switch to second.onnx")
+    switch = page.get_by_role("button", name="Switch to second")
     expect(switch).to_be_visible()
     snap(page, "versions-comparison")
     comparison = page.url
@@ -41,13 +41,13 @@ def test_a_lead_uploads_compares_and_switches_under_an_open_desk(open_page, serv
     desk.route("**/labels", lambda route: route.abort())
     unsent = press(desk, "1")
     switch.click()
-    expect(page.get_by_role("status")).to_contain_text("Annotators now work on second.onnx")
+    expect(page.get_by_role("status")).to_contain_text("Annotators now work on second")
     snap(page, "versions-queue")
     assert not faults(page, "versions")
     desk.bring_to_front()
     desk.unroute("**/labels")
     press(desk, "2")
-    expect(desk.locator("h1")).to_contain_text("second.onnx")
+    expect(desk.locator("h1")).to_contain_text("second")
     all_saved(desk)
     assert len(exported_labels(server, queue)) == 11
     for _ in range(3):
@@ -81,6 +81,7 @@ def test_a_lead_uploads_compares_and_switches_under_an_open_desk(open_page, serv
     expect(page.locator("#verdict")).to_contain_text("95% interval")
     snap(page, "versions-comparison-labelled")
     assert not faults(page, "comparison")
+    expect(page.locator("#broken img")).to_have_count(figures["regressed"])
     change = max(("fixed", "regressed"), key=figures.get)
     expect(page.locator(f"#{change}")).to_have_text(str(figures[change]))
     page.locator(f"#{change}").click()

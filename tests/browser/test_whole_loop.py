@@ -92,16 +92,22 @@ def test_from_upload_through_a_retrain_to_the_dashboard(page, server, shared_dat
     page.get_by_role("link", name="Dashboard").click()
     expect(page.locator("#labelled")).to_have_text("105")
     expect(page.locator("#bugs")).to_have_text(str(bugs))
-    expect(page.locator("#rauc-500")).to_have_text("–")  # noqa: RUF001
-    low, high = map(float, page.locator("#rauc-100").inner_text().split(" to "))
+    expect(page.locator("#rauc-500")).to_have_count(0)
+    low, high = map(float, page.locator("#rauc-100").text_content().split(" to "))
     ideal = np.minimum(np.arange(1, 101), wrong.sum())
     assert low <= np.cumsum(wrong[served[:100]]).sum() / ideal.sum() <= high
 
-    expect(page.locator("#bugs-chart .main-svg").first).to_be_visible()
-    chart = page.locator("#bugs-chart")
-    assert chart.evaluate("c => c.data.at(-1).y") == [0, *np.cumsum(wrong[served]).tolist()]
+    curve = page.locator("#bugs-chart polyline.bugs")
+    expect(curve).to_be_visible()
+    # The ideal order finds a bug with each label, so both axes end at the number of picks.
+    found = [0, *np.cumsum(wrong[served]).tolist()]
+    heights = curve.evaluate("c => [...c.points].map(each => 1 - each.y / 100)")
+    assert [round(each * len(served)) for each in heights] == found
     # Earlier marks are the ranking that came with the probes, and the first retrains.
-    marks = chart.evaluate("c => c.layout.shapes.map(each => each.x0)")
+    places = page.locator("#bugs-chart .mark").evaluate_all(
+        "all => all.map(each => each.x1.baseVal.valueInSpecifiedUnits / 100)"
+    )
+    marks = [round(each * len(served)) for each in places]
     assert any(39 <= mark <= claimed for mark in marks), marks
     snap(page, "dashboard")
 

@@ -1,4 +1,4 @@
-"""The dashboard's series. static/js/charts.js draws them."""
+"""The dashboard's series. `plots` lays them out."""
 
 from typing import Any
 

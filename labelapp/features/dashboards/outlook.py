@@ -35,6 +35,10 @@ class Advice:
     reason: str
 
     @property
+    def headline(self) -> str:
+        return {"go_on": "Keep going", "sign_off": "Sign off", "stop": "You can stop"}[self.action]
+
+    @property
     def text(self) -> str:
         return f"{self.action.replace('_', ' ').capitalize()}: {self.reason}."
 

@@ -3,10 +3,17 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
+from labelapp.core.cases.examples import surest_mistakes
 from labelapp.core.labeling.exposed import Exposed, exposed_part
 from labelapp.core.ranking.models import Queue
-from labelapp.features.dashboards.figures import RAUC_DEPTHS, Figures, queue_figures
+from labelapp.features.dashboards.charts import chart_data
+from labelapp.features.dashboards.confusions import commonest_confusions
+from labelapp.features.dashboards.figures import Figures, queue_figures
 from labelapp.features.dashboards.outlook import Advice, Outlook, advice, outlook
+from labelapp.features.dashboards.plots import bugs_plot, rauc_plot
+from labelapp.features.dashboards.ranking_quality import ranking_quality
 from labelapp.features.dashboards.samples import SampleStatus, latest, samples_of
 from labelapp.features.dashboards.versions import Version, version_figures
 from prioritization.ranking.methods import METHODS
@@ -39,10 +46,11 @@ def overview(queue: Queue) -> Overview:
     )
 
 
-def page_context(queue: Queue) -> dict[str, Any]:
+def page_context(queue: Queue, *, images: int, pairs: int) -> dict[str, Any]:
     """For the templates that the dashboard and the report share."""
     whole = overview(queue)
-    is_bug = whole.figures.pick_is_bug
+    figures = whole.figures
+    is_bug, charts = figures.pick_is_bug, chart_data(queue, figures)
     return vars(whole) | {
         "project": queue.project,
         "queue": queue,
@@ -51,5 +59,11 @@ def page_context(queue: Queue) -> dict[str, Any]:
         "picked_bugs": int(is_bug.sum()),
         "bugs_per_label": is_bug.mean() if len(is_bug) else None,
         "is_signed_off": any(each.is_final for each in whole.sign_offs),
-        "rauc": [(name, RAUC_DEPTHS[name], each) for name, each in whole.figures.rauc.items()],
+        "mistakes": surest_mistakes(queue, np.flatnonzero(figures.tally.is_bug), images),
+        "confusions": commonest_confusions(queue, figures, pairs),
+        "charts": charts,
+        "bugs_plot": bugs_plot(charts),
+        "rauc_plot": rauc_plot(charts),
+        "quality": ranking_quality(figures, charts),
+        "rauc": {name: each for name, each in figures.rauc.items() if each},
     }

@@ -19,16 +19,18 @@ from labelapp.core.jobs.worker import Work
 from labelapp.core.labeling.selectors import answers_complete_up_to, last_answer_id
 from labelapp.core.labeling.succession import serving_settings
 from labelapp.core.ranking.models import Queue
-from labelapp.features.dashboards.charts import chart_data
 from labelapp.features.dashboards.models import Snapshot
 from labelapp.features.dashboards.overview import page_context
+from labelapp.features.dashboards.plots import replay_plot
+from labelapp.features.dashboards.replays import latest_replay, why_no_replay
 from labelapp.features.dashboards.sign_offs import being_served, in_the_way
 
 MOST_IMAGES_LIVE = 20_000
 KEPT_AFTER_AN_ANSWER = timedelta(seconds=5)
 KEPT = timedelta(minutes=1)  # a retrain or a deleted queue changes them without an answer
 WORKER_PATIENCE = timedelta(minutes=1)
-_LAYOUT = 2  # Raise it when the panels change, so that stored ones are not shown.
+IMAGES_SHOWN, PAIRS_SHOWN = 10, 6
+_LAYOUT = 3  # Raise it when the panels change, so that stored ones are not shown.
 
 
 def panels_of(queue: Queue) -> dict[str, Any]:
@@ -98,16 +100,22 @@ def _take(queue: Queue) -> Snapshot:
 
 
 def _rendered(queue: Queue) -> dict[str, Any]:
-    context = page_context(queue)
+    context = page_context(queue, images=IMAGES_SHOWN, pairs=PAIRS_SHOWN)
     figures, samples = context["figures"], context["sign_offs"]
-    context["charts"] = chart_data(queue, figures)
     has_room = figures.is_unanswered.any() and not in_the_way(samples, figures)
+    # A pool that came with every label, as a stress pool does, has no curve of its own.
+    leads_to_replay = not context["picks"] and not why_no_replay(queue, figures)
+    replay = latest_replay(queue, figures) if leads_to_replay else None
+    context |= {"leads_to_replay": leads_to_replay, "replay": replay}
+    context["replay_plot"] = replay_plot(replay)
     return {
         **{
             name: render_to_string(f"dashboards/panels/{name}.html", context)
-            for name in ("figures", "sample", "versions")
+            for name in ("figures", "sample", "ranking")
         },
         "has_sample": bool(samples),
         "can_cancel": being_served(samples) is not None,
         "can_draw": bool(queue.ranker and has_room),
+        "is_complete": figures.is_complete,
+        "leads_to_replay": leads_to_replay,
     }

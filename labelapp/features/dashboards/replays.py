@@ -112,6 +112,14 @@ def latest_replay(queue: Queue, figures: Figures, job_id: int | None = None) -> 
     )
 
 
+def best_of(comparison: Comparison | None) -> list[Replayed]:
+    """The method with the highest RAUC in a finished replay of several, or all that tie for it."""
+    if not comparison or comparison.job.state != Job.State.DONE or len(comparison.curves) < 2:
+        return []
+    highest = max(each.rauc["all"] or 0 for each in comparison.curves)
+    return [each for each in comparison.curves if each.rauc["all"] == highest]
+
+
 def _replayed(curve: Curve, total_bugs: int) -> Replayed:
     is_bug = np.array(curve.pick_is_bug, bool)
     spent, found = bug_curve(is_bug)

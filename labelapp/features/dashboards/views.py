@@ -24,7 +24,6 @@ from labelapp.web.questions import confirm
 from labelapp.web.requests import SignedInRequest
 from labelapp.workflows.queues.notices import queue_notices
 from prioritization.classnames import whole_number
-from prioritization.errors import InputError
 from prioritization.ranking.methods import METHODS
 
 
@@ -38,7 +37,9 @@ def dashboard(request: SignedInRequest, pk: int) -> HttpResponse:
         "method": METHODS[queue.method],
         "panels": panels_of(queue),
         "notices": queue_notices(queue),
-        "form": SignOffForm(),
+        "form": SignOffForm(auto_id=False),
+        "replay_form": ReplayForm(),
+        "has_replay": queue.replays.exists(),
     }
     return render(request, "dashboards/dashboard.html", context)
 
@@ -61,9 +62,7 @@ def draw_sample(request: SignedInRequest, pk: int) -> HttpResponse:
     queue = fetch(request.user, Queue, pk, Role.LEAD)
     form = SignOffForm(**posted(request))
     with refusal_shown(request):
-        if not form.is_valid():
-            raise InputError(f"{form['points'].label}: {form.errors['points'][0]}")
-        sign_offs.draw(request.user, queue, form.cleaned_data["points"] / 100)
+        sign_offs.draw(request.user, queue, form.width())
         messages.success(request, "The sample is drawn, and comes before the ranked picks.")
     return redirect("dashboard", queue.pk)
 
@@ -102,5 +101,6 @@ def replay(request: SignedInRequest, pk: int) -> HttpResponse:
         queue=queue,
         obstacle=replays.why_no_replay(queue, figures),
         replay=comparison,
+        best=replays.best_of(comparison),
         replay_plot=replay_plot(comparison),
     )

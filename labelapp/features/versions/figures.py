@@ -50,6 +50,7 @@ class Figures:
     not_trained_on_labels: list[str]  # the versions of which their uploader has stated that
     classes: list[Counts]  # those with a label, the most regressed first
     difference: Difference
+    broken: np.ndarray  # the entries that `unexposed` counts as regressed
     disputed: int  # of the images that the verdict waits for
     lacks_sides: bool
     notes: list[str]
@@ -145,6 +146,7 @@ def comparison_figures(queue: Queue) -> Figures:
         unexposed=counts_among(~exposure.either),
         not_trained_on_labels=[each.name for each in queue.versions if each.not_trained_on_labels],
         difference=difference,
+        broken=np.flatnonzero(found.regressed.mask & ~exposure.either),
         disputed=int(deciding[answered.index[answered.state == Label.State.DISPUTED]].sum()),
         lacks_sides=is_choosing_sides(queue.project_id),
         notes=_notes(queue, ranker, len(new)),

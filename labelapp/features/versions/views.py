@@ -7,6 +7,7 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
+from labelapp.core.cases.examples import surest_mistakes
 from labelapp.core.cases.gallery import Filters, Gallery
 from labelapp.core.cases.selectors import Case
 from labelapp.core.labeling.models import QueueSettings
@@ -17,7 +18,7 @@ from labelapp.core.projects.models import Project, Role
 from labelapp.core.ranking.models import Queue
 from labelapp.features.versions.figures import changed_cases, comparison_figures
 from labelapp.features.versions.forms import ChangeFilter, ComparisonForm, VersionForm
-from labelapp.features.versions.selectors import fetch_comparison, queue_of
+from labelapp.features.versions.selectors import comparisons_of, fetch_comparison, queue_of
 from labelapp.features.versions.services import start_comparison, try_version
 from labelapp.features.versions.switching import switch
 from labelapp.web.access import fetch
@@ -29,8 +30,10 @@ from labelapp.workflows.queues.configuring import configure
 from labelapp.workflows.queues.notices import queue_notices
 from prioritization.classnames import NONE_OF_THESE
 from prioritization.errors import InputError
+from prioritization.ranking.methods import METHODS
 
 CLASSES_PER_PAGE = 20
+BROKEN_SHOWN = 16
 
 
 @logged_as("Compared two versions")
@@ -60,8 +63,9 @@ def comparison_page(request: SignedInRequest, pk: int) -> HttpResponse:
     }
     if queue.ranker:
         figures = comparison_figures(queue)
-        classes = Paginator(figures.classes, CLASSES_PER_PAGE).get_page(request.GET.get("classes"))
-        context |= {"figures": figures, "classes": classes}
+        classes = Paginator(figures.classes, CLASSES_PER_PAGE).get_page(request.GET.get("page"))
+        broken = surest_mistakes(queue, figures.broken, BROKEN_SHOWN)
+        context |= {"figures": figures, "classes": classes, "broken": broken}
     return render(request, "versions/comparison.html", context)
 
 
@@ -113,7 +117,8 @@ def versions_page(request: SignedInRequest, pk: int) -> HttpResponse:
         "versions/queue.html",
         project=queue.project,
         queue=queue,
-        others=others.select_related("model", "job"),
+        others=[(each, METHODS[each.method]) for each in others.select_related("model", "job")],
+        comparisons=comparisons_of(queue.model).filter(pool=queue.pool),
         moved_to=settings_of(queue).successor,
         predecessors=with_predecessors(queue.pk),
     )

@@ -1,13 +1,14 @@
 // Draws the t-SNE map. Each kind of point has its own shape as well as its own colour.
+import { colour, drawChart } from "../charts.js";
+
 const KINDS = [
   { key: "unlabelled", name: "Unlabelled", symbol: "circle-open", tint: "--quiet", size: 6 },
-  { key: "right", name: "Right", symbol: "triangle-up", tint: "--good", size: 8 },
-  { key: "bug", name: "Bug", symbol: "x", tint: "--bad", size: 9 },
+  { key: "right", name: "Right", symbol: "triangle-up", tint: "--series-1", size: 8 },
+  { key: "bug", name: "Bug", symbol: "x", tint: "--bug", size: 9 },
 ];
 
 const map = document.getElementById("map");
 const data = JSON.parse(document.getElementById("map-data").textContent);
-const style = getComputedStyle(map);
 // Plotly reads tags and entities in hover text.
 const escaped = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 
@@ -18,21 +19,13 @@ function trace({ key, name, symbol, tint, size }) {
     x: points.map((point) => point.x), y: points.map((point) => point.y),
     text: points.map((point) => point.lines.map(escaped).join("<br>")),
     customdata: points.map((point) => point.url),
-    marker: { symbol, size, color: style.getPropertyValue(tint), opacity: 0.85 },
+    marker: { symbol, size, color: colour(tint), opacity: 0.85 },
   };
 }
 
 function draw() {
-  const layout = {
-    paper_bgcolor: "transparent", plot_bgcolor: "transparent",
-    font: { color: style.color, family: style.fontFamily },
-    hoverlabel: { bgcolor: style.getPropertyValue("--card"), font: { color: style.color } },
-    margin: { t: 10, r: 10, b: 10, l: 10 },
-    showlegend: true, legend: { orientation: "h", y: 1, yanchor: "bottom" },
-    xaxis: { visible: false }, yaxis: { visible: false, scaleanchor: "x" },
-    hovermode: "closest", uirevision: "keep the zoom",
-  };
-  return Plotly.react(map, KINDS.map(trace), layout, { displayModeBar: false, responsive: true });
+  const layout = { xaxis: { visible: false }, yaxis: { visible: false, scaleanchor: "x" }, hovermode: "closest" };
+  return drawChart(map, KINDS.map(trace), layout);
 }
 
 await draw();

@@ -20,10 +20,10 @@ def percent(share: float | None) -> str:
 
 
 @register.filter
-def rauc_text(rauc: Range | float | None) -> str:
+def rauc_text(rauc: Range | float | None, places: int = 3) -> str:
     if isinstance(rauc, Range):
-        return between(rauc.low, rauc.high, places=3)
-    return NO_FIGURE if rauc is None else f"{rauc:.3f}"
+        return between(rauc.low, rauc.high, places=places)
+    return NO_FIGURE if rauc is None else f"{rauc:.{places}f}"
 
 
 @register.filter

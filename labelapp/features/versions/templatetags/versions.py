@@ -39,3 +39,11 @@ def points_range(difference: Difference) -> str:
     steps = 10 ** (_PLACES + 2)
     low, high = (round(each * steps, 6) for each in (difference.low, difference.high))
     return f"{points(math.floor(low) / steps)} to {points(math.ceil(high) / steps)}"
+
+
+@register.filter
+def on_scale(difference: Difference) -> dict[str, float | None]:
+    """Its places from 0 to 1 on a scale that has no change in the middle."""
+    span = 2.2 * max(-difference.low, difference.high) or 1
+    places = {name: getattr(difference, name) for name in ("low", "estimate", "high")}
+    return {name: None if at is None else 0.5 + at / span for name, at in places.items()}

@@ -15,10 +15,12 @@ def counts(desk):
     for page in pages:
         ids = ("labelled", "bugs", "cannot-tell", "disputed")
         assert tuple(int(shown(page, each) or 0) for each in ids) == numbers
-    for each in ("accuracy", "advice", "rauc-all"):
-        assert shown(pages[0], each) == shown(pages[1], each) is not None
-    for each in ("accuracy-interval", "bugs-left", "next-bugs", "labels-saved"):
+    for each in ("accuracy", "advice", "reason"):
         assert shown(pages[0], each) == shown(pages[1], each)
+        assert (shown(pages[0], each) is None) == (figures["accuracy"] is None)
+    for each in ("accuracy-interval", "bugs-left", "next-bugs", "labels-saved", "rauc-all"):
+        assert shown(pages[0], each) == shown(pages[1], each)
+    assert (shown(pages[0], "rauc-all") is None) == (figures["rauc"]["all"] is None)
     if figures["accuracy"]:
         assert shown(pages[0], "accuracy") == f"{figures['accuracy']['estimate']:.1%}"
     rows = desk.export()

@@ -90,6 +90,8 @@ def test_bugs_that_the_queue_missed_and_others_found_still_lower_rauc(site, sour
     charts = site.admin.browser.get(f"/queues/{desk.id}/dashboard/").context["charts"]
     assert charts["ideal"]["low"][-1] == charts["ideal"]["high"][-1] == 10
     assert charts["random"]["rate"] == pytest.approx(10 / 30)
+    assert shown(dashboard(desk), "ranking-quality") == f"{rauc(bugs, 10):.2f}"
+    assert shown(dashboard(desk), "rauc-at-random") == f"{rauc([10 / 30] * 12, 10):.2f}"
 
 
 def test_a_deleted_queues_audits_stay_out_of_anothers_rauc(site):
@@ -248,10 +250,15 @@ def test_the_advice_is_to_go_on_while_bugs_come_then_to_sign_off_then_to_stop(si
 
     def advice():
         found = desk.metrics()["advice"]
-        assert shown(dashboard(desk), "advice") == html.escape(found["text"])
+        page = dashboard(desk)
+        headlines = {"Keep going": "go_on", "Sign off": "sign_off", "You can stop": "stop"}
+        assert headlines[shown(page, "advice")] == found["action"]
+        assert html.escape(found["text"]).endswith(f": {shown(page, 'reason').lower()}.")
         return found["action"], found["text"]
 
-    assert advice() == ("go_on", "Go on: the first labels will bring the first figures.")
+    first = {"action": "go_on", "text": "Go on: the first labels will bring the first figures."}
+    assert desk.metrics()["advice"] == first
+    assert "The first label brings the first figures" in dashboard(desk)
     desk.label(20)
     assert "next 100 labels should find about" in advice()[1]
 

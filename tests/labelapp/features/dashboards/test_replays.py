@@ -5,11 +5,12 @@ import pytest
 from labelapp.core.labeling.models import Answer
 from labelapp.core.ranking.models import Shard
 from labelapp.features.dashboards.models import Curve
+from labelapp.features.dashboards.replays import DEFAULT_METHODS
 from prioritization.ranking.methods import METHODS
 from tests.labelapp.features.classifiers.calls import page
-from tests.labelapp.features.dashboards.pages import report
+from tests.labelapp.features.dashboards.pages import dashboard, report, shown
 from tests.labelapp.features.dashboards.test_figures import rauc
-from tests.labelapp.helpers import other_class
+from tests.labelapp.helpers import drain, other_class
 
 
 def stages():
@@ -105,3 +106,18 @@ def test_bad_replays_are_refused_with_their_cause(site, desk):
     assert "at least one" in desk.post("/replay", methods=[], expect=400)["detail"]
     assert "budget" in desk.post("/replay", budget=0, expect=400)["detail"]
     assert "nothing to find" in desk.post("/replay", expect=409)["detail"]
+
+
+def test_a_pool_that_came_with_every_label_leads_to_the_comparison_of_methods(site, desk):
+    assert 'id="methods"' not in dashboard(desk)
+    site.import_labels(desk.pool, desk.truth)
+    sent = {}
+    for name, value in re.findall(r'name="(methods|budget)" value="(\w+)"', dashboard(desk)):
+        sent.setdefault(name, []).append(value)
+    assert sent["methods"] == DEFAULT_METHODS
+    site.admin.browser.post(f"/queues/{desk.id}/replay/", sent | {"methods": ["random", "mcp"]})
+    drain()
+    assert dashboard(desk).count("<polyline") == 3
+    curves = desk.get("/replay")["curves"]
+    best = max(curves, key=lambda each: each["rauc"]["all"])["method"]
+    assert best in shown(page(desk.caller, f"/queues/{desk.id}/replay/"), "best").lower()

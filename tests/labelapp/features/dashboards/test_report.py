@@ -19,7 +19,7 @@ def test_the_report_needs_nothing_else_and_shows_the_bugs_that_were_found(site):
     html = report(desk)
     assert not re.search(r"<script|<link|href=|url\(|@import|<i>", html)
     assert len(html) < 100_000
-    assert html.count("<polyline") == 5
+    assert html.count("<polyline") == 4
 
     figures = re.findall(r'src="data:image/png;base64,([^"]+)".*?"hint">&lt;i&gt;(\d+)\.png', html)
     assert len(figures) == html.count("src=") == 24
@@ -31,5 +31,5 @@ def test_the_report_needs_nothing_else_and_shows_the_bugs_that_were_found(site):
     pairs = Counter(
         (row["label"], row["predicted"]) for row in desk.export() if row["wrong"] == "true"
     )
-    rows = re.findall(r'<tr><td>([a-z]+)</td><td>([a-z]+)</td><td class="end">(\d+)', html)
+    rows = re.findall(r"<tr><td>([a-z]+)</td><td>([a-z]+)</td><td><div[^>]*><span>(\d+)", html)
     assert {(label, said): int(count) for label, said, count in rows} == pairs

@@ -207,12 +207,15 @@ def test_bad_requests_are_refused_with_their_cause(site):
     desk = site.send_queue()
     assert "being scored" in desk.post("/sign-off", expect=409)["detail"]
     assert "no predictions" in desk.get("/report.html", expect=409)["detail"]
-    assert shown(dashboard(desk), "accuracy") == "\N{EN DASH}"
+    assert shown(dashboard(desk), "accuracy") is None
+    assert "not scored yet" in dashboard(desk)
     site.admin.finish(desk.started)
     for width in ("0", "4", "nan", "-1"):
         assert "between" in desk.get(f"/sign-off/plan?width={width}", expect=400)["detail"]
     page = site.admin.browser.post(f"/queues/{desk.id}/sign-off/", {"points": "x"}, follow=True)
     assert b"Enter a number" in page.content
+    page = site.admin.browser.post(f"/queues/{desk.id}/sign-off/", {"points": ""}, follow=True)
+    assert b"Choose how exact" in page.content
     desk.label(12)
     assert "nothing left" in desk.post("/sign-off", expect=409)["detail"]
     assert not SignOff.objects.exists()

@@ -1,3 +1,4 @@
+import re
 from collections import Counter
 
 import numpy as np
@@ -165,7 +166,8 @@ def test_the_page_warns_of_the_old_versions_spec_and_offers_a_failed_job_again(s
     site.admin.finish(site.admin.post(f"/queues/{started['id']}/rescore"))
     Check.objects.filter(model=old).update(result={"order": [2, 0, 1]})
     text = page(site.admin, path)
-    assert ("first: " in text, "second: " in text, "Try again" in text) == (True, False, False)
+    assert re.findall(r'warning">(\w+) \(v\d\): ', text) == ["first"]
+    assert "Try again" not in text
 
 
 def test_the_desks_short_list_favours_neither_version():
