@@ -124,6 +124,7 @@ TEMPLATES = [
             "builtins": [
                 "django.templatetags.static",
                 "django.contrib.humanize.templatetags.humanize",
+                "labelapp.web.browser.addresses",
                 "labelapp.web.components",
                 "labelapp.web.form_tags",
                 "labelapp.web.navigation",

@@ -54,6 +54,11 @@ def edits_to_save(request: HttpRequest, edits: Sequence[Edit], *, back: str) -> 
     return {each.name for each in edits} - kept
 
 
+def seen_names(request: HttpRequest) -> set[str]:
+    """Of the values that the form's page showed."""
+    return set(_seen(request))
+
+
 def _seen(request: HttpRequest) -> dict[str, str]:
     return dict(parse_qsl(request.POST.get(SEEN, "")))
 

@@ -40,6 +40,7 @@ MANAGE = (
     Page("Project settings", "project-settings", "settings", ADMIN),
 )
 
+_OF_IMAGES = ("image", "queue-images-export")
 _LABEL = Page("Label", "desk", "tag")
 _TEAM = (Page("Review", "review", "scale", LEAD), Page("People", "people", "users", LEAD))
 _LAST = (
@@ -51,7 +52,7 @@ SUBJECTS = {
     "queue": (
         Page("Dashboard", "dashboard", "gauge", LEAD, ("class-figures", "ranker")),
         _LABEL,
-        Page("Images", "gallery", "images", LEAD, ("image",)),
+        Page("Images", "queue-images", "images", LEAD, ("gallery", *_OF_IMAGES)),
         Page("Errors", "errors", "bug", LEAD, ("noted-images",)),
         *_TEAM,
         Page("Versions", "queue-versions", "git-compare-arrows", LEAD, ("switch-queue",)),
@@ -60,13 +61,13 @@ SUBJECTS = {
     "comparison": (
         Page("Comparison", "comparison", "git-compare-arrows", LEAD),
         _LABEL,
-        Page("Images", "comparison-gallery", "images", LEAD, ("image",)),
+        Page("Images", "queue-images", "images", LEAD, ("comparison-gallery", *_OF_IMAGES)),
         *_TEAM,
         *_LAST,
     ),
     "pool": (
         Page("Pool", "pool", "folder-open"),
-        Page("Images", "pool-images", "images", LEAD),
+        Page("Images", "pool-images", "images", LEAD, ("pool-image", "pool-images-export")),
         Page("Export", "pool-export", "download", LEAD),
     ),
     "modelversion": (Page("Model", "model", "box"),),

@@ -1,8 +1,9 @@
 from django.db import models
 
+from labelapp.core.accounts.models import User
 from labelapp.core.classifiers.models import ModelVersion, Revision
 from labelapp.core.jobs.models import Job
-from labelapp.core.pools.models import ComputedFromImage, Image
+from labelapp.core.pools.models import ComputedFromImage, Image, Pool
 from labelapp.core.ranking.models import Queue
 
 TAG_LENGTH = 50
@@ -29,14 +30,34 @@ class Triage(models.Model):
 
 
 class Tag(models.Model):
-    model = models.ForeignKey(ModelVersion, models.CASCADE, related_name="+", db_index=False)
-    image = models.ForeignKey(Image, models.CASCADE, related_name="+")
+    """On an image. One that names a model shows only while the image is a bug of that model."""
+
+    model = models.ForeignKey(
+        ModelVersion, models.CASCADE, null=True, related_name="+", db_index=False
+    )
+    image = models.ForeignKey(Image, models.CASCADE, related_name="tags")
     name = models.CharField(max_length=TAG_LENGTH)
 
     class Meta:
         constraints = [
-            models.UniqueConstraint(fields=["model", "image", "name"], name="unique_tag")
+            models.UniqueConstraint(fields=["model", "image", "name"], name="unique_tag"),
+            models.UniqueConstraint(
+                fields=["image", "name"], condition=models.Q(model=None), name="unique_image_tag"
+            ),
         ]
+
+
+class Relabelling(models.Model):
+    """Reviews that a lead gave at once. The row goes when they are undone."""
+
+    pool = models.ForeignKey(Pool, models.CASCADE, related_name="+")
+    user = models.ForeignKey(User, models.PROTECT, related_name="+")
+    label = models.TextField()  # as the page named it
+    images = models.PositiveIntegerField()
+    # Its reviews are all of the project's answers with ids between these, the last included.
+    after_answer = models.PositiveBigIntegerField()
+    last_answer = models.PositiveBigIntegerField()
+    created_at = models.DateTimeField(auto_now_add=True)
 
 
 class Computed(models.Model):

@@ -19,7 +19,6 @@ class Case(NamedTuple):
     label: str  # a class's name, or NONE_OF_THESE
     predicted: str
     confidence: float
-    earlier: str = ""  # in a comparison: what the old version predicts
 
     @property
     def is_bug(self) -> bool:
@@ -27,7 +26,11 @@ class Case(NamedTuple):
 
     @property
     def folder(self) -> str:
-        return self.file_name.rpartition("/")[0] or TOP_LEVEL
+        return folder_of(self.file_name)
+
+
+def folder_of(file_name: str) -> str:
+    return file_name.rpartition("/")[0] or TOP_LEVEL
 
 
 def cases_of(queue: Queue, entries: list[int] | None = None) -> list[Case]:

@@ -55,7 +55,9 @@ def disputed_entries(pool: Pool) -> QuerySet[Entry]:
 def last_reviewed(pool: Pool, count: int) -> list[Entry]:
     """The newest review first."""
     reviewed = entries_with_labels(pool).filter(
-        image__answers__purpose=Purpose.REVIEW, image__answers__successor=None
+        image__answers__purpose=Purpose.REVIEW,
+        image__answers__outcome__in=VERDICTS,
+        image__answers__successor=None,
     )
     newest_first = reviewed.order_by("-image__answers__id", "index")
     return list(newest_first.select_related("image__label__category")[:count])

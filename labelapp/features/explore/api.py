@@ -2,10 +2,11 @@ from typing import Any
 
 from ninja import Field, Query, Router, Schema
 
-from labelapp.core.cases.gallery import Filters, Gallery
+from labelapp.core.browsing.listing import Listing
+from labelapp.core.browsing.table import Table
 from labelapp.core.cases.models import Status
-from labelapp.core.cases.selectors import bugs_among, cases_of
-from labelapp.core.cases.surveys import request_survey
+from labelapp.core.cases.selectors import TOP_LEVEL, bugs_among, cases_of
+from labelapp.core.cases.surveys import UNGROUPED, group_numbers, request_survey, survey_of
 from labelapp.core.cases.triage import mark_bugs
 from labelapp.core.projects.models import Role
 from labelapp.core.ranking.models import Queue
@@ -15,8 +16,24 @@ from labelapp.web.audit_log import logged_as
 from labelapp.web.authentication import needs
 from labelapp.web.requests import SignedInRequest
 from labelapp.web.schemas import ShortList, Started, WholeNumber, Window
+from prioritization.classnames import NONE_OF_THESE
 
 router = Router(tags=["Errors"])
+
+
+class Filters(Schema):
+    """An empty one lets everything through."""
+
+    label: str = Field(default="", description=f"A class's name, or `{NONE_OF_THESE}`")
+    predicted: str = Field(default="", description="A class's name")
+    folder: str = Field(
+        default="", description=f"The file name up to its last slash, or `{TOP_LEVEL}`"
+    )
+    group: int | None = Field(
+        default=None, description=f"A similarity group; {UNGROUPED} for bugs in none"
+    )
+    tag: str = ""
+    status: Status | None = None
 
 
 class BugOut(Schema):
@@ -44,9 +61,14 @@ def list_bugs(
 ) -> dict[str, Any]:
     """The entries whose label differs from the prediction, the most confident mistake first."""
     queue = fetch(request.user, Queue, queue_id, Role.LEAD)
-    gallery = Gallery(queue, cases_of(queue))
-    bugs = gallery.matching(filters)
-    items = [tile.case._asdict() | vars(tile) for tile in gallery.tiles(window.of(bugs))]
+    given = {name: [str(value)] for name, value in filters.model_dump(exclude_none=True).items()}
+    bugs, groups = (
+        Listing(Table(queue), given | {"show": ["bugs"]}),
+        group_numbers(survey_of(queue)),
+    )
+    # A label may have been corrected since the bugs were listed.
+    tiles = [x for x in bugs.tiles(window.offset, window.offset + window.limit) if x.is_bug]
+    items = [vars(tile) | {"group": groups.get(tile.entry, UNGROUPED)} for tile in tiles]
     return {"count": len(bugs), "items": items}
 
 

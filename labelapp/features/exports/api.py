@@ -1,24 +1,20 @@
-from collections.abc import Iterator
 from typing import Literal
 
 from django.http import StreamingHttpResponse
-from django.utils.http import content_disposition_header
-from django.utils.text import slugify
 from ninja import Router, Schema
 
 from labelapp.core.pools.models import Pool
 from labelapp.core.projects.models import Role
 from labelapp.core.ranking.models import Queue
+from labelapp.features.exports.downloading import download, exported
 from labelapp.features.exports.snapshot import Scope, Snapshot
-from labelapp.features.exports.writing import write, write_short_csv
+from labelapp.features.exports.writing import write_short_csv
 from labelapp.web.access import fetch
 from labelapp.web.audit_log import logged_as
 from labelapp.web.requests import SignedInRequest, refuse_unknown_parameters
 from prioritization.exchange.exports import export_format
 
 router = Router(tags=["Exports"])
-
-_CUT_SHORT = b"\nThis export stopped on an error and is incomplete. Download it again.\n"
 
 
 class CountsOut(Schema):
@@ -42,7 +38,7 @@ def export(request: SignedInRequest, queue_id: int) -> StreamingHttpResponse:
     indices = snapshot.indices(Scope.LABELS)
     snapshot.record_export(indices)
     content, name = write_short_csv(snapshot, indices), f"queue-{queue_id}-labels.csv"
-    return _download(content, name, "text/csv; charset=utf-8", len(indices))
+    return download(content, name, "text/csv; charset=utf-8", len(indices))
 
 
 @router.get("/queues/{int:queue_id}/export/counts", response=CountsOut)
@@ -87,30 +83,4 @@ def _export(
 ) -> StreamingHttpResponse:
     refuse_unknown_parameters(request, "format", "scope")
     form, snapshot = export_format(format_name), Snapshot.of(source)
-    indices = snapshot.indices(scope)
-    snapshot.record_export(indices)
-    # Several formats end in .zip, and would otherwise share a name.
-    kind = "" if form.extension == f".{form.name}" else form.name
-    stem = slugify(f"{source.name[:60]} {scope.value} {kind}".replace(".", " "), allow_unicode=True)
-    content = write(snapshot, indices, form)
-    return _download(content, stem + form.extension, form.content_type, len(indices))
-
-
-def _download(
-    content: Iterator[bytes] | Iterator[str], name: str, content_type: str, count: int
-) -> StreamingHttpResponse:
-    headers = {
-        "Content-Disposition": content_disposition_header(True, name),
-        "X-Image-Count": str(count),
-        "Cache-Control": "private, no-store",
-    }
-    return StreamingHttpResponse(_marked_if_cut(content), content_type, headers=headers)
-
-
-def _marked_if_cut(content: Iterator[bytes] | Iterator[str]) -> Iterator[bytes | str]:
-    """A table that lacks its last rows looks whole, and a proxy may hide the broken connection."""
-    try:
-        yield from content
-    except Exception:
-        yield _CUT_SHORT
-        raise
+    return exported(snapshot, snapshot.indices(scope), form, f"{source.name[:60]} {scope.value}")

@@ -2,12 +2,13 @@ from typing import Any, Literal
 
 from ninja import Field, Query, Router, Schema
 
-from labelapp.core.cases.gallery import Filters, Gallery
+from labelapp.core.browsing.listing import Listing
+from labelapp.core.browsing.table import Table
 from labelapp.core.classifiers.models import ModelVersion
 from labelapp.core.pools.models import Pool
 from labelapp.core.projects.models import Role
 from labelapp.core.ranking.models import Queue
-from labelapp.features.versions.figures import Change, changed_cases, comparison_figures
+from labelapp.features.versions.figures import Change, comparison_figures, scored_ranker
 from labelapp.features.versions.selectors import fetch_comparison
 from labelapp.features.versions.services import start_comparison, try_version
 from labelapp.features.versions.switching import switch
@@ -155,12 +156,15 @@ def list_changed_images(
 ) -> dict[str, Any]:
     """For leads: the labelled images behind one count, the new model's surest first."""
     queue = fetch_comparison(request.user, queue_id)
-    gallery = Gallery(queue, changed_cases(queue, change, exposed))
-    cases = gallery.matching(Filters(label=label), "all")
-    items = [
-        tile.case._asdict() | vars(tile) | {"old": tile.case.earlier, "new": tile.case.predicted}
-        for tile in gallery.tiles(window.of(cases))
-    ]
+    scored_ranker(queue)
+    query: dict[str, list[str]] = {
+        "change": [change],
+        "label": [label],
+        "exposed": [] if exposed is None else [str(exposed)],
+    }
+    cases = Listing(Table(queue), query)
+    tiles = cases.tiles(window.offset, window.offset + window.limit)
+    items = [vars(tile) | {"old": tile.earlier, "new": tile.predicted} for tile in tiles]
     return {"count": len(cases), "items": items}
 
 

@@ -6,7 +6,6 @@ from typing import Literal, get_args
 import numpy as np
 
 from labelapp.base.errors import Conflict
-from labelapp.core.cases.selectors import Case, cases_of
 from labelapp.core.classifiers.exposure import exposure_of
 from labelapp.core.labeling.models import Label
 from labelapp.core.labeling.selectors import answered_entries
@@ -15,7 +14,7 @@ from labelapp.core.projects.classes import label_names
 from labelapp.core.ranking import arrays
 from labelapp.core.ranking.models import Queue, Ranker
 from prioritization.comparing import Difference, HeldOut, changes, fair_difference
-from prioritization.labels import UNLABELLED, is_bug
+from prioritization.labels import UNLABELLED
 
 Change = Literal["fixed", "regressed", "still_wrong", "still_right"]
 CHANGES: tuple[Change, ...] = get_args(Change)
@@ -112,7 +111,7 @@ class Figures:
 
 
 def comparison_figures(queue: Queue) -> Figures:
-    ranker = _scored(queue)
+    ranker = scored_ranker(queue)
     # "None of these" and "no prediction" take the first places, as classes of their own.
     names = dict(sorted(label_names(queue.project_id).items()))
     ids = list(names)
@@ -153,18 +152,7 @@ def comparison_figures(queue: Queue) -> Figures:
     )
 
 
-def changed_cases(queue: Queue, change: Change, exposed: bool | None = None) -> list[Case]:
-    """Each has the old version's prediction as its `earlier`."""
-    old, names = arrays.baseline_classes(_scored(queue)), label_names(queue.project_id)
-    cases = [case._replace(earlier=names[old[case.entry]]) for case in cases_of(queue)]
-    if exposed is not None:
-        either = exposure_of(*queue.versions, queue.pool, len(old)).either
-        cases = [case for case in cases if either[case.entry] == exposed]
-    wanted = change in ("fixed", "still_wrong"), change in ("regressed", "still_wrong")
-    return [case for case in cases if (is_bug(case.label, case.earlier), case.is_bug) == wanted]
-
-
-def _scored(queue: Queue) -> Ranker:
+def scored_ranker(queue: Queue) -> Ranker:
     if queue.ranker is None:
         cause = "Ask again when its job is done." if queue.job.is_active else queue.job.error
         raise Conflict(f"The two versions have not scored the pool. {cause}")

@@ -1,11 +1,8 @@
 from typing import Any
 
-from django import forms
-
 from labelapp.core.jobs.models import USABLE
 from labelapp.core.projects.models import Project
 from labelapp.core.ranking.models import Queue
-from labelapp.features.versions.figures import CHANGES
 from labelapp.web.forms import ByName, Form
 
 
@@ -29,23 +26,3 @@ class VersionForm(Form):
     def __init__(self, queue: Queue, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.fields = {"model": _model_field(queue.project, "Model", without=queue.model_id)}
-
-
-class ChangeFilter(Form):
-    change = forms.ChoiceField(
-        label="Show", choices=[(each, each.replace("_", " ").capitalize()) for each in CHANGES]
-    )
-    label = forms.CharField(
-        required=False, widget=forms.TextInput({"list": "classes", "autocomplete": "off"})
-    )
-    exposed = forms.NullBooleanField(
-        label="Images",
-        required=False,
-        widget=forms.Select(
-            choices=[
-                ("", "All"),
-                ("false", "Those never learnt"),
-                ("true", "Those possibly learnt"),
-            ]
-        ),
-    )

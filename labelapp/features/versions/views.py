@@ -8,28 +8,24 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from labelapp.core.cases.examples import surest_mistakes
-from labelapp.core.cases.gallery import Filters, Gallery
-from labelapp.core.cases.selectors import Case
 from labelapp.core.labeling.models import QueueSettings
 from labelapp.core.labeling.selectors import settings_of
 from labelapp.core.labeling.succession import with_predecessors
-from labelapp.core.projects.classes import class_names
 from labelapp.core.projects.models import Project, Role
 from labelapp.core.ranking.models import Queue
-from labelapp.features.versions.figures import changed_cases, comparison_figures
-from labelapp.features.versions.forms import ChangeFilter, ComparisonForm, VersionForm
+from labelapp.features.versions.figures import comparison_figures
+from labelapp.features.versions.forms import ComparisonForm, VersionForm
 from labelapp.features.versions.selectors import comparisons_of, fetch_comparison, queue_of
 from labelapp.features.versions.services import start_comparison, try_version
 from labelapp.features.versions.switching import switch
 from labelapp.web.access import fetch
 from labelapp.web.audit_log import logged_as
+from labelapp.web.browser.page import browser_page
 from labelapp.web.forms import form_page, posted
 from labelapp.web.pages import refusal_shown
 from labelapp.web.requests import SignedInRequest
 from labelapp.workflows.queues.configuring import configure
 from labelapp.workflows.queues.notices import queue_notices
-from prioritization.classnames import NONE_OF_THESE
-from prioritization.errors import InputError
 from prioritization.ranking.methods import METHODS
 
 CLASSES_PER_PAGE = 20
@@ -69,26 +65,9 @@ def comparison_page(request: SignedInRequest, pk: int) -> HttpResponse:
     return render(request, "versions/comparison.html", context)
 
 
+@logged_as("Marked images")
 def gallery_page(request: SignedInRequest, pk: int) -> HttpResponse:
-    queue = fetch_comparison(request.user, pk)
-    form = ChangeFilter(data={"change": "regressed"} | request.GET.dict())
-    gallery = Gallery(queue, [])
-    matching: list[Case] = []
-    if form.is_valid():
-        try:
-            change, exposed = form.cleaned_data["change"], form.cleaned_data["exposed"]
-            gallery.cases = changed_cases(queue, change, exposed)
-            matching = gallery.matching(Filters(label=form.cleaned_data["label"]), "all")
-        except InputError as error:
-            form.add_error(None, str(error))
-    context = {
-        "project": queue.project,
-        "queue": queue,
-        "form": form,
-        "classes": [*class_names(queue.project_id).values(), NONE_OF_THESE],
-        "tiles": gallery.page(matching, request.GET.get("page")),
-    }
-    return render(request, "versions/gallery.html", context)
+    return browser_page(request, fetch_comparison(request.user, pk), {"change": ["regressed"]})
 
 
 @require_POST

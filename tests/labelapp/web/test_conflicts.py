@@ -93,7 +93,7 @@ def test_marks(site, desk, both):
     _, second = both(f"/queues/{desk.id}/errors/gallery/", "Apply to selection")
     first.send(new_status="fixed", add_tags="blur")
     asked = question(second.send(entry=[0, 3], new_status="accepted"), "Fixed, tagged blur")
-    asked.send(**{"answer-bug-0": "theirs"})
+    asked.send(**{"answer-marks-0": "theirs"})
     assert sorted(Triage.objects.values_list("status", flat=True)) == ["accepted", "fixed"]
     assert Tag.objects.get().name == "blur"
 

@@ -1,18 +1,9 @@
 import math
-from urllib.parse import urlencode
 
 from django import template
 from django.template import RequestContext
-from django.urls import reverse
-
-from labelapp.core.ranking.models import Queue
 
 register = template.Library()
-
-
-@register.simple_tag
-def gallery_url(queue: Queue, **filters: object) -> str:
-    return f"{reverse('gallery', args=[queue.pk])}?{urlencode(filters)}"
 
 
 @register.simple_tag(takes_context=True)
@@ -27,3 +18,9 @@ def page_url(context: RequestContext, key: str, number: int) -> str:
 def percent(share: float) -> str:
     """Rounded down, so that only certainty reads 100%."""
     return f"{math.floor(round(share * 1000, 3)) / 10:.1f}%"
+
+
+@register.filter
+def whole_percent(share: float) -> str:
+    """Like `percent`, where there is little room."""
+    return f"{math.floor(round(share * 100, 4))}%"

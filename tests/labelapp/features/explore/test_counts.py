@@ -12,7 +12,7 @@ from prioritization.classnames import NONE_OF_THESE
 from tests.labelapp.features.explore.pages import bugs, entry_named, submit, visit
 from tests.labelapp.helpers import Caller, drain, names
 
-PAGES = ["errors/", "errors/gallery/", "errors/map/", "errors/notes/", "images/0/"]
+PAGES = ["errors/", "errors/gallery/", "errors/map/", "errors/notes/", "images/0/", "images/"]
 FORMS = ["errors/gallery/", "errors/survey/", "images/0/", "images/0/graph/", "images/0/label/"]
 
 
@@ -36,7 +36,7 @@ def test_every_count_on_the_page_opens_that_many_images(lead):
     lead.answer(lead.claim()[0], outcome="none_of_these")
     lead.post("/bugs", entries=[bugs(lead)[0]["entry"]], status="fixed", add_tags=["a&b #1"])
     lead.caller.finish(lead.post("/bugs/groups"))
-    links = re.findall(r'href="([^"]*/gallery/\?[^"]*)"[^>]*>([^<]*)', visit(lead, "errors/").text)
+    links = re.findall(r'href="([^"]*/images/\?[^"]*)"[^>]*>([^<]*)', visit(lead, "errors/").text)
     kinds = {re.search(r"\?(\w+)", url)[1] for url, _ in links}
     assert kinds == {"status", "tag", "show", "label", "folder", "group"}
     for url, text in links:

@@ -51,7 +51,7 @@ def test_a_corrected_label_corrects_every_count(site, lead):
 def test_one_bug_is_marked_from_its_page(lead):
     submit(lead, page_of(lead, "day/00.png"), new_status="accepted", add_tags="dark")
     assert [bug["file_name"] for bug in bugs(lead, "status=accepted&tag=dark")] == ["day/00.png"]
-    assert "is not a bug" in submit(lead, page_of(lead, "day/02.png"), 400, add_tags="dark").text
+    assert "Only a bug" in submit(lead, page_of(lead, "day/02.png"), 400, new_status="fixed").text
 
 
 def test_a_graph_is_computed_once_for_each_spec(lead):
@@ -73,7 +73,7 @@ def test_a_graph_is_computed_once_for_each_spec(lead):
     assert "Draw the graph" in visit(lead, page).text
     submit(lead, f"{page}graph/")
     drain()
-    assert strongest_output() == visit(lead, page).context["predicted"]
+    assert strongest_output() == visit(lead, page).context["tile"].predicted
 
 
 def test_notes_are_listed_by_image_for_this_pool_alone(site, lead):

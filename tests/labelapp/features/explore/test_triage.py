@@ -1,7 +1,7 @@
 import pytest
 
-from labelapp.core.cases import gallery
 from labelapp.core.cases.models import Tag, Triage
+from labelapp.web.browser import page as browser_page
 from tests.labelapp.features.explore.pages import bugs, entry_named, revise, submit, visit
 from tests.labelapp.helpers import names
 
@@ -70,7 +70,7 @@ def test_a_refused_request_changes_nothing(lead):
 
 @pytest.fixture
 def small_pages(monkeypatch):
-    monkeypatch.setattr(gallery, "TILES_PER_PAGE", 2)
+    monkeypatch.setattr(browser_page, "TILES_PER_PAGE", 2)
 
 
 @pytest.mark.usefixtures("small_pages")

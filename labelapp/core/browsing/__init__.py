@@ -1,0 +1,1 @@
+"""Filters, counts and sorts a pool's entries: the image browser without its page."""

@@ -1,0 +1,1 @@
+"""The image browser's page, for any feature that has entries to show."""
