@@ -3,7 +3,7 @@
 import argparse
 from collections.abc import Callable
 
-from benchmarks.team import claims, crowd, dashboard, label_studio, nonstop, pages
+from benchmarks.team import browser, claims, crowd, dashboard, label_studio, nonstop, pages
 from benchmarks.team.installs import DATABASES
 
 _BOTH = list(DATABASES)
@@ -31,6 +31,7 @@ def main() -> None:
     add("nonstop", nonstop.run, databases=_BOTH, annotators=16, seconds=10, rounds=4, images=40_000)
     add("crowd", crowd.run, databases=_BOTH, annotators=50, seconds=60, images=10_000)
     add("dashboard", dashboard.run, databases=_BOTH, sizes=[10_000, 1_000_000], loads=20)
+    add("browser", browser.run, databases=_BOTH, sizes=[10_000, 1_000_000], loads=15)
     add("pages", pages.run, databases=_BOTH, images=1_000_000)
     options = vars(parser.parse_args())
     options.pop("run")(**options)
