@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from django import template
 from django.db.models import Model
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 
 from labelapp.base import request_state
 from labelapp.core.accounts.models import User
@@ -93,12 +93,9 @@ def _is_comparison(row: Model) -> bool:
 
 
 def _links(pages: tuple[Page, ...], row: Model | None, role: int, route: str) -> list[Link]:
-    links = []
-    for page in pages:
-        try:
-            href = reverse(page.route, args=[row.pk] if row else [])
-        except NoReverseMatch:
-            continue
-        if role >= page.role:
-            links.append(Link(page.text, href, page.icon, route in (page.route, *page.covers)))
-    return links
+    ids = [row.pk] if row else []
+    return [
+        Link(x.text, reverse(x.route, args=ids), x.icon, route in (x.route, *x.covers))
+        for x in pages
+        if role >= x.role
+    ]
