@@ -23,7 +23,7 @@ from typing import Any
 import numpy as np
 from playwright.sync_api import Page, expect, sync_playwright
 
-TARGET_MILLISECONDS = 50
+TARGET_MILLISECONDS = 25
 _HOST = "127.0.0.1"
 _PATIENCE_MILLISECONDS = 600_000
 _QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]

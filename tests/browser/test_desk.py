@@ -257,10 +257,12 @@ def test_a_tablet_zooms_by_pinch_and_answers_by_touch(open_page, server, tmp_pat
     page = open_page(has_touch=True, is_mobile=True, **screen)
     queue = open_desk(page, server, tmp_path)
     shown_item(page)
+    expect(page.locator("#picture img")).to_have_css("image-rendering", "auto")
+    page.get_by_role("button", name="Sharp pixels").tap()
+    expect(page.locator("#picture img")).to_have_css("image-rendering", "pixelated")
     fitted = drawn_width(page)
     assert fitted > 400
     assert fitted * 2 % 8 == 0, "each of the 8 pixels should be as wide as the others"
-    expect(page.locator("#picture img")).to_have_css("image-rendering", "pixelated")
     assert page.evaluate("document.documentElement.scrollWidth") == 820
     snap(page, "desk-tablet")
 
@@ -279,7 +281,7 @@ def test_a_tablet_zooms_by_pinch_and_answers_by_touch(open_page, server, tmp_pat
     assert drawn_width(page) == fitted
     page.get_by_role("button", name="Larger").tap()
     page.wait_for_function(f"() => document.querySelector('#picture img').width > {1.4 * fitted}")
-    page.get_by_role("button", name="Pixels").tap()
+    page.get_by_role("button", name="Sharp pixels").tap()
     expect(page.locator("#picture img")).to_have_css("image-rendering", "auto")
 
     page.get_by_role("button", name="Grid").tap()

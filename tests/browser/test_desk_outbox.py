@@ -119,7 +119,7 @@ def test_an_offline_desk_follows_a_switch_whose_old_queue_is_deleted(page, serve
         press(page, key)
     new = another_queue(server, queue)
     server.admin.post(f"/queues/{queue}/switch", to=new)
-    server.admin.post(f"/queues/{queue}/delete", confirm=page.inner_text("h1"))
+    server.admin.post(f"/queues/{queue}/delete", confirm="model.onnx on pool.zip")
     page.context.set_offline(False)
     all_saved(page)
     page.wait_for_url(f"**/queues/{new}/label/")
@@ -150,7 +150,7 @@ def test_answers_to_an_archived_or_deleted_project_are_kept_and_told(page, serve
     press(page, "2")
     press(page, "3")
     other = another_queue(server, queue)
-    server.admin.post(f"/queues/{queue}/delete", confirm=page.inner_text("h1"))
+    server.admin.post(f"/queues/{queue}/delete", confirm="model.onnx on pool.zip")
     page.unroute_all()
     all_saved(page)
     assert exported_labels(server, other) == ["cat", "dog", "fox"]

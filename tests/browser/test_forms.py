@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.browser.steps import sign_in, small_queue
+from tests.browser.steps import press, shown_item, sign_in, small_queue
 from tests.browser.test_admin import push
 from tests.browser.test_lead_quality import answer, check_look
 
@@ -60,13 +60,19 @@ def test_forms_act_once_and_ask_before_anything_is_lost(server, page, open_page,
     answer(colleague, queue, ["dog"])
     for each in (page, other):
         each.goto(f"/queues/{queue}/review/")
-    push(page, "cat admin")
-    expect(page.locator("#latest .success")).to_have_text("Label: cat")
-    push(other, "dog colleague")
+    shown_item(page)
+    page.get_by_role("button", name="cat admin").click()
+    expect(page.locator("#latest li")).to_have_text("cat")
+    press(other, "2")
     expect(other.get_by_text("cat, reviewed by admin")).to_be_visible()
     snap(other, "conflict-review")
-    push(other, "Save")
-    expect(other.locator("#latest .success")).to_have_text("Label: dog")
+    other.get_by_role("button", name="Save").click()
+    expect(other.locator("#latest li")).to_have_text("dog")
+    page.keyboard.press("u")
+    press(page, "3")
+    expect(page.get_by_text("dog, reviewed by admin")).to_be_visible()
+    page.keyboard.press("Escape")
+    expect(page.locator("#latest li")).to_have_text("dog")
 
     page.goto(f"/projects/{project}/members/")
     push(page, "Make a link")

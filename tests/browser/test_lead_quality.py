@@ -3,13 +3,14 @@
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.browser.steps import sign_in, small_queue
+from tests.browser.steps import all_saved, press, shown_item, sign_in, small_queue
 
 
 def answer(api, queue, labels):
     items = api.post(f"/queues/{queue}/claim", count=len(labels))["items"]
     answers = [{"item": i["id"], "label": label} for i, label in zip(items, labels, strict=True)]
     api.post(f"/queues/{queue}/labels/batch", answers=answers)
+    return items
 
 
 def check_look(page, snap, name):
@@ -35,22 +36,39 @@ def test_a_lead_runs_the_work(server, page, snap, tmp_path):
     check_look(page, snap, "queue-settings")
 
     answer(server.admin, queue, ["cat", "cat", "dog", "fox", "dog", "cat"])
-    answer(simulated, queue, ["cat", "dog", "dog", "cat", "fox", "cat"])
+    items = answer(simulated, queue, ["cat", "dog", "dog", "cat", "fox", "cat"])
+    simulated.post(f"/queues/{queue}/notes", item=items[1]["id"], text="A <b>pup</b>?")
     assert simulated.post(f"/queues/{queue}/claim", count=1)["empty_because"] == "budget"
 
     page.get_by_role("link", name="Review", exact=True).click()
-    expect(page.locator("#disputed")).to_have_text("Disputed: 3")
-    page.locator("#disputes").get_by_role("button", name="dog simulated").click()
-    expect(page.locator("#disputed")).to_have_text("Disputed: 2")
+    expect(page.locator("#disputed")).to_have_text("3 disputes left")
+    expect(page.locator("#case")).to_contain_text("simulated: A <b>pup</b>?")
+    page.evaluate("window.isSamePage = true")
     check_look(page, snap, "review")
-    page.get_by_placeholder("Another class").first.fill("dog")
-    page.keyboard.press("Enter")
-    expect(page.locator("#latest .success")).to_have_text(["Label: dog", "Label: dog"])
+    shown_item(page)
+    page.get_by_role("button", name="2 dog simulated").click()
+    expect(page.locator("#latest li")).to_have_text(["dog"])
+
+    skipped = press(page, "s")
+    page.context.set_offline(True)
+    unsaved = press(page, "1")
+    expect(page.locator("#trouble")).to_contain_text("is not saved")
+    expect(page.locator("#disputed")).to_have_text("2 disputes left")
+    page.context.set_offline(False)
+    assert press(page, "1") == unsaved != skipped
+    expect(page.locator("#picture")).to_have_attribute("data-item", str(skipped))
+    page.keyboard.press("u")
+    expect(page.locator("#banner")).to_contain_text("Reviewed as cat")
+    assert press(page, "2") == unsaved
+    expect(page.locator("#latest li")).to_have_text(["dog", "dog"])
+    all_saved(page)
+    assert page.evaluate("window.isSamePage")
     figures = server.admin.get(f"/queues/{queue}/metrics")
     assert (figures["labelled"], figures["disputed"]) == (5, 1)
 
+    page.get_by_role("button", name="Menu").click()
     page.get_by_role("link", name="People", exact=True).click()
     row = page.get_by_role("row").filter(has_text="simulated")
-    expect(row.get_by_role("cell").nth(5)).to_have_text("50% 3 of 6")
+    expect(row.get_by_role("cell").nth(4)).to_have_text("50% 3 of 6")
     expect(page.locator("#alpha")).to_have_text("0.25")
     check_look(page, snap, "people")

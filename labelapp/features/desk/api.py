@@ -4,6 +4,7 @@ from ninja import Field, Query, Router, Schema
 from pydantic import StringConstraints
 
 from labelapp.core.desk.models import Note
+from labelapp.core.desk.selectors import DescribedClass, described_classes
 from labelapp.features.desk import selectors, services
 from labelapp.web.audit_log import logged_as, not_logged
 from labelapp.web.authentication import checked_by
@@ -36,11 +37,17 @@ class KeyChanges(Schema):
     changes: dict[_Action, _KeyCode | None]
 
 
-@router.get("/queues/{int:queue_id}/classes", response=list[selectors.DescribedClass])
-def queue_classes(request: SignedInRequest, queue_id: int) -> list[selectors.DescribedClass]:
+@router.get("/queues/{int:queue_id}/classes", response=list[DescribedClass])
+def queue_classes(request: SignedInRequest, queue_id: int) -> list[DescribedClass]:
     """The classes to answer with, each with its description and its example images' addresses."""
     queue = selectors.fetch_even_if_deleted(request.user, queue_id)
-    return selectors.described_classes(queue.project_id)
+    return described_classes(queue.project_id)
+
+
+@router.get("/queues/{int:queue_id}/progress", response=selectors.Progress)
+def queue_progress(request: SignedInRequest, queue_id: int) -> selectors.Progress:
+    """Everyone's answers in this queue, second and gold ones included, and its budget if any."""
+    return selectors.progress_of(selectors.fetch_or_successor(request.user, queue_id))
 
 
 @router.get("/queues/{int:queue_id}/history", response=list[selectors.OwnAnswer])

@@ -4,25 +4,21 @@ from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.db.models import F
 from django.http import Http404
 
 from labelapp.core.accounts.models import User
-from labelapp.core.desk.models import Keymap, Note
-from labelapp.core.labeling.models import VERDICTS, Answer, DeletedQueue
+from labelapp.core.desk.models import Note
+from labelapp.core.labeling.models import VERDICTS, Answer, DeletedQueue, Tally
+from labelapp.core.labeling.selectors import count_spent, settings_of
 from labelapp.core.labeling.succession import serving_settings, with_predecessors
-from labelapp.core.projects.models import Category
 from labelapp.core.ranking.models import Queue
 from labelapp.web.access import fetch
 
 
 @dataclass(frozen=True)
-class DescribedClass:
-    id: int
-    name: str
-    description: str
-    examples: list[str]
-    example_thumbnails: list[str]
+class Progress:
+    answers: int
+    budget: int | None
 
 
 @dataclass(frozen=True)
@@ -59,24 +55,11 @@ def fetch_or_successor(user: User, queue_id: int) -> Queue:
     return queue if isinstance(queue, Queue) else fetch(user, Queue, queue.successor_id or queue_id)
 
 
-def described_classes(project_id: int) -> list[DescribedClass]:
-    """An example whose label has since been corrected or disputed would teach the wrong class."""
-    chosen = Category.examples.through.objects.filter(
-        category__project_id=project_id, image__label__category=F("category")
-    )
-    examples = defaultdict(list)
-    for each in chosen.select_related("image").order_by("image_id"):
-        examples[each.category_id].append(each.image)
-    return [
-        DescribedClass(
-            each.pk,
-            each.name,
-            each.description,
-            [image.url for image in examples[each.pk]],
-            [image.thumbnail_url for image in examples[each.pk]],
-        )
-        for each in Category.objects.filter(project_id=project_id)
-    ]
+def progress_of(queue: Queue) -> Progress:
+    """Answers, second and gold ones included: a count of labels would give those away."""
+    counted = Tally.objects.filter(pk=queue.pk).values_list("spent", flat=True).first()
+    answers = count_spent(queue.pk) if counted is None else counted
+    return Progress(answers, settings_of(queue).budget)
 
 
 def own_answers(user: User, queue: Queue, count: int, before: int | None) -> list[OwnAnswer]:
@@ -106,8 +89,3 @@ def own_answers(user: User, queue: Queue, count: int, before: int | None) -> lis
         for each in answers
         if each.item_id
     ]
-
-
-def chosen_keys(user: User) -> dict[str, str]:
-    keymap = Keymap.objects.filter(user=user).first()
-    return keymap.keys if keymap else {}

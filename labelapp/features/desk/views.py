@@ -6,11 +6,12 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.csrf import ensure_csrf_cookie
 
+from labelapp.core.desk.selectors import classes_and_keys
 from labelapp.core.labeling.selectors import settings_of
 from labelapp.core.labeling.succession import deleted_predecessors, with_predecessors
 from labelapp.core.projects.access import role_of
 from labelapp.core.projects.models import Role
-from labelapp.features.desk.selectors import chosen_keys, described_classes, fetch_or_successor
+from labelapp.features.desk.selectors import fetch_or_successor, progress_of
 from labelapp.features.desk.services import MAX_NOTE_LENGTH
 from labelapp.web.requests import SignedInRequest
 from labelapp.workflows.queues.notices import desk_notices
@@ -34,8 +35,8 @@ def desk(request: SignedInRequest, pk: int) -> HttpResponse:
             "queue": queue.pk,
             "queues": deleted_predecessors(queue.pk) + with_predecessors(queue.pk),
             "tellsBugs": not queue.is_comparison,
-            "classes": [asdict(each) for each in described_classes(queue.project_id)],
-            "keys": chosen_keys(request.user),
+            **classes_and_keys(request.user, queue.project_id),
+            "progress": asdict(progress_of(queue)),
             "leaseSeconds": settings.LEASE.total_seconds(),
         },
     }

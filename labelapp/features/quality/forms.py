@@ -15,15 +15,16 @@ from labelapp.workflows.queues.configuring import (
 )
 
 _SECTIONS = {
-    "The work": ("state", "budget", "instructions", "show_prediction", "assignees"),
-    "Checks": (
-        "audit_share",
+    ("The work", "Who labels, for how long, and what they are told."): (
+        "state",
+        "budget",
+        "instructions",
+        "assignees",
+    ),
+    ("Checks", "People make mistakes too. These find them, at the cost of more answers."): (
         "second_share",
         "second_for_bugs",
         "gold_share",
-        "gold_from_reviews",
-        "gold_from_imports",
-        "gold_files",
     ),
 }
 
@@ -42,6 +43,14 @@ class _FileNamesField(forms.Field):
 
 
 class SettingsForm(Form):
+    advanced = (
+        "show_prediction",
+        "audit_share",
+        "gold_from_reviews",
+        "gold_from_imports",
+        "gold_files",
+    )
+
     state = forms.ChoiceField(
         choices=QueueSettings.State.choices,
         help_text="Only an open queue serves images. Answers on their way are always kept.",
@@ -56,7 +65,7 @@ class SettingsForm(Form):
     instructions = forms.CharField(
         required=False,
         max_length=MAX_INSTRUCTIONS,
-        widget=forms.Textarea({"rows": 5}),
+        widget=forms.Textarea({"rows": 3}),
         help_text="Plain text, shown on the labelling page.",
     )
     show_prediction = _switch(
@@ -71,19 +80,21 @@ class SettingsForm(Form):
     )
     audit_share = audit_share_field()
     second_share = ShareField(
-        "Second answers", "Another person answers these blind. It covers earlier answers too."
+        "Second answers", "Another person answers this share of the images blind, earlier ones too."
     )
     second_for_bugs = _switch("Also ask a second person about every claimed bug")
     gold_share = ShareField(
-        "Gold images", "Images with a trusted label, which test the person.", MAX_GOLD_SHARE
+        "Gold images",
+        "Images with a trusted label, mixed in unseen to test each person.",
+        MAX_GOLD_SHARE,
     )
     gold_from_reviews = _switch("Use reviewed images as gold")
     gold_from_imports = _switch("Use imported labels as gold")
     gold_files = _FileNamesField(
         required=False,
-        label="More gold images",
+        label="Chosen as gold",
         widget=forms.Textarea({"rows": 2}),
-        help_text="File names of labelled images in this pool, one on each line.",
+        help_text="“Use as gold” on an image adds its file name here, one on each line.",
     )
 
     def __init__(self, queue: Queue, **kwargs: Any) -> None:
@@ -93,8 +104,11 @@ class SettingsForm(Form):
         assert isinstance(field, forms.MultipleChoiceField)
         field.choices = [(user.username, user.username) for user in assignable(queue)]
 
-    def sections(self) -> dict[str, list[forms.BoundField]]:
+    def sections(self) -> dict[tuple[str, str], list[forms.BoundField]]:
         return {title: [self[name] for name in names] for title, names in _SECTIONS.items()}
+
+    def advanced_fields(self) -> list[forms.BoundField]:
+        return [self[name] for name in self.advanced]
 
 
 class ReviewForm(Form):

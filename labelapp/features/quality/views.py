@@ -2,13 +2,14 @@ from typing import Any
 
 from django.contrib import messages
 from django.core.paginator import Paginator
+from django.db.models import prefetch_related_objects
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, render
 
+from labelapp.core.desk.selectors import classes_and_keys
 from labelapp.core.labeling import reviewing
 from labelapp.core.labeling.models import Outcome
 from labelapp.core.pools.models import Entry, Image
-from labelapp.core.projects.classes import class_names
 from labelapp.core.projects.models import Role
 from labelapp.core.ranking.models import Queue
 from labelapp.features.quality.chosen_gold import choose_gold
@@ -59,19 +60,28 @@ def review(request: SignedInRequest, pk: int) -> HttpResponse:
         "page": page,
         "disputes": _cases(list(page)),
         "latest": _cases(reviewing.last_reviewed(queue.pool, LATEST_REVIEWS)),
-        "classes": class_names(queue.project_id).values(),
+        "review": classes_and_keys(request.user, queue.project_id),
         "seconds_waiting": progress_of(queue)["seconds_waiting"],
     }
     return form_page(request, ReviewForm(**posted(request)), save, "quality/review.html", **context)
 
 
 def _cases(entries: list[Entry]) -> list[tuple[reviewing.Dispute, dict[str, str]]]:
+    prefetch_related_objects(entries, "image__notes__user")
     return [(each, shown_label(each.entry.image)) for each in reviewing.with_opinions(entries)]
 
 
 def people(request: SignedInRequest, pk: int) -> HttpResponse:
     queue = fetch(request.user, Queue, pk, Role.LEAD)
-    return render(request, "quality/people.html", _context(queue) | {"team": team_of(queue)})
+    team = team_of(queue)
+    context = _context(queue) | {
+        "team": team,
+        "answers": sum(each.answers for each in team.people),
+        "has_gold": any(each.gold.of for each in team.people),
+        "has_reviews": any(each.upheld.of for each in team.people),
+        "disputed": reviewing.disputed_entries(queue.pool).count(),
+    }
+    return render(request, "quality/people.html", context)
 
 
 def _context(queue: Queue) -> dict[str, Any]:

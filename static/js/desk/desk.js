@@ -1,5 +1,5 @@
 // The desk's state, and what each action does to it.
-import { byId, recall, remember } from "./dom.js";
+import { afterPaint, byId } from "./dom.js";
 import { Grid, PAGE } from "./grid.js";
 import { Outbox } from "./outbox.js";
 import { Sight } from "./seeing.js";
@@ -14,8 +14,6 @@ const MOST_AHEAD = 40;
 const LEAST_COVER_MILLISECONDS = 2000;
 const READING_MILLISECONDS = 30_000;
 
-const pressed = (action, value) => (document.querySelector(`[data-action=${action}]`).ariaPressed = value);
-
 export class Desk extends EventTarget {
   viewer = new Viewer();
   grid = new Grid(() => this.changed());
@@ -23,7 +21,6 @@ export class Desk extends EventTarget {
   isLeaving = false;
   #sight = new Sight();
   #wantsGrid = false;
-  #isSharp = recall("sharp") ?? true;
   #lastActive = Date.now();
   #refusal = null; // stays on screen until an answer that comes after there was time to read it
   #refusedAt = 0;
@@ -37,7 +34,6 @@ export class Desk extends EventTarget {
     this.outbox.followOtherTabs();
     this.tray = new Tray(this.outbox, this);
     this.visit = new Visit(this.outbox, classes);
-    this.viewer.isSharp = this.#isSharp;
   }
 
   get isGrid() {
@@ -64,7 +60,7 @@ export class Desk extends EventTarget {
     [this.correction, this.#lastActive] = [null, Date.now()];
     if (Date.now() - this.#refusedAt > READING_MILLISECONDS) this.#refusal = null;
     this.changed();
-    this.refill();
+    afterPaint(() => this.refill());
     return true;
   }
 
@@ -109,12 +105,6 @@ export class Desk extends EventTarget {
     this.refill();
   }
 
-  togglePixels() {
-    this.viewer.isSharp = this.#isSharp = !this.#isSharp;
-    remember("sharp", this.#isSharp);
-    this.changed();
-  }
-
   async refill() {
     try {
       await this.tray.refill();
@@ -152,20 +142,17 @@ export class Desk extends EventTarget {
   }
 
   changed() {
-    const { standing, canUndo } = this.visit;
     document.querySelector("main").classList.toggle("as-grid", this.isGrid);
-    document.querySelector("main").classList.toggle("sharp", this.#isSharp);
-    if (this.isGrid) this.grid.show(this.tray.items, standing);
+    if (this.isGrid) this.grid.show(this.tray.items, this.visit.standing);
     if (!this.#wantsGrid) this.tray.loadPreviews(this.wanted());
     const item = this.current;
     this.viewer.show(this.isGrid ? null : item);
     this.#sight.show(this.isGrid ? this.tray.items.filter((each) => this.grid.has(each)) : [item]);
     status.showWaiting(item, Boolean(this.isGrid ? item : item?.isLoaded), this.tray.emptyBecause ?? (this.#isDelayed ? "delayed" : null), this.tray.isGoverned);
     status.showBanner(this.isGrid ? null : item, this.correction);
-    status.showTally(standing, this.outbox.pending.length, this.tellsBugs);
-    byId("undo").disabled = !canUndo;
-    pressed("grid", this.isGrid);
-    pressed("pixels", this.#isSharp);
+    status.showUnsent(this.outbox.pending.length);
+    byId("undo").toggleAttribute("disabled", !this.visit.canUndo);
+    document.querySelector("[data-action=grid]").ariaPressed = this.isGrid;
     this.dispatchEvent(new Event("change"));
   }
 

@@ -22,6 +22,15 @@ export function setText(node, text) {
   if (node.textContent !== text) node.textContent = text;
 }
 
+/** A large figure, with its words beside or beneath it. */
+export function setCount(node, count, words) {
+  const figure = count.toLocaleString("en");
+  if (node.textContent !== `${figure} ${words}`) node.replaceChildren(element("strong", {}, figure), ` ${words}`);
+}
+
+/** For work that should not hold up the frame that is due. */
+export const afterPaint = (work) => requestAnimationFrame(() => setTimeout(work));
+
 export const plural = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
 export const clamp = (value, low, high) => Math.max(low, Math.min(high, value));

@@ -91,7 +91,7 @@ export class Grid {
     Object.assign(tile, { ariaSelected: this.#selected.has(item), ariaDisabled: !isOpen });
     tile.classList.toggle("cursor", item === this.cursor);
     const isBug = !isOpen && answer?.feedback?.wrong;
-    caption.className = isBug ? "error" : "";
+    caption.className = isBug ? "bug" : "";
     if (!isOpen) setText(caption, answer ? `${wordsFor(answer)}${isBug ? `: bug, model said ${answer.feedback.predicted}` : ""}` : "Answered elsewhere");
     else if (item.isBroken) setText(caption, "Does not load");
     else setText(caption, item.predicted == null ? "" : `Model says ${item.predicted}`);

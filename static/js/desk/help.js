@@ -15,8 +15,8 @@ export function showKeys(keymap) {
   });
 
   function draw() {
-    for (const button of document.querySelectorAll("[data-binding], [data-action]:not([data-action=help])")) {
-      const id = button.dataset.binding ?? button.dataset.action;
+    for (const button of rows) {
+      const id = button.dataset.binding;
       button.querySelector("kbd").textContent = id === waiting?.id ? "…" : keymap.capOf(id);
     }
   }

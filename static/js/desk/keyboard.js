@@ -1,4 +1,4 @@
-// Turns key presses into the desk's actions.
+// Turns key presses and buttons into the actions of the desk, or of Review.
 import { codeOf } from "./keymap.js";
 
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
@@ -27,14 +27,31 @@ function meaningOf(event, keymap, picker) {
   return keymap.needsAlt(action.id) || isSearching || picker.startsAName(key) ? null : action;
 }
 
-/** `perform` takes an action, and returns false if the key is left to the browser. */
-export function listenToKeys(keymap, picker, perform) {
+function listenToKeys(keymap, picker, perform) {
   document.addEventListener("keydown", (event) => {
-    if (event.isComposing || !event.key || event.defaultPrevented || document.querySelector("dialog[open]")) return;
+    if (event.isComposing || !event.key || event.defaultPrevented || document.querySelector("dialog[open], :popover-open")) return;
     const action = meaningOf(event, keymap, picker);
     if (!action) picker.catchTyping(event);
     else if (event.repeat && !action.step && !MAY_REPEAT.has(action.id)) event.preventDefault();
     else if (perform(action) !== false) event.preventDefault();
     keymap.learnFrom(event);
   });
+}
+
+/** Each of `actions` takes the action asked for, and returns false if its key is left to the browser. */
+export function listenToControls(keymap, picker, actions) {
+  const perform = (action) => (actions[action.id.split(":")[0]] ?? (() => false))(action);
+  const buttons = [...document.querySelectorAll("[data-action]")];
+  function showCaps() {
+    for (const { id } of keymap.actions) {
+      const cap = buttons.find(({ dataset }) => dataset.action === id)?.querySelector("kbd");
+      if (cap) cap.textContent = keymap.capOf(id);
+    }
+  }
+  listenToKeys(keymap, picker, perform);
+  for (const button of buttons) button.onclick = () => void perform({ id: button.dataset.action });
+  // A click leaves the focus where it was: otherwise the next Space would press that button again.
+  addEventListener("mousedown", (event) => event.target.closest?.(".tools, .choices, .recent") && event.preventDefault());
+  keymap.addEventListener("change", showCaps);
+  showCaps();
 }

@@ -5,13 +5,12 @@ import { watchInstructions, watchNotices } from "./following.js";
 import { openGuide, watchClasses } from "./guide.js";
 import { showKeys } from "./help.js";
 import { openHistory } from "./history.js";
-import { listenToKeys } from "./keyboard.js";
+import { listenToControls } from "./keyboard.js";
 import { Keymap } from "./keymap.js";
 import { openNote } from "./note.js";
 import { Picker } from "./picker.js";
+import { Progress } from "./progress.js";
 import { owner } from "./storage.js";
-
-const ZOOM_STEP = 1.5;
 
 const settings = JSON.parse(byId("desk-settings").textContent);
 const desk = new Desk(settings);
@@ -21,6 +20,7 @@ const picker = new Picker(settings.classes, keymap, (label) => desk.answer("clas
 const giveOutcome = ({ id }) => void (desk.answer(id) && picker.clear());
 
 const ACTIONS = {
+  ...desk.viewer.actions,
   class: ({ label }) => picker.pick(label),
   choice: ({ place }) => picker.pickSuggestion(place),
   none_of_these: giveOutcome,
@@ -28,9 +28,6 @@ const ACTIONS = {
   skip: giveOutcome,
   undo: () => desk.undo(),
   grid: () => desk.toggleGrid(),
-  zoom_in: () => desk.viewer.zoomBy(ZOOM_STEP),
-  zoom_out: () => desk.viewer.zoomBy(1 / ZOOM_STEP),
-  pixels: () => desk.togglePixels(),
   note: (action, item = desk.current) => item && openNote(item, (text) => desk.addNote(item, text)),
   history: () => openHistory(desk.outbox, desk.visit, (row) => desk.correct(row)),
   guide: () => openGuide(settings.classes),
@@ -41,24 +38,20 @@ const ACTIONS = {
   leave: () => picker.clear() || (desk.isGrid ? desk.grid.select([]) : desk.viewer.fit() || desk.keepAnswer()),
 };
 
-const perform = (action) => ACTIONS[action.id.split(":")[0]](action);
-
-listenToKeys(keymap, picker, perform);
+listenToControls(keymap, picker, ACTIONS);
+new Progress(desk, settings.progress);
 showKeys(keymap);
 watchInstructions(desk.outbox);
 watchNotices();
 watchClasses(desk.outbox, settings.classes);
 desk.addEventListener("change", () => picker.suggest(desk.current?.choices));
 
-for (const button of document.querySelectorAll("[data-action]")) button.onclick = () => void perform({ id: button.dataset.action });
 byId("select-all").onclick = () => desk.grid.toggleAll();
 byId("keep-answer").onclick = () => desk.keepAnswer();
 byId("show-skipped").onclick = () => {
   desk.tray.includeSkipped = true;
   desk.refill();
 };
-// A click leaves the focus where it was: otherwise the next Space would press that button again.
-for (const part of document.querySelectorAll(".tools, .choices")) part.onmousedown = (event) => event.preventDefault();
 
 addEventListener("beforeunload", (event) => desk.outbox.pending.length && !(desk.isLeaving && desk.outbox.isStored) && event.preventDefault());
 addEventListener("online", () => desk.keepUp());

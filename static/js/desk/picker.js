@@ -4,6 +4,12 @@ import { describe } from "./guide.js";
 import { folded, search } from "./search.js";
 
 const MATCHES_SHOWN = 30;
+// Past these, the buttons get smaller type, or a third column.
+const SHORT_NAME = 22;
+const SHORT_WORD = 11;
+const FEW_CLASSES = 12;
+
+const isLong = (name) => name.length > SHORT_NAME || name.split(/[\s-]/).some((word) => word.length > SHORT_WORD);
 
 export class Picker {
   #field = byId("search");
@@ -16,11 +22,13 @@ export class Picker {
   constructor(classes, keymap, choose) {
     Object.assign(this, { keymap, choose, classes: new Map(classes.map((each) => [each.name, each])) });
     this.names = [...this.classes.keys()];
+    this.#list.classList.toggle("wordy", this.names.some(isLong));
+    this.#list.classList.toggle("many", !keymap.isTyping && classes.length > FEW_CLASSES);
     keymap.addEventListener("change", () => this.#draw());
     this.#draw();
     if (!keymap.isTyping) return;
     Object.assign(this.#field, { hidden: false, oninput: () => this.#search(), onkeydown: (event) => this.#steer(event) });
-    Object.assign(this.#list, { role: "listbox", className: "choices classes found" });
+    this.#list.role = "listbox";
     // On a tablet, focus would bring up a keyboard over the image.
     if (matchMedia("(pointer: fine)").matches) this.#field.focus();
   }

@@ -18,6 +18,7 @@ const WHY_EMPTY = {
   gone: "This queue has been deleted, or you are no longer in its project.",
   delayed: "No image can be fetched for now.",
 };
+const AT_AN_END = new Set(["finished", "closed", "budget"]);
 const WHY_GOVERNED = {
   held: "has reserved the rest of its budget for images that people hold",
   budget: "has used up its label budget",
@@ -37,6 +38,7 @@ export function showWaiting(item, isShown, emptyBecause, isGoverned) {
   byId("waiting").hidden = isShown;
   setText(byId("waiting-text"), isShown ? "" : broken || (!item && whyEmpty(emptyBecause, isGoverned)) || "Loading…");
   byId("show-skipped").hidden = Boolean(item) || emptyBecause !== "skipped";
+  byId("way-on").hidden = Boolean(item) || !AT_AN_END.has(emptyBecause);
 }
 
 export function showBanner(item, correction) {
@@ -47,17 +49,14 @@ export function showBanner(item, correction) {
   byId("keep-answer").hidden = !correction;
 }
 
-export function showTally(standing, unsent, tellsBugs) {
-  const answers = [...standing.values()].filter(({ outcome }) => outcome !== "skip");
-  const bugs = answers.filter(({ feedback }) => feedback?.wrong).length;
-  setText(byId("tally"), `This visit: ${plural(answers.length, "answer")}${tellsBugs ? `, ${plural(bugs, "bug")}` : ""}.`);
-  setText(byId("unsent"), unsent ? `Saving ${unsent}…` : "All saved.");
+export function showUnsent(count) {
+  setText(byId("unsent"), count ? `Saving ${count}…` : "All saved.");
 }
 
 export function showFeedback(item, headline, detail, { tone = "", reason = "" } = {}) {
   const why = reason && element("small", { id: "reason" }, `${reason[0].toUpperCase()}${reason.slice(1)}.`);
   byId("feedback").className = `feedback ${tone}`;
-  byId("feedback").replaceChildren(thumbnail(item.picture?.src ?? item.thumbnail_url), element("span", {}, element("strong", {}, headline), detail, why));
+  byId("feedback").replaceChildren(thumbnail(item.picture?.src ?? item.thumbnail_url), element("span", {}, element("strong", {}, headline), element("span", {}, detail), why));
 }
 
 /** What the answers of one step found, once the server has replied to them all. It must be as true of a second or gold answer. */
@@ -68,12 +67,12 @@ export function showVerdict(step, tellsBugs) {
   if (step.length > 1) {
     const bugs = step.filter((answer) => answer.feedback.wrong);
     const headline = `${step.length} images: ${tellsBugs ? plural(bugs.length, "bug") : "saved"}`;
-    return showFeedback((bugs[0] ?? step[0]).item, headline, `You said ${label ?? wordsFor(step[0]).toLowerCase()}.`, { tone: bugs.length ? "error" : "" });
+    return showFeedback((bugs[0] ?? step[0]).item, headline, `You said ${label ?? wordsFor(step[0]).toLowerCase()}.`, { tone: bugs.length ? "bug" : "" });
   }
   if (outcome === "cannot_tell") showFeedback(item, "Cannot tell", "That counts neither for the model nor against it.", { reason });
   else if (wrong === null) showFeedback(item, "Saved", `You said ${label ?? "none of these"}.`);
-  else if (wrong) showFeedback(item, `Model said ${predicted}: ${number ? `bug ${number}` : "you disagree"}`, `You said ${label ?? "none of these"}.`, { tone: "error", reason });
-  else showFeedback(item, `Model said ${predicted} too`, "You agree with it.", { tone: "success", reason });
+  else if (wrong) showFeedback(item, `Model said ${predicted}: ${number ? `bug ${number}` : "you disagree"}`, `${number ? "Good find! " : ""}You said ${label ?? "none of these"}.`, { tone: "bug", reason });
+  else showFeedback(item, `Model said ${predicted} too`, "You agree with it.", { reason });
 }
 
 export function showTrouble(text) {

@@ -1,6 +1,7 @@
 // The images that this person holds, loaded and decoded ahead so that the next one shows at once.
 import { call } from "../http.js";
 import { followSwitch } from "./following.js";
+import { withPicture } from "./pictures.js";
 
 const MOST_CLAIMED = 100;
 const STOPPED = new Set(["paused", "closed", "not_assigned", "gone"]);
@@ -25,15 +26,7 @@ export class Tray {
 
   /** An item with its picture on the way. */
   load(item, src = item.preview_url) {
-    const picture = Object.assign(new Image(), { src, alt: "The image to label", draggable: false });
-    const loaded = { ...item, picture, isLoaded: false, isBroken: false };
-    picture.onload = picture.onerror = ({ type }) => {
-      // Not naturalWidth, which is set a moment before the desk hears of it and shows the picture.
-      Object.assign(loaded, { isLoaded: type === "load", isBroken: type === "error" });
-      picture.decode().catch(() => {});
-      this.desk.changed();
-    };
-    return loaded;
+    return withPicture(item, src, () => this.desk.changed());
   }
 
   /** The grid loads only thumbnails, which are too small for the stage. */

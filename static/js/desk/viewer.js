@@ -1,9 +1,13 @@
 // One image, fitted to the stage. It zooms by key, wheel and pinch, and moves by arrow and drag.
 // A large one is shown as its preview until the first zoom, which fetches the original.
-import { byId, clamp, element, setText } from "./dom.js";
+import { byId, clamp, element, recall, remember, setText } from "./dom.js";
 
 const MOST_ZOOM = 32;
+const ZOOM_STEP = 1.5;
 const ARROW_STEP = 80;
+// Enlarged beyond both of these, a small image only gets more blurred, and harder to recognise.
+const MOST_FITTED_SCALE = 4;
+const MOST_FITTED_SIDE = 448;
 
 export class Viewer {
   #frame = byId("picture");
@@ -13,11 +17,22 @@ export class Viewer {
   #zoom = 1;
   #centre = [0.5, 0.5]; // the point of the image in the middle of the frame
   #pointers = new Map();
-  #isSharp = true;
+  #room = [0, 0]; // kept, since asking for it would lay out the page at every image
+  #isSharp = false;
+
+  actions = {
+    zoom_in: () => this.zoomBy(ZOOM_STEP),
+    zoom_out: () => this.zoomBy(1 / ZOOM_STEP),
+    pixels: () => this.#sharpen(!this.#isSharp),
+  };
 
   constructor() {
     const frame = this.#frame;
-    new ResizeObserver(() => this.#draw()).observe(frame);
+    this.#sharpen(recall("sharp") ?? false);
+    new ResizeObserver(() => {
+      this.#room = [frame.clientWidth, frame.clientHeight];
+      this.#draw();
+    }).observe(frame);
     frame.addEventListener("wheel", (event) => {
       event.preventDefault();
       this.zoomBy(Math.exp(-clamp(event.deltaY * (event.deltaMode ? 30 : 1), -100, 100) / 300), event);
@@ -31,8 +46,10 @@ export class Viewer {
     frame.onpointerup = frame.onpointercancel = ({ pointerId }) => this.#pointers.delete(pointerId);
   }
 
-  set isSharp(value) {
-    this.#isSharp = value;
+  #sharpen(isSharp) {
+    remember("sharp", (this.#isSharp = isSharp));
+    document.querySelector("main").classList.toggle("sharp", isSharp);
+    document.querySelector("[data-action=pixels]").ariaPressed = isSharp;
     this.#draw();
   }
 
@@ -107,7 +124,8 @@ export class Viewer {
   /** Screen pixels for each of the image's: a whole number when sharp, so that all are one size. */
   #scale() {
     const { width, height } = this.#item;
-    const fitted = Math.min(this.#frame.clientWidth / width, this.#frame.clientHeight / height);
+    const most = Math.max(MOST_FITTED_SCALE, MOST_FITTED_SIDE / Math.max(width, height));
+    const fitted = Math.min(this.#room[0] / width, this.#room[1] / height, most);
     const scale = fitted * devicePixelRatio * this.#zoom;
     return this.#isSharp && scale >= 2 ? Math.floor(scale) : scale;
   }
@@ -118,7 +136,7 @@ export class Viewer {
   }
 
   #draw() {
-    const room = [this.#frame.clientWidth, this.#frame.clientHeight];
+    const room = this.#room;
     if (!this.#picture || !room[0] || !room[1]) return setText(byId("scale"), "");
     const [size, scale] = [this.#size(), this.#scale()];
     const margin = (axis) => Math.min(0.5, room[axis] / size[axis] / 2);

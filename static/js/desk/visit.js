@@ -1,5 +1,8 @@
 // This visit's answers, in the steps that undo takes back.
 const PICTURES_KEPT = 30; // in steps
+const PACE_STEPS = 20;
+const FEWEST_FOR_A_PACE = 3;
+const BREAK_MILLISECONDS = 120_000;
 
 export const OUTCOMES = { none_of_these: "None of these", cannot_tell: "Cannot tell", skip: "Skipped" };
 
@@ -24,6 +27,20 @@ export class Visit {
       latest.set(answer.item.id, answer);
     }
     return latest;
+  }
+
+  /** How many answers the queue has gained. A correction or a skip adds none. */
+  get added() {
+    return this.#steps.flat().filter(({ corrects, outcome }) => !corrects && outcome !== "skip").length;
+  }
+
+  /** Images a minute of late, without breaks. Null until there are enough to tell. */
+  get pace() {
+    const steps = this.#steps.slice(-PACE_STEPS);
+    const timed = steps.slice(1).map((step, place) => ({ images: step.length, took: step[0].time - steps[place][0].time }));
+    const working = timed.filter(({ took }) => took > 0 && took < BREAK_MILLISECONDS);
+    const sum = (name) => working.reduce((total, each) => total + each[name], 0);
+    return working.length < FEWEST_FOR_A_PACE ? null : (60_000 * sum("images")) / sum("took");
   }
 
   stepsSince(start) {

@@ -141,6 +141,7 @@ CALLS = [
         answers=[{"item": "{item}", "outcome": "skip"}, {"item": "{item}", "label": "no class"}],
     ),
     api(ANNOTATOR, "POST /queues/{queue}/undo", item="{answered_item}"),
+    api(ANNOTATOR, "GET /queues/{queue}/progress"),
     api(ANNOTATOR, "POST /queues/{queue}/notes", item="{item}", text="Blurred"),
     # Running a queue
     api(LEAD, "GET /queues/{queue}/settings"),

@@ -76,7 +76,7 @@ def test_a_review_and_a_corrected_label(site, desk, both, ann, bob):
     for person, label in ((ann, "cat"), (bob, "dog")):
         person.answer(item := person.claim()[0], label)
     index = Entry.objects.get(file_name=item["file_name"]).index
-    first, second = both(f"/queues/{desk.id}/review/", "Cannot tell")
+    first, second = both(f"/queues/{desk.id}/review/", "bob")
     third = open_form(site.admin, f"/queues/{desk.id}/images/{index}/", "Save the label")
     first.send(label="cat")
     assert second.send(label="CAT").status_code == 302

@@ -81,6 +81,15 @@ def test_chosen_gold_is_shown_once_and_never_to_who_labelled_it(desk, ann, bob):
     assert configure(desk, gold_share=0, gold_files=chosen[:1])["gold_images"] == 1
 
 
+def test_the_progress_at_a_desk_moves_alike_for_gold(site, desk, ann):
+    always_gold(desk, budget=9)
+    site.import_labels(desk.pool, {"0001.png": "cat"})
+    for count in range(3):
+        assert ann.get("/progress") == {"answers": count, "budget": 9}
+        ann.label(1)
+    assert gold_served() == ["0001.png"]
+
+
 def test_about_the_chosen_share_is_gold(site):
     desk = site.add_queue(200)
     site.import_labels(desk.pool, {n: other_class(c) for n, c in list(desk.truth.items())[:80]})

@@ -75,4 +75,4 @@ def test_the_review_page_settles_and_names_a_bad_class(desk, ann, bob):
     assert browser.post(url, {"image": 10**30, "label": "cat"}).status_code == 404
     browser.post(url, {"image": image, "label": "cat"})
     page = browser.post(url, {"image": image, "label": "bird"}, follow=True).text
-    assert ("Disputed: 0" in page, page.count("Label: bird")) == (True, 1)
+    assert ('data-count="0"' in page, page.count('data-label="bird"')) == (True, 1)
