@@ -1,5 +1,8 @@
 """The dashboard, the API, the report and the export tell one story."""
 
+import html
+import re
+
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
@@ -72,3 +75,19 @@ def test_query_counts_do_not_grow_with_the_pool_or_its_labels(site):
 
     images = [(f"{n}.png", each) for n, each in enumerate(random_images(190))]
     assert queries(dict(images[:40])) == queries(dict(images[40:]))
+
+
+def test_each_count_opens_as_many_images(site):
+    images = {f"{n}.png": each for n, each in enumerate(random_images(40))}
+    desk = site.add_queue(images | {"twin.png": images["0.png"]}, audit_share=0.3)
+    first, *_ = desk.label(20)
+    desk.answer(desk.claim()[0], outcome="cannot_tell")
+    site.import_labels(desk.pool, {first: other_class(desk.truth[first])})
+    browser = site.admin.browser
+    pages = dashboard(desk) + browser.get(f"/queues/{desk.id}/by-class/").text
+    counts = dict(re.findall(r'<a href="([^"]*/images/\?[^"]*)">(?:<[^>]*>|[^\d<])*(\d+)', pages))
+    assert len(counts) >= 10
+    curve = re.findall(r'href="([^"]*bugs&amp;picks=\d+)".*?This queue</dt><dd>(\d+)', pages)
+    for address, count in [*counts.items(), curve[len(curve) // 2], curve[-1]]:
+        opened = browser.get(html.unescape(address)).context["tiles"]
+        assert opened.paginator.count == int(count), address
