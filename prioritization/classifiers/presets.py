@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import scipy  # loads scipy.stats, which is slow, on first use
@@ -13,6 +14,7 @@ from prioritization.labels import is_bug
 
 CURRENT = "current"  # Stands beside the presets' names for the spec as it is.
 
+_KEYS = ("scale", "mean", "std", "channel_order")
 _SIGNIFICANCE = 0.01
 _LEAST_GAIN = 0.02
 # Any change to the input mends a share of the images that were picked as likely mistakes.
@@ -31,6 +33,12 @@ class Preset:
         return replace(
             spec, scale=self.scale, mean=self.mean, std=self.std, channel_order=self.channel_order
         )
+
+    def keys_for(self, spec: Spec) -> dict[str, Any]:
+        """The spec's keys that apply it: none if it is in force already."""
+        changed = self.applied_to(spec)
+        keys = () if same_normalisation(changed, spec) else _KEYS
+        return {key: changed.to_dict()[key] for key in keys}
 
 
 _IN_RGB = (

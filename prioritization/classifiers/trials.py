@@ -11,12 +11,11 @@ from prioritization.classifiers.batch_norms import moments_reader
 from prioritization.classifiers.clues import Outputs
 from prioritization.classifiers.evidence import BATCH, Trial
 from prioritization.classifiers.preprocessing import Images
-from prioritization.classifiers.presets import CURRENT, presets_for, same_normalisation
+from prioritization.classifiers.presets import CURRENT, presets_for
 from prioritization.classifiers.preview import as_if
 from prioritization.classifiers.protocol import Classifier
 from prioritization.classifiers.spec import Spec
 
-_PRESET_KEYS = ("scale", "mean", "std", "channel_order")
 _SHIFT = 1 / 16  # of a side
 _LARGE_PIXELS = 128 * 128
 
@@ -98,10 +97,5 @@ def _shifted(pixels: torch.Tensor) -> torch.Tensor:
 
 def preset_changes(classifier: Classifier) -> dict[str, dict[str, Any]]:
     """By preset, the spec's keys that apply it: none for a preset that is in force already."""
-    changes = {}
     presets = presets_for(classifier.input_shape.channels, normalises=classifier.normalises)
-    for name, preset in presets.items():
-        spec = preset.applied_to(classifier.spec)
-        keys = () if same_normalisation(spec, classifier.spec) else _PRESET_KEYS
-        changes[name] = {key: spec.to_dict()[key] for key in keys}
-    return changes
+    return {name: preset.keys_for(classifier.spec) for name, preset in presets.items()}

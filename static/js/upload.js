@@ -1,11 +1,11 @@
 // Sends a form with files. Large ones go ahead in chunks, and the form then names their uploads.
 import { CHUNK_BYTES, sendInChunks } from "./upload/chunks.js";
-import { takeFolders } from "./upload/picking.js";
+import { makeDropZone } from "./upload/picking.js";
 import { sizeText } from "./upload/sizes.js";
 import { listUnfinished } from "./upload/unfinished.js";
 
 const form = document.querySelector("[data-upload]");
-const bar = form.querySelector("progress");
+const bar = form.querySelector("progress:not([data-job] *)");
 const problem = form.querySelector("[data-upload-error]");
 const status = form.querySelector("[data-upload-status]");
 const button = form.querySelector("button.primary");
@@ -13,7 +13,7 @@ const button = form.querySelector("button.primary");
 const say = (text) => status && Object.assign(status, { textContent: text, hidden: !text });
 const warnOfLeaving = (event) => event.preventDefault();
 const inputs = [...form.querySelectorAll("input[type=file]")];
-const pickers = new Map(inputs.filter((each) => "folders" in each.dataset).map((each) => [each, takeFolders(each)]));
+const pickers = new Map(inputs.filter((each) => each.matches("[data-folders], [data-files]")).map((each) => [each, makeDropZone(each)]));
 // A post that got no answer may have worked. Sent again as it was, it is carried out only once.
 let unanswered = null;
 for (const type of ["input", "change", "drop"]) addEventListener(type, () => (unanswered = null));
@@ -83,6 +83,11 @@ form.addEventListener("submit", async (event) => {
   } finally {
     removeEventListener("beforeunload", warnOfLeaving);
   }
+});
+
+form.addEventListener("chosen", () => {
+  const isComplete = !form.querySelector(".drop:not(.chosen)");
+  if (form.dataset.upload === "when-chosen" && isComplete && !button.disabled) form.requestSubmit();
 });
 
 // Back may bring the page back as it was left.

@@ -68,6 +68,7 @@ def furnish(server, folder):
     # Each of these models and pools has sections that the others lack.
     starts = [
         f"{base}/",
+        f"{base}/start/",
         f"/queues/{queue}/dashboard/",
         f"/pools/{pool}/",
         f"/pools/{other['id']}/",

@@ -22,7 +22,6 @@ def test_forms_act_once_and_ask_before_anything_is_lost(server, page, open_page,
     sign_in(page, then="/projects/new/")
     for name in ("Once", "Another"):
         page.get_by_label("Name").fill(name)
-        page.get_by_label("Classes").fill("a,b")
         page.get_by_role("button", name="Create project").dblclick()
         expect(page.get_by_role("heading", name=name)).to_be_visible()
         page.go_back()

@@ -18,7 +18,7 @@ def test_the_check_finds_the_right_preset_and_one_click_applies_it(
     page.get_by_role("button", name="Upload").click()
     page.get_by_role("button", name="Check now").click()
     expect(page.get_by_text("The preset 0-255 is recommended")).to_be_visible()
-    pictures = page.get_by_role("region", name="Sample images").get_by_role("img")
+    pictures = page.get_by_role("group", name="Sample images").get_by_role("img")
     assert pictures.evaluate_all("all => all.map(each => each.naturalWidth)") == [28] * 12
     snap(page, "model-check")
 
@@ -35,6 +35,7 @@ def test_the_check_finds_the_right_preset_and_one_click_applies_it(
     expect(page.get_by_text("Output 0 means “0”, not “1”.")).to_be_visible()
     snap(page, "model-order")
 
+    page.get_by_text("See its activation graph").click()
     page.get_by_role("link", name="Choose layers").click()
     expect(page.get_by_role("checkbox", checked=True)).to_have_count(3)
     snap(page, "model-layers")

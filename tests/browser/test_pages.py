@@ -10,6 +10,7 @@ def test_a_refused_upload_says_why_and_keeps_the_chosen_file(page, server, tmp_p
     (tmp_path / "notes.onnx").write_text("not a model at all")
     sign_in(page, then=f"/projects/{project}/models/new/")
     page.get_by_label("Model file").set_input_files(tmp_path / "notes.onnx")
+    page.get_by_text("Advanced", exact=True).click()
     page.get_by_label("Std").fill("0")
     page.get_by_role("button", name="Upload").click()
     expect(page.get_by_role("alert")).to_contain_text('"std" must be above 0')

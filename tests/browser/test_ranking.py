@@ -13,6 +13,7 @@ def test_a_stress_pool_warms_a_ranker_that_explains_itself(page, server, tmp_pat
     api.finish(api.upload(f"/pools/{pool}/labels", labels))
 
     sign_in(page, then=f"/pools/{pool}/")
+    page.get_by_role("button", name="More actions").click()
     page.get_by_role("link", name="Make a stress pool").click()
     page.get_by_label("JSMA:").check()
     page.get_by_role("button", name="Make the pool").click()
@@ -25,6 +26,7 @@ def test_a_stress_pool_warms_a_ranker_that_explains_itself(page, server, tmp_pat
     snap(page, "stress-pool")
 
     page.goto(f"/projects/{project}/queues/new/?pool={pool}")
+    page.get_by_text("Advanced", exact=True).click()
     page.get_by_label("Second opinion").select_option(label="On for every image")
     expect(page.locator("#second-opinion-cost")).to_contain_text("none is waiting")
     expect(page.get_by_label("Mutated images for")).to_be_hidden()

@@ -70,7 +70,7 @@ def test_a_dropped_folder_keeps_its_paths_and_offers_its_labels(page, project, t
     snap(page, "pool-offer")
     page.get_by_role("button", name="Accept 1,205 labels").click()
     expect(page.get_by_text("1,206 images, 1,205 labelled")).to_be_visible()
-    rows = exported(page, "Export labels")
+    rows = exported(page, "Export")
     snap(page, "pool-export")
     assert {row["file_name"]: row["label"] for row in rows} == {
         name: name.split("/")[1] for name in images
@@ -96,7 +96,7 @@ def test_an_offer_says_what_it_would_overwrite_and_can_be_undone(
     expect(page.get_by_role("cell", name="Undone")).to_be_visible()
     snap(page, "pool-imports")
     assert not faults(page, "a pool with imports")
-    rows = exported(page, "Export labels")
+    rows = exported(page, "Export")
     assert [(row["file_name"], row["label"]) for row in rows] == [
         (f"cat/{n}.png", "dog") for n in range(2)
     ]
@@ -147,6 +147,7 @@ def test_a_chosen_folder_joins_a_live_pool_and_its_ranking(page, server, tmp_pat
     snap(page, "add-images")
     page.get_by_role("button", name="Add", exact=True).click()
     expect(page.get_by_text("23 images, 0 labelled")).to_be_visible()
+    page.get_by_role("button", name="More actions").click()
     page.get_by_role("link", name="Import labels").click()
     (tmp_path / "labels.tsv").write_text("more/0.png\tfox\nmore/9.png\tcat\n3.png\twolf\n")
     page.get_by_label("Label file").set_input_files(tmp_path / "labels.tsv")

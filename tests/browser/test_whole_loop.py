@@ -48,6 +48,7 @@ def test_from_upload_through_a_retrain_to_the_dashboard(page, server, shared_dat
     sign_in(page)
     page.get_by_role("link", name="New project").click()
     page.get_by_label("Name").fill("Digits")
+    page.get_by_text("Advanced", exact=True).click()
     page.get_by_label("Classes").fill("0, 1, 2, 3, 4, 5, 6, 7, 8, 9")
     page.get_by_role("button", name="Create project").click()
     snap(page, "project-empty")
@@ -60,6 +61,7 @@ def test_from_upload_through_a_retrain_to_the_dashboard(page, server, shared_dat
     snap(page, "pool")
 
     page.get_by_role("link", name="Start a queue").click()
+    page.get_by_text("Advanced", exact=True).click()
     # First: with a field in focus, a whole-page picture scrolls the page under the next click.
     snap(page, "new-queue")
     page.get_by_label("Second opinion").select_option(label="On for every image")

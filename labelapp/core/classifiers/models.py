@@ -108,7 +108,7 @@ class Check(models.Model):
     labels_seen = models.PositiveIntegerField(default=0)  # the pool's labelled entries at the time
     result = models.JSONField(default=dict)
     samples = models.JSONField(default=list)  # with their pictures: defer it where they are unused
-    trial = models.JSONField(default=dict)  # the model's outputs on the sample, for workers only
+    trial = models.JSONField(default=dict)  # the model's outputs on the sample so far
     asked = models.JSONField(default=list)  # the indices of the entries that a lead had labelled
 
     class Meta:

@@ -31,6 +31,7 @@ from labelapp.core.labeling.models import VERDICTS, Item, Outcome, Purpose
 from labelapp.core.labeling.settling import AnswerRow, History
 from labelapp.core.labeling.succession import NOT_SERVED
 from labelapp.core.projects.classes import class_ids, classes_named, classes_with_ids
+from labelapp.core.projects.deleted_classes import append_class, deleted_classes_named
 from labelapp.core.ranking import arrays
 from labelapp.core.ranking.models import Queue
 from prioritization.errors import InputError
@@ -157,6 +158,7 @@ def _store_all(
         batch = _Batch(user, queue_id, submissions[len(results) :])
         if batch.needs_project_lock and not project_to_lock:
             raise _NeedsProjectLock(batch.project_id)
+        batch.restore_classes()
         results += batch.store()
         if len(results) == len(submissions):
             return results
@@ -188,7 +190,21 @@ class _Batch:
                 self.orphans_keys[pk] = [key for (key,) in sql.rows_in(stored)]
         # An undo puts the image back into every queue, and `lock_desk` knows of no deleted one.
         has_undo = any(each.outcome == Outcome.UNDO for each in submissions)
-        self.needs_project_lock = has_undo or not live or bool(self.orphans_keys)
+        known = {None, *self.classes.values()}
+        unknown = {x.label for x in submissions if x.label not in known and self._is_new(x)}
+        self.deleted_classes = deleted_classes_named(self.project_id, unknown) if unknown else {}
+        self.needs_project_lock = bool(
+            has_undo or not live or self.orphans_keys or self.deleted_classes
+        )
+
+    def _is_new(self, given: Submission) -> bool:
+        is_sent_again = any(key == given.key for _, key in self.stored_keys)
+        return given.item_id in self.items and not is_sent_again
+
+    def restore_classes(self) -> None:
+        """Those that were deleted while an answer that names them was on its way."""
+        restored = {x: append_class(self.project_id, x) for x in set(self.deleted_classes.values())}
+        self.restored = {name: restored[last].pk for name, last in self.deleted_classes.items()}
 
     def store(self) -> list[Feedback | Refusal]:
         """As many as name no image and no key twice. The next would depend on an earlier one."""
@@ -238,7 +254,8 @@ class _Batch:
         category = None
         if given.label is not None:
             exact = (pk for pk, name in self.classes.items() if name == given.label)
-            category = next(exact, None) or class_ids(self.project_id, [given.label])[0]
+            category = next(exact, None) or self.restored.get(given.label)
+            category = category or class_ids(self.project_id, [given.label])[0]
         standing = reversed(settling.standing_in(history.answers))
         own = [each for each in standing if each.user_id == self.user_id]
         superseded = _superseded(own, item, given.outcome)

@@ -1,6 +1,6 @@
 """Starts the import of a pool, or of more images for one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -25,12 +25,18 @@ Source = File | Path
 
 
 def upload_pool(
-    user: User, project: Project, upload: Source, *, name: str = "", with_labels: bool = True
+    user: User,
+    project: Project,
+    upload: Source,
+    *,
+    name: str = "",
+    with_labels: bool = True,
+    after: Iterable[Job] = (),
 ) -> tuple[Pool, Job]:
     name = clean_name(name or visible((upload.name or "")[-200:]), "A pool's name")
     with _stored(upload) as source, transaction.atomic():
         pool = Pool.objects.create(project=project, name=name, created_by=user)
-        segment = _start_segment(user, pool, f"Import {name}", source, with_labels)
+        segment = _start_segment(user, pool, f"Import {name}", source, with_labels, after)
     return pool, segment.job
 
 
@@ -73,13 +79,18 @@ def _stored(upload: Source) -> Iterator[dict[str, str]]:
 
 
 def _start_segment(
-    user: User, pool: Pool, title: str, source: dict[str, str], with_labels: bool
+    user: User,
+    pool: Pool,
+    title: str,
+    source: dict[str, str],
+    with_labels: bool,
+    after: Iterable[Job] = (),
 ) -> Segment:
     job = start_job(
         pool.project_id,
         title,
         [Step(task=Task.IMPORT_SEGMENT)],
-        waits_for=running_imports(pool),
+        waits_for=[*running_imports(pool), *after],
         cleanup=Task.DISCARD_SEGMENT,
         user_id=user.pk,
         # Labels count in every pool that has the image, so an annotator's are only offered.

@@ -9,7 +9,7 @@ from functools import partial
 from labelapp.base.errors import clean_name
 from labelapp.base.invisible import as_seen
 from labelapp.base.transactions import do_outside
-from labelapp.core.projects.models import Category, FormerName, Project
+from labelapp.core.projects.models import Category, DeletedName, FormerName, Project
 from prioritization.characters import UNSTORABLE
 from prioritization.classnames import NONE_OF_THESE, indexed, match_class
 from prioritization.errors import InputError
@@ -32,8 +32,7 @@ def check_class_count(count: int) -> None:
         raise InputError(f"A project can have at most {MAX_CLASSES:,} classes, not {count:,}.")
 
 
-def add_first_classes(project: Project, classes: Sequence[str]) -> None:
-    """To a project that has none."""
+def clean_class_names(classes: Sequence[str]) -> list[str]:
     check_class_count(len(classes))
     names = [clean_class_name(each) for each in classes]
     if len(names) < 2:
@@ -42,6 +41,16 @@ def add_first_classes(project: Project, classes: Sequence[str]) -> None:
         )
     if repeated := [each for each, count in Counter(map(as_seen, names)).items() if count > 1]:
         raise InputError(f"The class {repeated[0]!r} is listed twice. Give each its own name.")
+    return names
+
+
+def add_first_classes(project: Project, classes: Sequence[str]) -> None:
+    """To a project that has none."""
+    names = clean_class_names(classes)
+    taken = set(names)
+    for deleted in DeletedName.objects.filter(project=project):
+        if taken & {deleted.name, deleted.class_name}:
+            deleted.delete()
     Category.objects.bulk_create(
         Category(project=project, name=each, position=position)
         for position, each in enumerate(names)

@@ -43,6 +43,15 @@ class FormerName(models.Model):
     until = models.DateTimeField(auto_now_add=True)
 
 
+class DeletedName(models.Model):
+    """A name, present or former, of a class that was deleted: see `deleted_classes`."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+")
+    name = models.CharField(max_length=200)
+    class_name = models.CharField(max_length=200)
+    until = models.DateTimeField(auto_now_add=True)
+
+
 class Membership(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="memberships")
     user = models.ForeignKey(User, models.CASCADE, related_name="memberships")

@@ -81,7 +81,7 @@ class ModelForm(_PreprocessingForm):
         required=False,
         label="Model file",
         help_text="ONNX, safetensors, a PyTorch state dict or a zipped Hugging Face folder. "
-        "Choose model.onnx together with its model.onnx.data or labels.txt, if it has one.",
+        "If it came with a spec, a labels.txt or a .data file, drop them together.",
     )
     hub_name = forms.CharField(
         required=False,
@@ -107,6 +107,8 @@ class ModelForm(_PreprocessingForm):
         help_text="Otherwise such a model is refused as multi-label.",
     )
 
+    advanced = ("hub_name", "name", "spec", "architecture", *_PREPROCESSING, "single_label")
+
     def __init__(self, project: Project, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         earlier = project.model_versions.filter(job__state__in=USABLE).order_by("-id")
@@ -116,7 +118,7 @@ class ModelForm(_PreprocessingForm):
                 required=False,
                 empty_label="None",
                 label="A new version of",
-                help_text="If you give no spec below, it starts from that model's.",
+                help_text="If you give no spec, it starts from that model's.",
             )
         if ExportedLabel.objects.filter(project=project).exists():
             self.fields["not_trained_on_labels"] = forms.BooleanField(
@@ -124,6 +126,7 @@ class ModelForm(_PreprocessingForm):
                 label="It was not trained on labels exported from this project",
                 help_text="Nor was any model that it started from. Those labels can then judge it.",
             )
+        self.fields["file"].widget.attrs["data-files"] = True
         self.order_fields(
             ["file", "hub_name", "name", "parent", "not_trained_on_labels", "spec", "architecture"]
         )

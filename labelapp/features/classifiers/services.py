@@ -1,12 +1,13 @@
 """Adding a model to a project."""
 
 import contextlib
+import re
 import shutil
 import tempfile
 import zipfile
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from django.core.files.base import File
@@ -23,8 +24,10 @@ from labelapp.core.classifiers.selectors import next_number
 from labelapp.core.jobs.models import Step, Task
 from labelapp.core.jobs.services import start_job
 from labelapp.core.projects.models import Project
+from labelapp.workflows.specs.first_classes import drop_unused_stand_ins
 from prioritization.classifiers import hub_names
 from prioritization.classifiers.formats import WEIGHT_SUFFIXES, Format, model_format
+from prioritization.classifiers.label_files import is_label_file
 from prioritization.classifiers.spec import Spec
 from prioritization.errors import InputError
 
@@ -41,14 +44,17 @@ def add_model(
     parent: ModelVersion | None = None,
     *,
     not_trained_on_labels: bool = False,
+    with_stand_ins: bool = False,
 ) -> ModelVersion:
     """From one file, from several that belong together, or from the Hub.
 
-    Given no spec, a version starts from as much of its parent's as fits.
+    Given no spec, a version starts from as much of its parent's as fits. `with_stand_ins` lets
+    a model that names no classes load in a project that has none.
     """
     if bool(uploads) == bool(hub_name):
         raise InputError("Give either the model's file or its Hub name.")
     stated: dict[str, Any] = {"may_know_until": None} if not_trained_on_labels else {}
+    stated["with_stand_ins"] = with_stand_ins
     if hub_name:
         hub_name = clean_name(hub_names.hub_name(hub_name), "A Hub name")
         name = name or hub_name
@@ -91,12 +97,20 @@ def _code_format(upload: File) -> Format | None:
 
 @transaction.atomic
 def _create(
-    user: User, project: Project, spec: Spec, name: str, parent: ModelVersion | None, **columns: Any
+    user: User,
+    project: Project,
+    spec: Spec,
+    name: str,
+    parent: ModelVersion | None,
+    with_stand_ins: bool = False,
+    **columns: Any,
 ) -> ModelVersion:
     if parent and parent.project_id != project.pk:
         raise InputError("A version's parent must be a model of the same project.")
     name, number = clean_name(name, "A model's name"), next_number(project.pk)
+    drop_unused_stand_ins(project)
     refuse_unknown_classes(project.pk, spec)
+    options: dict[str, Any] = {"with_stand_ins": True} if with_stand_ins else {}
     job = start_job(
         project.pk,
         f"Check {name}",
@@ -104,6 +118,7 @@ def _create(
         waits_for=[parent.job] if parent else [],  # for its spec
         cleanup=Task.DISCARD_MODEL,
         spec=spec.stated(),
+        **options,
     )
     return ModelVersion.objects.create(
         project=project,
@@ -150,3 +165,29 @@ def read_spec(source: File | str) -> Spec:
     if source.size > MAX_SPEC_BYTES:
         raise InputError(f"{source.name} is too large to be a spec. Is it the model's file?")
     return Spec.parse(source.read())
+
+
+def without_spec(uploads: Sequence[File]) -> tuple[list[File], Spec]:
+    """Parts a model's files from a spec that was dropped with them."""
+    specs = {each: spec for each in uploads if (spec := _spec_in(each, uploads)) is not None}
+    if len(specs) > 1:
+        raise InputError(f"{len(specs)} of these files are specs. Choose only the model's own.")
+    if specs and len(specs) == len(uploads):
+        raise InputError("That is a spec. Choose it together with its model's file.")
+    return [each for each in uploads if each not in specs], next(iter(specs.values()), Spec())
+
+
+def _spec_in(file: File, uploads: Sequence[File]) -> Spec | None:
+    """A JSON file named as a spec or after the model must be one. Any other is if it reads so."""
+    path = PurePosixPath(file.name or "")
+    if path.suffix.lower() != ".json" or is_label_file(Path(path.name)):
+        return None
+    stems = {PurePosixPath(each.name or "").stem for each in uploads if each is not file}
+    try:
+        return read_spec(file)
+    except InputError as error:
+        if path.stem in stems or "spec" in re.split(r"[\W_]", path.stem.lower()):
+            raise InputError(f"{path.name} cannot be read as the spec. {error}") from error
+        return None
+    finally:
+        file.seek(0)

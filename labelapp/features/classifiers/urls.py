@@ -1,8 +1,11 @@
 from django.urls import path
 
 from labelapp.features.classifiers import mapping_views, views
+from labelapp.features.classifiers.start import views as start_views
 
 urlpatterns = [
+    path("projects/<id:pk>/start/", start_views.start_page, name="start"),
+    path("projects/<id:pk>/start/queue/", start_views.begin, name="begin-labelling"),
     path("projects/<id:pk>/models/new/", views.new_model, name="new-model"),
     path("models/<id:pk>/", views.model_page, name="model"),
     path("models/<id:pk>/spec/", views.edit_spec, name="model-spec"),

@@ -20,7 +20,7 @@ from labelapp.features.classifiers.deciding import check_of, request_deciding_la
 from labelapp.features.classifiers.forms import ChangesForm, LayersForm, ModelForm, SpecForm
 from labelapp.features.classifiers.history import history
 from labelapp.features.classifiers.reports import Report, report
-from labelapp.features.classifiers.services import add_model, read_spec
+from labelapp.features.classifiers.services import add_model, read_spec, without_spec
 from labelapp.web.access import fetch
 from labelapp.web.audit_log import logged_as
 from labelapp.web.conflicts import SEEN, Edit, edits_to_save
@@ -40,8 +40,12 @@ def new_model(request: SignedInRequest, pk: int) -> HttpResponse:
     form = ModelForm(project, initial={"parent": request.GET.get("parent")}, **posted(request))
 
     def save(values: dict[str, Any]) -> str:
-        spec = dataclasses.replace(read_spec(values["spec"] or ""), **form.typed_keys())
-        uploads, hub_name, parent = values["file"], values["hub_name"], values.get("parent")
+        uploads, dropped = without_spec(values["file"])
+        if values["spec"] and len(uploads) < len(values["file"]):
+            raise InputError("One of the model's files is a spec too. Give only one.")
+        spec = read_spec(values["spec"]) if values["spec"] else dropped
+        spec = dataclasses.replace(spec, **form.typed_keys())
+        hub_name, parent = values["hub_name"], values.get("parent")
         model = add_model(
             request.user,
             project,

@@ -24,6 +24,7 @@ from labelapp.features.dashboards.overview import page_context
 from labelapp.features.dashboards.plots import replay_plot
 from labelapp.features.dashboards.replays import latest_replay, why_no_replay
 from labelapp.features.dashboards.sign_offs import being_served, in_the_way
+from labelapp.features.dashboards.standing import standing
 
 MOST_IMAGES_LIVE = 20_000
 KEPT_AFTER_AN_ANSWER = timedelta(seconds=5)
@@ -47,6 +48,13 @@ def panels_of(queue: Queue) -> dict[str, Any]:
         stored = _take(queue)
         _request_next(queue)
     return stored.panels | {"as_of": stored.taken_at, "is_old": _age(stored) > 2 * KEPT}
+
+
+def stored_standing(queue: Queue) -> dict[str, Any]:
+    """Of a large pool, with no label read. Empty until its dashboard has been opened."""
+    valid = Snapshot.objects.filter(queue=queue, basis=_basis(queue))
+    found, taken_at = valid.values_list("panels__standing", "taken_at").first() or (None, None)
+    return found | {"as_of": taken_at} if found else {}
 
 
 def refresh(work: Work, *, queue_id: int) -> None:
@@ -113,6 +121,7 @@ def _rendered(queue: Queue) -> dict[str, Any]:
             name: render_to_string(f"dashboards/panels/{name}.html", context)
             for name in ("figures", "sample", "ranking")
         },
+        "standing": standing(figures, context["exposed"]),
         "has_sample": bool(samples),
         "can_cancel": being_served(samples) is not None,
         "can_draw": bool(queue.ranker and has_room),

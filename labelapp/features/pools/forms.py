@@ -21,10 +21,13 @@ class ImagesForm(Form):
         "in the upload are offered to a lead afterwards.",
     )
 
+    advanced: tuple[str, ...] = ("name", "with_labels")
+
     def __init__(self, is_lead: bool, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         if not is_lead:
             del self.fields["with_labels"]
+            self.advanced = tuple(name for name in self.advanced if name in self.fields)
             self.fields["file"].help_text += " Any labels in the upload are offered to a lead."
 
 

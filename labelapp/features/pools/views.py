@@ -58,8 +58,15 @@ def new_images(request: SignedInRequest, pk: int) -> HttpResponse:
         return reverse("pool", args=[pk])
 
     form = ImagesForm(is_lead(request.user, pool.project_id), **posted(request))
-    context = {"project": pool.project, "title": f"Add images to {pool.title}", "action": "Add"}
-    return form_page(request, form, save, "pools/new_images.html", **context)
+    title = f"Add images to {pool.title}"
+    lede = (
+        "Labelling goes on meanwhile, and the pool's queues take in the new images. A file that "
+        "the pool already has is left out. If a name is taken by another image, the new names all "
+        "gain a folder such as upload-2/."
+    )
+    return form_page(
+        request, form, save, project=pool.project, title=title, lede=lede, action="Add"
+    )
 
 
 @logged_as("Imported labels")

@@ -4,6 +4,7 @@ from django.db.models import QuerySet
 from ninja import Router, Schema
 from pydantic import BaseModel
 
+from labelapp.core.labeling.unused_classes import delete_class
 from labelapp.core.projects.models import Category, FormerName, Project, Role
 from labelapp.features.projects import classes
 from labelapp.web.access import fetch
@@ -74,3 +75,12 @@ def edit_class(request: SignedInRequest, class_id: int, body: ClassChange) -> Cl
     category = fetch(request.user, Category, class_id, Role.LEAD)
     classes.edit_class(request.user, category, **body.model_dump())
     return _described(Category.objects.filter(pk=category.pk))[0]
+
+
+@router.delete("/classes/{int:class_id}", response={204: None})
+def remove_class(request: SignedInRequest, class_id: int) -> None:
+    """Admins only. 409 if a model, an answer, a suite or an offer names the class.
+
+    An answer that names it later, as one that was unsent may, brings it back.
+    """
+    delete_class(request.user, fetch(request.user, Category, class_id, Role.ADMIN))

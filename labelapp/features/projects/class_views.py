@@ -4,14 +4,18 @@ from typing import Any
 from django import forms
 from django.db.models import F, Prefetch
 from django.http import HttpResponse
+from django.shortcuts import redirect
 from django.urls import reverse
+from django.views.decorators.http import require_POST
 
+from labelapp.core.labeling.unused_classes import delete_class, why_kept
 from labelapp.core.pools.models import Image
 from labelapp.core.projects.models import Category, Project, Role
 from labelapp.features.projects import classes
 from labelapp.web.access import fetch
 from labelapp.web.forms import Form, edit_page, form_page, posted
-from labelapp.web.pages import page_of, project_context
+from labelapp.web.pages import page_of, project_context, refusal_shown
+from labelapp.web.questions import confirm
 from labelapp.web.requests import SignedInRequest
 
 CANDIDATES_SHOWN = 30
@@ -87,6 +91,8 @@ def class_page(request: SignedInRequest, pk: int) -> HttpResponse:
     others = page_of(request, labelled.exclude(pk__in=category.examples.all()), CANDIDATES_SHOWN)
     context |= {
         "title": category.name,
+        "category": category,
+        "why_kept": context["is_admin"] and why_kept(category),
         "images": [*examples, *others],
         "page": others,
         "max_examples": classes.MAX_EXAMPLES,
@@ -94,3 +100,14 @@ def class_page(request: SignedInRequest, pk: int) -> HttpResponse:
     return edit_page(
         request, category.project_id, make_form, save, "projects/class.html", **context
     )
+
+
+@require_POST
+def remove_class(request: SignedInRequest, pk: int) -> HttpResponse:
+    category = fetch(request.user, Category, pk, Role.ADMIN)
+    effect = "It leaves the desk, and its description is lost. No label or model changes."
+    back = reverse("class", args=[pk])
+    confirm(request, f"Delete the class {category.name}?", effect, button="Delete", back=back)
+    with refusal_shown(request):
+        delete_class(request.user, category)
+    return redirect("classes", category.project_id)

@@ -1,10 +1,10 @@
-"""Changes to a project's classes. Ids and positions never change, so no label or model does."""
+"""Changes to a project's classes. Their ids never change, so no label or model does."""
 
 from collections.abc import Collection
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from labelapp.base.errors import Conflict
@@ -15,7 +15,8 @@ from labelapp.core.activity.log import record
 from labelapp.core.pools.models import Image
 from labelapp.core.projects.access import require
 from labelapp.core.projects.classes import check_class_count, clean_class_name
-from labelapp.core.projects.models import Category, FormerName, Project, Role
+from labelapp.core.projects.deleted_classes import append_class
+from labelapp.core.projects.models import Category, DeletedName, FormerName, Project, Role
 from prioritization.errors import InputError
 
 MAX_EXAMPLES = 6
@@ -27,9 +28,8 @@ NAME_RESERVED_FOR = timedelta(days=14)
 def add_class(user: User, project: Project, name: str) -> Category:
     lock_project(project.pk)
     name = _take_name(project, name, None)
-    count = project.categories.count()
-    check_class_count(count + 1)
-    category = project.categories.create(name=name, position=count)
+    check_class_count(project.categories.count() + 1)
+    category = append_class(project.pk, name)
     record(user, "Added a class", name, project)
     return category
 
@@ -80,7 +80,22 @@ def _take_name(project: Project, name: str, taker: Category | None) -> str:
             f"wait until {held.until + NAME_RESERVED_FOR:%d %b %Y, %H:%M} UTC."
         )
     former.delete()
+    _take_from_deleted_class(project, name, is_new_class=taker is None)
     return name
+
+
+def _take_from_deleted_class(project: Project, name: str, *, is_new_class: bool) -> None:
+    deleted = DeletedName.objects.filter(project=project)
+    held = deleted.filter(Q(name=name) | Q(class_name=name)).first()
+    if held is None or (is_new_class and held.class_name == name):  # It is added again.
+        return
+    if held.until > timezone.now() - NAME_RESERVED_FOR and project.queues.filter(served__gt=0):
+        raise Conflict(
+            f"{name!r} was a name of a class that was lately deleted, and an answer that is still "
+            "unsent in someone's browser would go to the wrong class. Choose another name, or "
+            f"wait until {held.until + NAME_RESERVED_FOR:%d %b %Y, %H:%M} UTC."
+        )
+    deleted.filter(class_name=held.class_name).delete()
 
 
 def _describe(user: User, category: Category, description: str) -> None:

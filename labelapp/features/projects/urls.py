@@ -10,4 +10,5 @@ urlpatterns = [
     path("projects/<id:pk>/archive/", views.archive, name="archive"),
     path("projects/<id:pk>/classes/", class_views.class_list, name="classes"),
     path("classes/<id:pk>/", class_views.class_page, name="class"),
+    path("classes/<id:pk>/remove/", class_views.remove_class, name="remove-class"),
 ]

@@ -10,32 +10,32 @@ from django.views.decorators.http import require_POST
 
 from labelapp.base.request_state import nothing_to_record
 from labelapp.core.jobs.presence import lane_warnings
-from labelapp.core.labeling.selectors import settings_of
+from labelapp.core.labeling.models import QueueSettings
+from labelapp.core.pools.models import Offer
 from labelapp.core.pools.services import first_job
 from labelapp.core.projects.access import projects_of, visible_projects
 from labelapp.core.projects.classes import clean_class_name
 from labelapp.core.projects.models import Project, Role
+from labelapp.core.ranking.models import Queue
 from labelapp.features.projects import services
+from labelapp.features.projects.overview import QueueRow, queue_rows
 from labelapp.web.access import fetch
-from labelapp.web.forms import Form, edit_page, form_page, posted
+from labelapp.web.forms import Form, form_page, posted
 from labelapp.web.pages import project_context
 from labelapp.web.requests import SignedInRequest
-from labelapp.workflows.renaming import rename
 from prioritization.errors import InputError
 from prioritization.exchange.class_lists import read_classes
 from prioritization.exchange.typed_classes import as_typed, typed_classes
 
+CLASSES_NAMED = 12
 MAX_CLASS_FILE_BYTES = 4 * 2**20
 
 
-class NameForm(Form):
-    name = forms.CharField(max_length=200)
-
-
-class ProjectForm(NameForm):
+class ProjectForm(Form):
+    name = forms.CharField(max_length=200, widget=forms.TextInput({"autofocus": True}))
     classes = forms.CharField(
         required=False,
-        widget=forms.Textarea,
+        widget=forms.Textarea({"rows": 5}),
         help_text="One on each line, or separated by commas, in the order of the model's outputs. "
         "Leave it empty to take them from the first model that you upload.",
     )
@@ -44,6 +44,8 @@ class ProjectForm(NameForm):
         label="Or read them from a file",
         help_text="Text, CSV, JSON or YAML. You see the list before anything is saved.",
     )
+
+    advanced: tuple[str, ...] = ("classes", "file")
 
     def clean_classes(self) -> list[str]:
         try:
@@ -66,8 +68,11 @@ class ProjectForm(NameForm):
 
 
 def project_list(request: SignedInRequest) -> HttpResponse:
+    projects = visible_projects(request.user)
+    rows = queue_rows(request.user, Queue.objects.filter(project__in=projects))
     context = {
-        "projects": visible_projects(request.user),
+        "queues": [row for row in rows if row.serves_viewer],
+        "projects": projects,
         "archived": projects_of(request.user, Role.ADMIN).exclude(archived_at=None),
     }
     return render(request, "projects/list.html", context)
@@ -80,20 +85,28 @@ def new_project(request: SignedInRequest) -> HttpResponse:
     if form.is_valid() and (found := form.cleaned_data["file"]):
         nothing_to_record()
         form = ProjectForm(initial={"name": form.cleaned_data["name"], "classes": as_typed(found)})
+        form.advanced = ()
         return render(request, "projects/new.html", {"form": form, "found": found})
 
     def save(values: dict[str, Any]) -> str:
         project = services.create_project(request.user, values["name"], values["classes"])
-        return reverse("project", args=[project.pk])
+        return reverse("start", args=[project.pk])
 
     return form_page(request, form, save, "projects/new.html")
 
 
 def project_page(request: SignedInRequest, pk: int) -> HttpResponse:
     project = fetch(request.user, Project, pk)
-    queues = project.queues.select_related("model", "baseline", "pool", "job", "retrain_job")
-    context = project_context(request, project) | {
-        "queues": [(queue, settings_of(queue)) for queue in queues.order_by("-id")],
+    context = project_context(request, project)
+    rows = queue_rows(request.user, project.queues.all())
+    offers = Offer.objects.filter(project=project, segment__pool__deletion=None, job=None)
+    context |= {
+        "queues": [row for row in rows if context["is_lead"] or _is_for_annotators(row)],
+        "next_queue": next((row for row in rows if row.serves_viewer), None),
+        "may_delete": context["is_admin"] and not project.archived_at,
+        "first_classes": project.categories.values_list("name", flat=True)[:CLASSES_NAMED],
+        "class_count": project.categories.count(),
+        "offering": project.pools.filter(pk__in=offers.values("segment__pool")),
         "models": project.model_versions.select_related("job", "parent").order_by("-id"),
         "pools": [(pool, first_job(pool)) for pool in project.pools.order_by("-id")],
         "lane_warnings": lane_warnings(needed_by=project),
@@ -101,19 +114,14 @@ def project_page(request: SignedInRequest, pk: int) -> HttpResponse:
     return render(request, "projects/project.html", context)
 
 
+def _is_for_annotators(row: QueueRow) -> bool:
+    is_open = row.options.state == QueueSettings.State.OPEN
+    return is_open or not (row.queue.is_comparison or row.options.successor_id)
+
+
 def project_settings(request: SignedInRequest, pk: int) -> HttpResponse:
     project = fetch(request.user, Project, pk, Role.ADMIN)
-
-    def save(values: dict[str, Any]) -> str:
-        rename(request.user, project, values["name"])
-        return reverse("project", args=[pk])
-
-    def make_form(**sent: Any) -> NameForm:
-        project.refresh_from_db()
-        return NameForm(initial={"name": project.name}, **sent)
-
-    context = project_context(request, project)
-    return edit_page(request, pk, make_form, save, "projects/settings.html", **context)
+    return render(request, "projects/settings.html", project_context(request, project))
 
 
 @require_POST

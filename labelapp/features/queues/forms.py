@@ -50,6 +50,14 @@ class LeadQueueForm(QueueForm):
     input_mutants = _mutant_count("Mutated images for each of PRIMA's five input rules")
     model_mutants = _mutant_count("Mutated models for each of PRIMA's four weight rules")
     audit_share = audit_share_field()
+    advanced = (
+        "method",
+        "reference",
+        "second_opinion",
+        "input_mutants",
+        "model_mutants",
+        "audit_share",
+    )
 
     def __init__(self, project: Project, **kwargs: Any) -> None:
         super().__init__(project, **kwargs)

@@ -8,6 +8,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from labelapp.core.labeling.retrains import request_retrain
+from labelapp.core.labeling.selectors import labelled_entries
 from labelapp.core.projects.access import role_of
 from labelapp.core.projects.models import Project, Role
 from labelapp.core.ranking.models import Queue
@@ -33,7 +34,9 @@ def new_queue(request: SignedInRequest, pk: int) -> HttpResponse:
     form = (LeadQueueForm if is_lead else QueueForm)(project, initial=initial, **posted(request))
 
     def save(values: dict[str, Any]) -> str:
-        return reverse("desk", args=[create_queue(request.user, **values).pk])
+        queue = create_queue(request.user, **values)
+        is_labelled = 0 < queue.pool.size == labelled_entries(queue.pool).count()
+        return reverse("dashboard" if is_lead and is_labelled else "desk", args=[queue.pk])
 
     return form_page(
         request,
@@ -42,6 +45,7 @@ def new_queue(request: SignedInRequest, pk: int) -> HttpResponse:
         "ranking/new_queue.html",
         project=project,
         title="Start a queue",
+        lede="A queue shows the images that one model most likely gets wrong first.",
         action="Start queue",
         needs_labels={name: each.title for name, each in METHODS.items() if each.needs_labels},
     )

@@ -7,7 +7,9 @@ import numpy as np
 from django.conf import settings
 
 from labelapp.core.pools.models import Offer, Segment
+from labelapp.core.pools.models import Pool as StoredPool
 from labelapp.core.pools.proposals import set_proposal
+from labelapp.core.projects.classes import class_names
 from labelapp.workflows.importing.manifest import Manifest
 from prioritization.errors import InputError
 from prioritization.exchange.class_folders import folder_proposal
@@ -52,3 +54,16 @@ def find_offers(segment: Segment, manifest: Manifest, upload: Pool) -> list[Offe
         offers.append(offer(Offer.Source.FOLDERS, folders))
     # A table may be about anything, so its faults matter only if no labels were found.
     return offers or [offer(Offer.Source.FILE, found, name) for name, found in tables.items()][:1]
+
+
+def offer_folders(pool: StoredPool) -> None:
+    """For a pool that was imported before the classes had their names."""
+    classes = list(class_names(pool.project_id).values())
+    for segment in pool.segments.filter(is_complete=True):
+        if segment.offers.filter(source=Offer.Source.FOLDERS).exists():
+            continue
+        names = list(segment.entries.order_by("index").values_list("file_name", flat=True))
+        if found := folder_proposal(names, classes):
+            offer = Offer(project_id=pool.project_id, segment=segment, source=Offer.Source.FOLDERS)
+            set_proposal(offer, found, segment.start + np.arange(len(names)))
+            offer.save()

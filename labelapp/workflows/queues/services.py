@@ -35,8 +35,9 @@ def create_queue(
     input_mutants: int | None = None,
     model_mutants: int | None = None,
     baseline: ModelVersion | None = None,
+    after: Job | None = None,
 ) -> Queue:
-    """Scoring starts as soon as the model's check and the pools' imports have ended.
+    """Scoring starts as soon as the model's check and the pools' imports have ended, and `after`.
 
     `second_opinion` embeds every image if True, and none if False. By default a CPU embeds some.
     """
@@ -63,6 +64,7 @@ def create_queue(
         model.job,
         *(first_job(each) for each in pools),
         *([baseline.job] if baseline else []),
+        *([after] if after else []),
     ]
     refuse_failed_inputs(inputs)
     job = _start_scoring(model, baseline, pool, inputs)

@@ -19,19 +19,25 @@ from labelapp.core.classifiers.outputs import (
 from labelapp.core.jobs.models import Job, Task
 from labelapp.core.jobs.worker import Work
 from labelapp.workflows.specs.class_mapping import propose_classes
-from labelapp.workflows.specs.first_classes import take_classes
+from labelapp.workflows.specs.first_classes import add_stand_ins, take_classes
 from labelapp.workflows.specs.inheriting import specs_to_try
 from labelapp.workflows.specs.revising import make_current
 from prioritization.classifiers import hub
 from prioritization.errors import InputError
 
 
-def check_model(work: Work, *, spec: dict[str, Any], classes: list[str] | None = None) -> None:
+def check_model(
+    work: Work,
+    *,
+    spec: dict[str, Any],
+    classes: list[str] | None = None,
+    with_stand_ins: bool = False,
+) -> None:
     """`classes` are those of a mapping that a lead has confirmed."""
     if not work.job.cleanup:  # It is being retried.
         _set_cleanup(work, Task.DISCARD_MODEL)
     try:
-        _check_model(work, spec, classes)
+        _check_model(work, spec, classes, with_stand_ins)
     except UnmatchedClasses as error:
         proposed = propose_classes(work.job.project_id, error.names)
         with work.atomic():
@@ -52,16 +58,20 @@ def _set_cleanup(work: Work, task: str) -> None:
         work.job.save(update_fields=["cleanup"])
 
 
-def _check_model(work: Work, spec: dict[str, Any], classes: list[str] | None) -> None:
+def _check_model(
+    work: Work, spec: dict[str, Any], classes: list[str] | None, with_stand_ins: bool
+) -> None:
     model = ModelVersion.objects.get(job=work.job)
     if model.hub_name and not model.file:
         _download(work, model)
     given = spec | {"classes": classes} if classes else spec
     first = Revision(model=model, number=1, given=given, created_by=model.created_by)
     if not model.project.categories.exists():
-        found = open_model(model, spec).spec
+        found = open_model(model, spec)
         with work.atomic():
-            take_classes(model, found)
+            take_classes(model, found.spec)
+            if with_stand_ins:
+                add_stand_ins(model.project, found.class_count)
     parent = model.parent.revision if model.parent else None
     if parent and not spec.keys() - {"architecture"}:
         _inherit(first, parent)

@@ -73,6 +73,7 @@ CALLS = [
     api(ADMIN, "POST /projects/{project}/classes", name="fish"),
     api(LEAD, "PATCH /classes/{class}", description="Purrs", examples=["{image}"]),
     api(ADMIN, "PATCH /classes/{class}", name="lion"),
+    api(ADMIN, "DELETE /classes/{unused_class}"),
     *(api(ADMIN, f"GET /{noun}s/{{{noun}}}/delete") for noun in DELETABLE),
     *(
         api(ADMIN, f"POST /{noun}s/{{{noun}}}/delete", confirm=f"{{{noun}_name}}")
@@ -224,13 +225,17 @@ PAGES = [
     page(SIGNED_IN, "/"),
     *form(SITE_ADMIN, "/projects/new/", name="New", classes="a,b"),
     page(ANNOTATOR, "/projects/{project}/"),
-    *form(ADMIN, "/projects/{project}/settings/", name="New"),
+    page(ADMIN, "/projects/{project}/settings/"),
+    page(LEAD, "/projects/{project}/start/"),
+    button(LEAD, "/projects/{project}/start/", model=MODEL, images=POOL),
+    button(LEAD, "/projects/{project}/start/queue/", revision="{newest_revision}"),
     button(ADMIN, "/projects/{project}/rename/", name="New"),
     *(button(LEAD, f"/{noun}s/{{{noun}}}/rename/", name="New") for noun in RENAMED_BY_LEADS),
     button(ADMIN, "/projects/{project}/archive/"),
     page(ANNOTATOR, "/projects/{project}/classes/"),
     button(ADMIN, "/projects/{project}/classes/", name="fish"),
     *form(LEAD, "/classes/{class}/", description="Purrs", examples="{image}"),
+    button(ADMIN, "/classes/{unused_class}/remove/"),
     *(
         route
         for noun in DELETABLE

@@ -44,7 +44,7 @@ def test_settings_keep_each_persons_fields_and_the_second_chooses_between_the_re
 
 
 def test_nobody_is_asked_about_the_same_edit_and_going_back_to_a_value_is_no_repeat(site, both):
-    first, second = both(f"/projects/{site.project}/settings/", "Rename")
+    first, second = both(f"/projects/{site.project}/", "Save")
     assert [each.send(name="One").status_code for each in (first, second)] == [302, 302]
     question(second.send(name="Two"), "One", "Two").send()
     question(second.send(name="One")).send()

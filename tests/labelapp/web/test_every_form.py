@@ -40,7 +40,7 @@ def test_each_page_that_shows_stored_values_in_a_form_checks_for_conflicts(ours)
                 if not any("seen_values" in each.values for each in forms):
                     faults.append(f"{route} needs edit_page")
     assert faults == []
-    assert len(edited) >= 5
+    assert len(edited) >= 4
 
 
 def test_each_button_that_loses_something_asks_first(ours):

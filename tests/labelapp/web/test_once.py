@@ -77,7 +77,7 @@ def test_posts_that_arrive_together_make_one_project(site, new_project):
 
     with ThreadPoolExecutor(4) as threads:
         urls = set(threads.map(send, range(4)))
-    assert urls == {f"/projects/{Project.objects.get(name='Trees').pk}/"}
+    assert urls == {f"/projects/{Project.objects.get(name='Trees').pk}/start/"}
 
 
 def test_a_form_can_be_corrected_and_used_for_something_else(new_project):

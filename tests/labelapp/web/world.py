@@ -12,6 +12,7 @@ from django.db import connection, transaction
 from django.test import Client
 
 from labelapp.core.activity.models import Event
+from labelapp.core.classifiers.models import Revision
 from labelapp.core.labeling.models import Item
 from labelapp.core.projects.models import Invitation, Role
 from tests.labelapp.features.classifiers.files import with_own_spec
@@ -114,6 +115,7 @@ class World:
             "offer_overwrites": offer["changes"]["changed"] + offer["changes"]["disputed"],
             "layer": root.get(f"/models/{desk.model}")["description"]["candidates"][-1]["name"],
             "webhook": root.post(f"/projects/{site.project}/webhooks", url=HOOK)["id"],
+            "unused_class": root.post(f"/projects/{site.project}/classes", name="unused")["id"],
             "spare_upload": spare["id"],
         }
 
@@ -133,6 +135,7 @@ class World:
         root.finish(comparison)
         self.ids |= {
             "version": version["id"],
+            "newest_revision": Revision.objects.get(model=version["id"]).pk,
             "comparison": comparison["id"],
             "suite": suite,
             "suite_name": f"{mark} suite",

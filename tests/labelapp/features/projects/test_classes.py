@@ -6,6 +6,8 @@ from labelapp.core.pools.models import Image
 from labelapp.core.projects.classes import class_ids
 from labelapp.core.projects.models import Category, Project, Role
 from prioritization.errors import InputError
+from tests.labelapp.helpers import archive
+from tests.models import random_images
 
 
 def edit(caller, current, expect=200, **body):
@@ -73,3 +75,36 @@ def test_classes_from_a_file_are_shown_before_they_are_saved(site):
     assert Project.objects.count() == 1
     site.admin.browser.post("/projects/new/", shown)
     assert site.admin.get("/projects")[0]["classes"] == ["tench, Tinca tinca", "shark"]
+
+
+def delete(caller, name, expect=204):
+    response = caller.http.delete(f"/api/v1/classes/{Category.objects.get(name=name).pk}")
+    assert response.status_code == expect, response.content
+    return response.text
+
+
+def test_only_a_class_that_nothing_names_is_deleted_and_later_ones_move_up(site, desk, ann):
+    path = f"/projects/{site.project}/classes"
+    for name in ("typo", "fox", "owl"):
+        site.admin.post(path, name=name)
+    item = ann.claim()[0]
+    ann.answer(item, "fox")
+    ann.answer(item, "cat")
+    site.add_pool(archive({"owl/1.png": random_images(1)[0], "cat/2.png": random_images(2)[1]}))
+    for name, cause in (("bird", "has an output"), ("fox", "An answer"), ("owl", "on offer")):
+        assert cause in delete(site.admin, name, 409)
+    delete(site.admin, "typo")
+    left = [(each["position"], each["name"]) for each in site.admin.get(path)]
+    assert left == list(enumerate(["cat", "dog", "bird", "fox", "owl"]))
+
+
+@pytest.mark.parametrize("sent_as", ["Cat", "kitten"])
+def test_an_unsent_answer_brings_its_deleted_class_back(site, ann, sent_as):
+    site.admin.post(f"/projects/{site.project}/classes", name="kitten")
+    first, second = ann.claim(2)
+    edit(site.admin, "kitten", name="Cat")
+    delete(site.admin, "Cat")
+    assert "unsent" in edit(site.admin, "dog", name=sent_as, expect=409)["detail"]
+    ann.answer(first, sent_as)
+    ann.answer(second, "kitten")
+    assert [label.category.name for label in Label.objects.all()] == ["Cat", "Cat"]
