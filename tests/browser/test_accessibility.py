@@ -34,7 +34,9 @@ def faults(page, where):
 def kind_of(url):
     """One page stands for all that have its route, and the same first name in their query."""
     parts = urlsplit(url)
-    return pattern_of(parts.path), *sorted(parse_qs(parts.query))[:1]
+    is_filtered = parts.path.endswith("/images/") and parts.query  # All filters give one layout.
+    names = ["filters"] if is_filtered else sorted(parse_qs(parts.query))
+    return pattern_of(parts.path), *names[:1]
 
 
 class Crawl:

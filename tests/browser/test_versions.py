@@ -86,7 +86,7 @@ def test_a_lead_uploads_compares_and_switches_under_an_open_desk(open_page, serv
     expect(page.locator(f"#{change}")).to_have_text(str(figures[change]))
     page.locator(f"#{change}").click()
     expect(page.locator("#cases img")).to_have_count(figures[change])
-    expect(page.locator("#cases li").first).to_contain_text(re.compile("Label.*Old.*New"))
+    expect(page.locator("#cases li").first).to_contain_text(re.compile("Label.*Old.*New", re.S))
     snap(page, "versions-gallery")
     assert not faults(page, "gallery")
     page.locator("#cases img").first.click()

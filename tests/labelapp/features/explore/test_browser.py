@@ -8,11 +8,12 @@ import pytest
 
 from labelapp.core.browsing.orders import lowest_first
 from labelapp.core.cases import relabelling
+from labelapp.core.cases.models import Tag
 from labelapp.core.labeling.models import Label
 from labelapp.core.pools.models import Entry, ExportedLabel, Side
-from labelapp.core.projects.models import Category
+from labelapp.core.projects.models import Category, Project
 from tests.labelapp.features.explore.pages import bugs, entry_named, submit, visit
-from tests.labelapp.helpers import archive, names, other_class
+from tests.labelapp.helpers import archive, drain, names, other_class
 from tests.labelapp.web.open_forms import form_in
 from tests.models import random_images
 
@@ -101,7 +102,7 @@ def test_a_bad_filter_is_named_and_selects_nothing(lead):
     assert shown(lead, tag="x") == []
 
 
-def test_a_pool_without_a_queue_is_browsed_tagged_and_labelled(site):
+def test_a_pool_without_a_queue_is_browsed_tagged_labelled_and_deleted(site):
     pool = site.add_pool(archive({f"{n}.png": x for n, x in enumerate(random_images(3))}))["id"]
     browser, path = site.admin.browser, f"/pools/{pool}/images/"
     browser.post(path, {"entry": [0, 2], "add_tags": "Dark"})
@@ -110,6 +111,13 @@ def test_a_pool_without_a_queue_is_browsed_tagged_and_labelled(site):
     assert (tile.entry, tile.tags) == (2, ["dark"])
     assert 'id="label">cat<' in browser.get(tile.page_url).text
     assert len(browser.get(path, {"part": "counts"}).context["facets"]) == 5
+    asked = browser.post(path, {"entry": 1, "relabel": "", "verdict": "cannot_tell"})
+    assert form_in(asked, "Relabel").send().status_code == 302
+    project = Project.objects.get()
+    browser.post(f"/projects/{project.pk}/delete/", {"confirm": project.name})
+    drain()
+    assert not Entry.objects.exists()
+    assert not Tag.objects.exists()
 
 
 def test_relabelling_asks_wins_over_answers_and_is_undone_as_a_whole(lead):
