@@ -49,7 +49,9 @@ def change_gold(request: SignedInRequest, pk: int) -> HttpResponse:
     """Each `entry` is an index in the pool. With `remove`, they stop being chosen."""
     queue = fetch(request.user, Queue, pk, Role.LEAD)
     indices = {whole_number(each) for each in request.POST.getlist("entry")}
-    entries = pool_entries(queue.pool).filter(index__in=indices - {None})
+    entries = pool_entries(queue.pool).filter(
+        index__in=[each for each in indices if each is not None]
+    )
     names, is_gold = list(entries.values_list("file_name", flat=True)), "remove" not in request.POST
     with refusal_shown(request):
         if not names or len(names) < len(indices):
