@@ -27,7 +27,7 @@ def write_files(folder, files):
 
 def exported(page, link):
     page.get_by_role("link", name=link, exact=True).click()
-    page.get_by_label("All labels:").check()
+    page.get_by_label("All labels").check()
     with page.expect_download() as download:
         page.get_by_role("button", name="Download").click()
     return list(csv.DictReader(io.StringIO(download.value.path().read_text())))
@@ -157,7 +157,7 @@ def test_a_chosen_folder_joins_a_live_pool_and_its_ranking(page, server, tmp_pat
     snap(page, "pool-grown")
     server.admin.finish(server.admin.post(f"/queues/{queue}/retrain"))
     page.goto(f"/queues/{queue}/export/")
-    expect(page.get_by_label("The whole ranking: 23 images")).to_be_enabled()
+    expect(page.get_by_label("The whole ranking 23 images")).to_be_enabled()
     snap(page, "queue-export")
     (row,) = exported(page, "Export")
     assert (row["file_name"], row["label"], bool(row["predicted"])) == ("more/0.png", "fox", True)

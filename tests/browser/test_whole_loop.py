@@ -114,8 +114,8 @@ def test_from_upload_through_a_retrain_to_the_dashboard(page, server, shared_dat
     snap(page, "dashboard")
 
     page.get_by_role("link", name="Export", exact=True).click()
-    expect(page.get_by_label("Labels to train on:")).to_be_checked()
-    page.get_by_label("All labels:").check()
+    expect(page.get_by_label("Labels to train on")).to_be_checked()
+    page.get_by_label("All labels").check()
     with page.expect_download() as download:
         page.get_by_role("button", name="Download").click()
     rows = csv.DictReader(io.StringIO(download.value.path().read_text()))

@@ -65,4 +65,4 @@ def test_a_refusal_names_the_projects_admins_only_where_they_can_help(site):
     browser = site.member("ann").browser
     assert "Its admins can" in browser.get(reverse("members", args=[site.project])).text
     refused = browser.get(reverse("accounts")).text
-    assert "<p>This is for site admins only.</p>" in refused
+    assert "<div>This is for site admins only.</div>" in refused
