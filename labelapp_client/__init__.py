@@ -3,5 +3,6 @@
 from labelapp_client import replies
 from labelapp_client.client import Client
 from labelapp_client.errors import ClientError, JobFailed, Refused, Unreachable
+from labelapp_client.rows import Rows
 
-__all__ = ["Client", "ClientError", "JobFailed", "Refused", "Unreachable", "replies"]
+__all__ = ["Client", "ClientError", "JobFailed", "Refused", "Rows", "Unreachable", "replies"]

@@ -6,6 +6,7 @@ import tempfile
 import time
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -14,23 +15,23 @@ import httpx2
 from labelapp_client import replies
 from labelapp_client._connection import Connection, Parsed, pauses
 from labelapp_client._uploading import uploaded
-from labelapp_client.errors import JobFailed, Unreachable
+from labelapp_client.errors import JobFailed, Refused, Unreachable
+from labelapp_client.rows import Page, Row, Rows
 
 FilePath = str | os.PathLike[str]
+Scope = Literal["training", "labels", "bugs", "ranking"]
+Change = Literal["regressed", "fixed", "still_wrong"]
+Pictured = replies.Item | replies.RunImage | replies.ChangedImage | replies.UnfamiliarImage
 
-_IMAGES_PER_PAGE = 500
-
-
-class _RunImages(replies.Reply):
-    items: list[replies.RunImage]
-    count: int
+_ROWS_PER_PAGE = 500
 
 
 class Client:
     """Projects, models, pools, queues and suites are named by their ids.
 
     `url` and `token` default to LABELAPP_URL and LABELAPP_TOKEN. If the server stops answering,
-    a call tries again for `patience` seconds, where that can do nothing twice.
+    a call tries again for `patience` seconds, where that can do nothing twice. A call that takes a
+    `timeout` waits that many seconds for a result which the server is still working out.
     """
 
     def __init__(
@@ -105,6 +106,15 @@ class Client:
         """A file in any pool format, or a folder, whose images are named by their paths in it."""
         route = f"/projects/{project}/pools"
         return self._upload(replies.Created, route, [path], {}, name=name, with_labels=with_labels)
+
+    def add_images(self, pool: int, path: FilePath, *, with_labels: bool = True) -> replies.Created:
+        """A batch, like a pool's first. The pool's queues score it once its job is done."""
+        route = f"/pools/{pool}/images"
+        return self._upload(replies.Created, route, [path], {}, with_labels=with_labels)
+
+    def upload_metadata(self, pool: int, path: FilePath) -> replies.Started:
+        """A table with a file name column. Each other column can then slice the figures."""
+        return self._upload(replies.Started, f"/pools/{pool}/metadata", [path], {})
 
     def pool(self, pool: int) -> replies.Pool:
         return self._connection.get(replies.Pool, f"/pools/{pool}")
@@ -182,7 +192,7 @@ class Client:
         route, body = f"/queues/{queue}/claim", {"count": count}
         return self._connection.call(replies.Claim, "POST", route, repeatable=True, json=body)
 
-    def image(self, item: replies.Item | replies.RunImage) -> bytes:
+    def image(self, item: Pictured) -> bytes:
         """The picture, in a format that browsers show."""
         address = self._connection.on_this_server(item.image_url)
         return self._connection.send("GET", address, repeatable=True).content
@@ -208,13 +218,36 @@ class Client:
     def metrics(self, queue: int) -> replies.Metrics:
         return self._connection.get(replies.Metrics, f"/queues/{queue}/metrics")
 
+    def class_metrics(self, queue: int, *, timeout: float = 600) -> Rows[replies.ClassMetrics]:
+        """Precision and recall, the class with the most expected bugs first."""
+        return self._rows(replies.ClassMetrics, f"/queues/{queue}/metrics/classes", timeout)
+
+    def slices(self, queue: int, by: str, *, timeout: float = 600) -> Rows[replies.Slice]:
+        """The worst first. `by` is a column of the metadata, `predicted`, `folder` or `upload`."""
+        return self._rows(replies.Slice, f"/queues/{queue}/slices", timeout, by=by)
+
+    def batches(self, queue: int, *, timeout: float = 600) -> Rows[replies.Batch]:
+        """The newest first, once it has been scored and compared with the earlier ones."""
+        return self._rows(replies.Batch, f"/queues/{queue}/batches", timeout)
+
+    def accept_batch(self, pool: int, batch: int) -> None:
+        """Says that a flagged batch is normal, so that later ones like it are not flagged."""
+        self._connection.send("POST", f"/pools/{pool}/batches/{batch}/accept", repeatable=True)
+
+    def rows(self, queue: int, scope: Scope = "labels") -> Rows[replies.ExportRow]:
+        """An export, without the file."""
+        with tempfile.TemporaryDirectory() as folder:
+            path = self.export(queue, Path(folder, "rows"), format="jsonl", scope=scope)
+            with path.open("rb") as lines:
+                return Rows(replies.ExportRow, map(replies.ExportRow.model_validate_json, lines))
+
     def export(
         self,
         queue: int,
         path: FilePath,
         *,
         format: str = "csv",
-        scope: Literal["training", "labels", "bugs", "ranking"] = "labels",
+        scope: Scope = "labels",
     ) -> Path:
         """To train on it, use the scope `training`. The file appears only once it is whole."""
         path, query = Path(path), {"format": format, "scope": scope}
@@ -229,6 +262,33 @@ class Client:
                 except httpx2.RequestError as error:
                     raise Unreachable("The export was cut short, and was not kept.") from error
             return draft.replace(path)
+
+    def compare(self, old: int, new: int, pool: int) -> replies.Created:
+        """Two models. The same three ids give the same comparison."""
+        body = {"old": old, "new": new, "pool": pool}
+        return self._connection.call(
+            replies.Created, "POST", "/comparisons", repeatable=True, json=body
+        )
+
+    def comparison(self, comparison: int, *, timeout: float = 600) -> replies.Comparison:
+        return self._once_ready(replies.Comparison, f"/comparisons/{comparison}", timeout)
+
+    def comparison_images(
+        self, comparison: int, change: Change = "regressed", *, timeout: float = 600
+    ) -> Rows[replies.ChangedImage]:
+        route = f"/comparisons/{comparison}/images"
+        return self._rows(replies.ChangedImage, route, timeout, change=change)
+
+    def comparison_slices(
+        self, comparison: int, *, timeout: float = 600
+    ) -> Rows[replies.WorseSlice]:
+        """Those on which the new version is worse."""
+        return self._rows(replies.WorseSlice, f"/comparisons/{comparison}/slices", timeout)
+
+    def set_state(self, queue: int, state: Literal["open", "paused", "closed"]) -> None:
+        """A comparison's queue starts paused. Open it to label the disagreements."""
+        route = f"/queues/{queue}/settings"
+        self._connection.send("PATCH", route, repeatable=True, json={"state": state})
 
     def freeze_suite(self, pool: int, name: str, *, bugs_of: int | None = None) -> replies.Suite:
         """The pool's settled labels, or only those that are bugs of the model `bugs_of`."""
@@ -248,15 +308,34 @@ class Client:
         return self._connection.get(replies.Run, f"/suite-runs/{run}")
 
     def suite_run_images(
-        self, run: int, change: Literal["regressed", "fixed", "still_wrong"] = "regressed"
+        self, run: int, change: Change = "regressed"
     ) -> Iterator[replies.RunImage]:
         """Fetched page by page, as they are taken."""
-        for offset in itertools.count(step=_IMAGES_PER_PAGE):
-            query = {"change": change, "offset": offset, "limit": _IMAGES_PER_PAGE}
-            page = self._connection.get(_RunImages, f"/suite-runs/{run}/images", **query)
+        return self._paged(replies.RunImage, f"/suite-runs/{run}/images", 0, change=change)
+
+    def _rows(self, kind: type[Row], route: str, timeout: float, **query: object) -> Rows[Row]:
+        return Rows(kind, self._paged(kind, route, timeout, **query))
+
+    def _paged(self, kind: type[Row], route: str, timeout: float, **query: object) -> Iterator[Row]:
+        pages: Any = Page.__class_getitem__(kind)
+        for offset in itertools.count(step=_ROWS_PER_PAGE):
+            window = {"offset": offset, "limit": _ROWS_PER_PAGE}
+            page = self._once_ready(pages, route, timeout, **query, **window)
             yield from page.items
-            if offset + _IMAGES_PER_PAGE >= page.count:
+            if offset + _ROWS_PER_PAGE >= page.count:
                 return
+
+    def _once_ready(
+        self, kind: type[Parsed], route: str, timeout: float, **query: object
+    ) -> Parsed:
+        deadline, waits = time.monotonic() + timeout, pauses()
+        while True:
+            try:
+                return self._connection.get(kind, route, **query)
+            except Refused as error:
+                if error.status != HTTPStatus.CONFLICT or time.monotonic() >= deadline:
+                    raise
+            time.sleep(next(waits))
 
     def _upload(
         self,

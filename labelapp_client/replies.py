@@ -1,5 +1,7 @@
 """The server's replies. Shares run from 0 to 1. Fields that a later server adds are ignored."""
 
+from datetime import datetime
+
 from pydantic import BaseModel
 
 
@@ -97,11 +99,117 @@ class Accuracy(Range):
     estimate: float
 
 
+class Advice(Reply):
+    action: str  # go_on, sign_off or stop
+    text: str
+
+
 class Metrics(Reply):
     labelled: int
     bugs: int | None
     rauc: dict[str, Range | None]
     accuracy: Accuracy | None
+    advice: Advice | None = None
+    notes: list[str] = []  # where the figures are behind the pool or the model
+
+
+class ClassMetrics(Reply):
+    name: str
+    predictions: int
+    false_alarms: int
+    misses: int
+    precision: Accuracy | None
+    recall: Accuracy | None
+
+
+class ExportRow(Reply):
+    file_name: str
+    label: str | None
+    predicted: str | None
+    wrong: bool | None
+    confidence: float | None
+    rank: int | None
+    score: float | None
+
+
+class Slice(Reply):
+    value: str
+    images: int
+    labelled: int
+    bugs: int
+    accuracy: Accuracy | None
+    flagged: bool  # worse than the rest, beyond chance
+
+
+class UnfamiliarImage(Reply):
+    file_name: str
+    image_url: str
+
+
+class Batch(Reply):
+    """What one upload or sync added to a pool."""
+
+    id: int
+    name: str
+    added_at: datetime
+    images: int
+    labelled: int
+    bugs: int
+    accuracy: Accuracy | None
+    flagged: bool  # It looks unlike the earlier ones.
+    changes: list[str]
+    unfamiliar: list[UnfamiliarImage]
+
+
+class Changes(Reply):
+    """Of labelled images, which lean towards the old version's mistakes."""
+
+    labelled: int
+    fixed: int
+    regressed: int
+    still_wrong: int
+    still_right: int
+
+
+class ClassChanges(Changes):
+    label: str
+
+
+class Difference(Range):
+    """The new version's accuracy minus the old one's."""
+
+    estimate: float | None
+
+
+class Verdict(Difference):
+    better: str | None  # old or new; None while the labels do not decide it
+    disagreements: int
+    unlabelled: int  # of the disagreements
+
+
+class Comparison(Changes):
+    id: int  # also that of the queue which serves the disagreements
+    images: int
+    difference: Verdict
+    advice: str | None
+    classes: list[ClassChanges]
+
+
+class ChangedImage(Reply):
+    file_name: str
+    image_url: str
+    label: str
+    old: str
+    new: str
+
+
+class WorseSlice(Reply):
+    by: str
+    value: str
+    images: int
+    fixed: int
+    regressed: int
+    difference: Difference
 
 
 class Suite(Reply):

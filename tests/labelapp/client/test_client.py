@@ -72,7 +72,7 @@ def test_the_whole_loop_survives_lost_replies(client, site, tmp_path, monkeypatc
         (tmp_path / "pets" / name).write_bytes(content)
     (tmp_path / "labels.csv").write_bytes(label_file({"süß/0.png": "dog", "gone.png": "cat"}))
     monkeypatch.setattr(_uploading, "CHUNK_BYTES", 4096)
-    monkeypatch.setattr("labelapp_client.client._IMAGES_PER_PAGE", 2)
+    monkeypatch.setattr("labelapp_client.client._ROWS_PER_PAGE", 2)
 
     project = client.create_project("Zoo", CLASSES)
     assert project in client.projects()
@@ -120,6 +120,28 @@ def test_the_whole_loop_survives_lost_replies(client, site, tmp_path, monkeypatc
         client.wait(client.upload_model(project.id, "labels.csv"))
 
 
+def test_versions_are_compared_and_results_become_frames(client, site):
+    desk = site.send_queue(6)
+    classes = client.class_metrics(desk.id).to_frame()  # It waits for the scoring.
+    assert classes.empty
+    assert {"name", "precision_estimate", "recall_low"} < set(classes)
+    bugs = sorted(filter(desk.is_bug, desk.truth))
+    shifted = with_own_spec(site.model_file, classes=CLASSES[1:] + CLASSES[:1])
+    comparison = client.compare(desk.model, site.add_model(shifted)["id"], desk.pool)
+    assert client.comparison(comparison.id).difference.unlabelled == 6
+
+    client.set_state(comparison.id, "open")
+    for item in client.claim(comparison.id, 6).items:
+        client.answer(comparison.id, item, desk.truth[item.file_name])
+    assert client.comparison(comparison.id).difference.better == "old"
+    assert sorted(x.file_name for x in client.comparison_images(comparison.id, "fixed")) == bugs
+    labels = client.rows(desk.id).to_frame().set_index("file_name")
+    assert (labels["label"].to_dict(), sorted(labels.index[labels["wrong"]])) == (desk.truth, bugs)
+    rows = client.class_metrics(desk.id)
+    known = [each.recall.estimate for each in rows if each.recall]
+    assert rows.to_frame()["recall_estimate"].dropna().tolist() == known != []
+
+
 def test_the_token_goes_to_one_server_and_into_no_message(monkeypatch):
     token, asked, replies = "s3cret", [], []
 
@@ -153,7 +175,7 @@ def test_the_token_goes_to_one_server_and_into_no_message(monkeypatch):
 
 
 def test_the_client_needs_only_what_its_own_package_lists():
-    heavy = {"django", "torch", "numpy", "labelapp", "prioritization"}
+    heavy = {"django", "pandas", "torch", "numpy", "labelapp", "prioritization"}
     code = "import sys, labelapp_client.gate.command; print(*sys.modules)"
     environment = os.environ | {"PYTHONPATH": str(ROOT)}
     loaded = subprocess.check_output([sys.executable, "-c", code], env=environment, text=True)
