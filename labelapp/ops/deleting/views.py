@@ -4,6 +4,7 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
 from django.urls import reverse
+from django.utils.html import format_html
 
 from labelapp.base.invisible import as_seen
 from labelapp.core.projects.models import Role
@@ -36,5 +37,6 @@ def confirm_deletion(request: SignedInRequest, pk: int, noun: str) -> HttpRespon
 
     form = ConfirmForm(**posted(request))
     form.fields["confirm"].required = bool(as_seen(target.name))  # An old name may be invisible.
-    context = {"project": project, "noun": noun, "told": told}
+    form.fields["confirm"].help_text = format_html('<span class="secret">{}</span>', told.confirm)
+    context = {"project": project, "noun": noun, "target": target, "told": told}
     return form_page(request, form, save, "projects/delete.html", **context)
