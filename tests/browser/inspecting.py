@@ -34,15 +34,16 @@ SIDEWAYS = """async () => {
 
 # A control is anything that HTML, a role or the pointer's shape says can be pressed. Tab must
 # reach it, or the control that it is part of or holds. Arrow keys move within a composite widget.
-# Plotly's own handles are left out: they only zoom, or repeat links that are on the page.
+# Points on charts are left out: they zoom, or are shortcuts to images that links also lead to.
 UNREACHABLE = """() => {
   const CONTROLS = "a[href], button, input, select, textarea, summary, [role=button], [role=link]";
   const COMPOSITES = "[role=listbox], [role=grid], [role=toolbar], [role=menu], [role=tablist]";
+  const CHARTS = ".js-plotly-plot, .plot .readings";
   const isShown = (each) => each.checkVisibility({visibilityProperty: true});
   const takesTab = (each) => each && each.tabIndex >= 0 && isShown(each);
   const holdsOne = (each) => [...each?.querySelectorAll("*") ?? []].some(takesTab);
   return [...document.querySelectorAll("body *")]
-    .filter((each) => isShown(each) && !each.closest(":disabled, [inert], .js-plotly-plot"))
+    .filter((each) => isShown(each) && !each.closest(`:disabled, [inert], ${CHARTS}`))
     .filter((each) => each.matches(CONTROLS) || getComputedStyle(each).cursor === "pointer"
       && getComputedStyle(each.parentElement).cursor !== "pointer")
     .filter((each) => ![each, each.control].some(takesTab) && !holdsOne(each))

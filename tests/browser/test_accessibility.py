@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import urlsplit
 
 from playwright.sync_api import expect
 
@@ -32,11 +32,9 @@ def faults(page, where):
 
 
 def kind_of(url):
-    """One page stands for all that have its route, and the same first name in their query."""
+    """One page stands for all that have its route and, like it, a query or none."""
     parts = urlsplit(url)
-    is_filtered = parts.path.endswith("/images/") and parts.query  # All filters give one layout.
-    names = ["filters"] if is_filtered else sorted(parse_qs(parts.query))
-    return pattern_of(parts.path), *names[:1]
+    return pattern_of(parts.path), bool(parts.query)
 
 
 class Crawl:

@@ -99,7 +99,7 @@ def tools_of(project: Project) -> list[Tool]:
             "strongest neurons and connections.",
             list(_graphs(queues)),
             "Choose an image",
-            _links("gallery", queues),
+            _links("queue-images", queues),
             "a scored queue",
         ),
     ]

@@ -163,7 +163,7 @@ def store_imported_labels(
         warn(work.job, f"{_OVERRULED}: {overruled:,}.")
     disputed = Label.objects.filter(state=Label.State.DISPUTED, image__answers__import_job=work.job)
     if count := disputed.distinct().count():
-        advice = "They became disputes, which a lead settles on a queue's Review tab."
+        advice = "They became disputes, which a lead settles on a queue's Review page."
         warn(work.job, f"{_DISPUTED}: {count:,}. {advice}")
     retrain_stale_queues(pool.project_id)
 

@@ -29,5 +29,5 @@ def test_each_tool_lists_what_it_made_and_then_where_it_starts(site):
         "stress": [f"{made}/", f"{made}/stress/new/", f"{pool}/stress/new/"],
         "robustness": [f"/robustness/{check['id']}/", f"{model}/robustness/new/"],
         "maps": [f"{queue}/errors/map/"] * 2,
-        "graphs": [f"{queue}/images/3/", f"{queue}/errors/gallery/"],
+        "graphs": [f"{queue}/images/3/", f"{queue}/images/"],
     }
