@@ -48,7 +48,6 @@ def test_from_upload_through_a_retrain_to_the_dashboard(page, server, shared_dat
     sign_in(page)
     page.get_by_role("link", name="New project").click()
     page.get_by_label("Name").fill("Digits")
-    page.get_by_text("Advanced", exact=True).click()
     page.get_by_label("Classes").fill("0, 1, 2, 3, 4, 5, 6, 7, 8, 9")
     page.get_by_role("button", name="Create project").click()
     snap(page, "project-empty")

@@ -35,17 +35,17 @@ class ProjectForm(Form):
     name = forms.CharField(max_length=200, widget=forms.TextInput({"autofocus": True}))
     classes = forms.CharField(
         required=False,
-        widget=forms.Textarea({"rows": 5}),
-        help_text="One on each line, or separated by commas, in the order of the model's outputs. "
-        "Leave it empty to take them from the first model that you upload.",
+        label="Classes (optional)",
+        widget=forms.Textarea({"rows": 3, "placeholder": "Taken from the model or the folders"}),
+        help_text="One on each line, or separated by commas, in the order of the model's outputs.",
     )
     file = forms.FileField(
         required=False,
-        label="Or read them from a file",
+        label="Read the class names from a file",
         help_text="Text, CSV, JSON or YAML. You see the list before anything is saved.",
     )
 
-    advanced: tuple[str, ...] = ("classes", "file")
+    advanced: tuple[str, ...] = ("file",)
 
     def clean_classes(self) -> list[str]:
         try:
@@ -85,7 +85,6 @@ def new_project(request: SignedInRequest) -> HttpResponse:
     if form.is_valid() and (found := form.cleaned_data["file"]):
         nothing_to_record()
         form = ProjectForm(initial={"name": form.cleaned_data["name"], "classes": as_typed(found)})
-        form.advanced = ()
         return render(request, "projects/new.html", {"form": form, "found": found})
 
     def save(values: dict[str, Any]) -> str:
