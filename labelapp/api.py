@@ -41,6 +41,7 @@ for _module in (
     "features.classifiers.api",
     "features.queues.api",
     "features.dashboards.api",
+    "features.slices.api",
     "features.stress.api",
     "features.uploads.api",
     "features.exports.api",

@@ -34,6 +34,7 @@ _FEATURES = (
     "queues",
     "research",
     "robustness",
+    "slices",
     "stress",
     "suites",
     "versions",

@@ -175,7 +175,7 @@ def fair_difference(
     """
     unclear = np.zeros(len(old), bool) if cannot_tell is None else np.asarray(cannot_tell, bool)
     exposed, unknown = exposure.either & ~unclear, (labels == UNLABELLED) & ~unclear
-    least, most = _gain_bounds(old, new, labels, exposure)
+    least, most = gain_bounds(old, new, labels, exposure)
     if exposure.held_out is None:
         unexposed = np.where(exposed, old, new)
         found = accuracy_difference(
@@ -196,7 +196,7 @@ def fair_difference(
     )
 
 
-def _gain_bounds(
+def gain_bounds(
     old: np.ndarray, new: np.ndarray, labels: np.ndarray, exposure: Exposure
 ) -> tuple[np.ndarray, np.ndarray]:
     """The least and the most that each entry would gain, had neither version learnt it."""

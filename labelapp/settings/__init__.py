@@ -68,6 +68,7 @@ INSTALLED_APPS = [
     "labelapp.core.activity",
     "labelapp.core.jobs",
     "labelapp.core.pools",
+    "labelapp.core.metadata",
     "labelapp.core.classifiers",
     "labelapp.core.ranking",
     "labelapp.core.labeling",
@@ -119,6 +120,7 @@ TEMPLATES = [
             "libraries": {
                 "explore": "labelapp.features.explore.templatetags.explore",
                 "gold": "labelapp.features.quality.gold_button",
+                "slices": "labelapp.features.slices.tags",
                 "versions": "labelapp.features.versions.templatetags.versions",
             },
             "builtins": [

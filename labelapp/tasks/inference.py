@@ -28,6 +28,20 @@ def import_offer(work: Work, **arguments: Any) -> None:
     offers.import_offer(work, **arguments)
 
 
+@step_task(Task.IMPORT_METADATA)
+def import_metadata(work: Work, **arguments: Any) -> None:
+    from labelapp.workflows.importing import metadata
+
+    metadata.import_metadata(work, **arguments)
+
+
+@step_task(Task.READ_EXIF)
+def read_exif(work: Work, **arguments: Any) -> None:
+    from labelapp.workflows.importing import exif
+
+    exif.read_exif(work, **arguments)
+
+
 @step_task(Task.UNDO_IMPORT)
 def undo_import(work: Work, **arguments: Any) -> None:
     from labelapp.workflows.importing import undoing

@@ -53,6 +53,7 @@ SUBJECTS = {
         Page("Dashboard", "dashboard", "gauge", LEAD, ("class-figures", "ranker")),
         _LABEL,
         Page("Images", "queue-images", "images", LEAD, ("gallery", *_OF_IMAGES)),
+        Page("Slices", "slices", "table-2", LEAD),
         Page("Errors", "errors", "bug", LEAD, ("noted-images",)),
         *_TEAM,
         Page("Versions", "queue-versions", "git-compare-arrows", LEAD, ("switch-queue",)),
@@ -68,6 +69,7 @@ SUBJECTS = {
     "pool": (
         Page("Pool", "pool", "folder-open"),
         Page("Images", "pool-images", "images", LEAD, ("pool-image", "pool-images-export")),
+        Page("Metadata", "metadata", "table-2", LEAD),
         Page("Export", "pool-export", "download", LEAD),
     ),
     "modelversion": (Page("Model", "model", "box"),),

@@ -81,7 +81,7 @@ class LabelReader:
         self._rows = RowStore(rows, target.limits)
         self._digests = DiskList(digests if self._rows.has_digests else ())
         self._as_stored = _match_as_stored(self._rows, target.files, source)
-        _check_file_numbering(_names(self._rows, self._as_stored), target.files.names)
+        check_file_numbering(_names(self._rows, self._as_stored), target.files.names)
 
         self._places = self._rows.first_places(most_values(target.classes))
         tables = sorted(target.tables, key=lambda each: (not each.question, each.holds_indices))
@@ -183,7 +183,9 @@ def _names(rows: RowStore, as_stored: bool) -> Iterator[str]:
     return chain.from_iterable(batch.names(as_stored=as_stored) for batch in rows)
 
 
-def _check_file_numbering(names: Iterable[str], file_names: PagedList[str]) -> None:
+def check_file_numbering(
+    names: Iterable[str], file_names: PagedList[str], subject: str = "The label file"
+) -> None:
     """Counted from 1, all rows but the last would match, each with the wrong image."""
     past_the_end = str(len(file_names))
     named = {"0", past_the_end}.intersection(map(str.strip, names))
@@ -192,6 +194,6 @@ def _check_file_numbering(names: Iterable[str], file_names: PagedList[str]) -> N
     stems = {IMAGE_ENDING.sub("", name.rpartition("/")[2]) for name in file_names}
     if stems == set(map(str, range(len(file_names)))):
         raise InputError(
-            f"The label file names image {past_the_end} and no image 0, so it seems to count "
+            f"{subject} names image {past_the_end} and no image 0, so it seems to count "
             "from 1. Number the images from 0."
         )

@@ -8,6 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from labelapp.core.browsing.table import Table
+from prioritization.exchange.binning import Column
 
 
 class Needs(Enum):
@@ -49,6 +50,25 @@ class Codes:
         codes, counts = np.unique(self.codes[within], return_counts=True)
         pairs = sorted(zip(codes.tolist(), counts.tolist(), strict=True), key=lambda x: -x[1])
         return {self.names[code]: count for code, count in pairs if code in self.names}
+
+
+@dataclass(frozen=True)
+class ColumnValues:
+    """Ranges and dates are listed in their order. A column with one value lists nothing."""
+
+    column: Column
+
+    def select(self, value: str) -> np.ndarray:
+        values = self.column.values
+        return self.column.codes == (values.index(value) if value in values else -1)
+
+    def counts(self, within: np.ndarray) -> dict[str, int]:
+        codes, values = self.column.codes, self.column.values
+        if len(values) < 2:
+            return {}
+        counts = np.bincount(codes[within], minlength=len(values)).tolist()
+        pairs = list(zip(values, counts, strict=True))
+        return dict(sorted(pairs, key=lambda x: -x[1]) if self.column.kind == "text" else pairs)
 
 
 @dataclass(frozen=True)

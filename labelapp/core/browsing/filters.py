@@ -9,7 +9,8 @@ import numpy as np
 from django.db.models import Q, QuerySet
 
 from labelapp.core.browsing import origins
-from labelapp.core.browsing.facets import Codes, Filter, Needs, Sets
+from labelapp.core.browsing.columns import column_of, column_titles, filter_name
+from labelapp.core.browsing.facets import Codes, ColumnValues, Filter, Needs, Sets
 from labelapp.core.browsing.file_names import folders_of, names_holding
 from labelapp.core.browsing.labels import STATES
 from labelapp.core.browsing.table import Table
@@ -20,7 +21,7 @@ from labelapp.core.cases.triage import stored_tag
 from labelapp.core.classifiers.exposure import exposure_of
 from labelapp.core.labeling.models import VERDICTS, Label, Purpose
 from labelapp.core.pools.entries import entries_by_image
-from labelapp.core.pools.models import Entry
+from labelapp.core.pools.models import Entry, Pool
 from prioritization.classnames import match_class, whole_number
 from prioritization.errors import InputError
 from prioritization.labels import NO_CLASS, NO_PREDICTION, is_bug
@@ -269,3 +270,16 @@ _ALL = (
     Filter(name="entries", title="Entries", select=_listed, clean=_entry_list, orders=True),
 )
 FILTERS = {each.name: each for each in _ALL}
+
+
+def filters_of(pool: Pool) -> dict[str, Filter]:
+    """FILTERS, and one for each of the pool's other columns."""
+
+    def of_column(name: str, title: str) -> Filter:
+        def values(table: Table) -> ColumnValues:
+            return ColumnValues(column_of(pool, name, table.size))
+
+        return Filter(name=filter_name(name), title=title, values=values)
+
+    own = (of_column(*each) for each in column_titles(pool).items())
+    return FILTERS | {each.name: each for each in own if each.name not in FILTERS}

@@ -6,7 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from labelapp.core.browsing.filters import FILTERS
+from labelapp.core.browsing.columns import OF_A_TABLE
+from labelapp.core.browsing.filters import filters_of
 from labelapp.core.browsing.orders import MOST_CONFIDENT, ORDERS, POOL_ORDER, lowest_first
 from labelapp.core.browsing.table import Table
 from labelapp.core.browsing.tiles import Tile, tiles_of
@@ -20,8 +21,10 @@ class Listing:
     """Sliced, it gives entry indices, so that a `Paginator` takes it. Bad values: InputError."""
 
     def __init__(self, table: Table, query: Query, sort: str = "") -> None:
-        self.table = table
-        cleaned = {name: self._cleaned(name, query.get(name, ())) for name in FILTERS}
+        self.table, self.filters = table, filters_of(table.pool)
+        if gone := {x for x in query if x.startswith(OF_A_TABLE)} - self.filters.keys():
+            raise InputError(f"The pool has no column {min(gone).removeprefix(OF_A_TABLE)!r}.")
+        cleaned = {name: self._cleaned(name, query.get(name, ())) for name in self.filters}
         self.query = {name: values for name, values in cleaned.items() if values}
         if sort and sort not in ORDERS:
             raise InputError(f"Sort by one of {', '.join(ORDERS)}, and not by {sort!r}.")
@@ -44,17 +47,17 @@ class Listing:
 
     def counts(self, name: str) -> dict[str, int]:
         """How many entries each value of a facet would leave, with the other filters in force."""
-        facet = FILTERS[name]
+        facet = self.filters[name]
         if facet.values is None or not facet.needs.is_met(self.table):
             return {}
         return facet.values(self.table).counts(self._within(self.query.keys() - {name}))
 
     @property
     def ordering_filter(self) -> str | None:
-        return next((name for name in self.query if FILTERS[name].orders), None)
+        return next((name for name in self.query if self.filters[name].orders), None)
 
     def _cleaned(self, name: str, values: Sequence[str]) -> list[str]:
-        own, values = FILTERS[name], [each for each in values if each]
+        own, values = self.filters[name], [each for each in values if each]
         if values and not own.needs.suits(self.table):
             raise InputError(f"The filter {name!r} needs {own.needs.value}.")
         cleaned = (own.clean(self.table, each) for each in values)
@@ -71,7 +74,7 @@ class Listing:
     @cached_property
     def _selected(self) -> dict[str, list[np.ndarray]]:
         return {
-            name: [FILTERS[name].entries(self.table, each) for each in values]
+            name: [self.filters[name].entries(self.table, each) for each in values]
             for name, values in self.query.items()
         }
 

@@ -31,6 +31,8 @@ class Task(StrEnum):
     IMPORT_SEGMENT = "importing.import_segment", Lane.INFERENCE
     IMPORT_LABEL_FILE = "importing.import_label_file", Lane.INFERENCE
     IMPORT_OFFER = "importing.import_offer", Lane.INFERENCE
+    IMPORT_METADATA = "importing.import_metadata", Lane.INFERENCE
+    READ_EXIF = "importing.read_exif", Lane.INFERENCE
     UNDO_IMPORT = "importing.undo_import", Lane.INFERENCE
     CHOOSE_SIDES = "importing.choose_sides", Lane.INFERENCE
     DISCARD_SEGMENT = "importing.discard_segment", Lane.INFERENCE

@@ -46,6 +46,7 @@ EmptyReason = Literal[
 ]
 
 _chance = random.SystemRandom()
+_BY_RANK = (Purpose.RANKED, Purpose.SLICE)  # Audits take their share of these.
 
 # What to do, once the transaction has ended, before the claim starts again. Unlike `TryAgain` it
 # lets the transaction commit: a rollback would cost the connection its kept plans.
@@ -259,7 +260,9 @@ class _Request:
         if self.rules:
             asking = self.rules.queues_with_seconds
             parts += [sources.GOVERNORS_SECOND.format(queue=each) for each in asking]
-        parts += [sources.AUDITS, sources.RANKED] if self.desk.audit_share else [sources.RANKED]
+        parts += [sources.AUDITS] if self.desk.audit_share else []
+        parts += [sources.SLICE for each in backlogs if each[1] and each[0] == self.desk.queue_id]
+        parts.append(sources.RANKED)
         # Both databases run the parts in turn, and stop, and so stop locking, at the limit.
         statement = " UNION ALL ".join(parts) + " LIMIT :limit"
         values = self._values(now, skipper)
@@ -281,7 +284,7 @@ class _Request:
         if self.has_drawn_audits:
             return None
         self.has_drawn_audits = True
-        ranked = [x for x in picks if x.purpose == Purpose.RANKED and not x.item_id]
+        ranked = [x for x in picks if x.purpose in _BY_RANK and not x.item_id]
         if not (due := sum(_chance.random() < desk.audit_share for _ in ranked)):
             return None
         whole_head = (desk.queue_id, desk.ranker_version) if desk.head_is_whole else None
@@ -320,11 +323,11 @@ class _Request:
 
 def _with_audits_among_the_ranked(picks: list[Pick]) -> list[Pick]:
     """At random places, so that their order does not give them away."""
-    ranked, others = [pick for pick in picks if pick.purpose == Purpose.RANKED], []
+    ranked, others = [pick for pick in picks if pick.purpose in _BY_RANK], []
     for pick in picks:
         if pick.purpose == Purpose.AUDIT:
             ranked.insert(_chance.randrange(len(ranked) + 1), pick)
-        elif pick.purpose != Purpose.RANKED:
+        elif pick.purpose not in _BY_RANK:
             others.append(pick)
     return others + ranked
 

@@ -14,6 +14,7 @@ class Purpose(models.TextChoices):
     SIGN_OFF = "sign_off"
     COMPARISON = "comparison"  # two versions disagree on the image
     CHECK = "check"  # two presets of a preprocessing check disagree on the image
+    SLICE = "slice"  # served while its queue was narrowed: see `focus`
     SECOND = "second"
     GOLD = "gold"  # tests the person, and says nothing about the image
     REVIEW = "review"
@@ -244,6 +245,16 @@ class RequestedEntry(models.Model):
         indexes = [
             models.Index(fields=["queue", "id"], condition=Q(is_open=True), name="open_requests")
         ]
+
+
+class Focus(models.Model):
+    """A part of the pool to which a queue was narrowed. It stays, as its draws are evidence."""
+
+    queue = models.ForeignKey(Queue, models.CASCADE, related_name="focuses")
+    title = models.TextField()  # It may be metadata or a prediction, so only leads see it.
+    is_on = models.BooleanField(default=True)
+    pool_size = models.PositiveIntegerField()
+    arrays = models.BinaryField()  # see `focus._arrays_of`
 
 
 class SecondRequest(models.Model):

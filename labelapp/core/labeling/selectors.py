@@ -110,6 +110,7 @@ class AnsweredEntries:
     by_audit: np.ndarray  # found by an audit or a sign-off sample
     by_comparison: np.ndarray  # found by a disagreement queue
     ranked_by: np.ndarray  # the queue that picked it by rank, or 0
+    sliced_by: np.ndarray  # the queue that served it as part of a slice, or 0
     position: np.ndarray  # in that queue's order served
 
     @property
@@ -139,5 +140,6 @@ def answered_entries(pool: Pool, size: int) -> AnsweredEntries:
         by_audit=np.array([row[6] in DRAWN_AT_RANDOM for row in rows], dtype=bool),
         by_comparison=np.array([row[6] == Purpose.COMPARISON for row in rows], dtype=bool),
         ranked_by=numbers(4) * is_ranked,
+        sliced_by=numbers(4) * np.array([row[6] == Purpose.SLICE for row in rows], dtype=bool),
         position=numbers(5),
     )

@@ -86,7 +86,7 @@ HELD = f"""SELECT * FROM (
 _IS_OPEN = f'source.is_open AND entry."index" < :scored AND {_UNANSWERED}'
 REQUESTED = _source(
     "labeling_requestedentry",
-    f"source.queue_id = {{queue:d}} AND {_IS_OPEN}",
+    f"source.queue_id = {{queue:d}} AND source.purpose <> 'slice' AND {_IS_OPEN}",
     "source.id",
     purpose="source.purpose",
 )
@@ -115,6 +115,12 @@ GOVERNORS_SECOND = _seconds("""(SELECT request.id, queue_id, first_user_id, own.
 # Those just drawn, and those that were skipped or abandoned: an open one widens the interval.
 AUDITS = _source(
     "labeling_audit", f"source.pool_id = :pool AND {_IS_OPEN}", "source.id", purpose="'audit'"
+)
+SLICE = _source(
+    "labeling_requestedentry",
+    f"source.queue_id = :queue AND source.purpose = 'slice' AND {_IS_OPEN}",
+    "source.id",
+    purpose="source.purpose",
 )
 RANKED = _source(
     "ranking_candidate",

@@ -24,24 +24,36 @@ from prioritization.labels import UNLABELLED
 Scope = int | Literal["all"] | None
 
 
+class NamesInScope:
+    """The names that a file's rows are matched to, by position from the entry `start` on."""
+
+    def __init__(self, pool: Pool, scope: Scope) -> None:
+        self._pool, self._scope = pool, scope
+        entries, self.start, folder = pool_entries(pool), 0, ""
+        if isinstance(scope, int):
+            segment = pool.segments.get(pk=scope)
+            if not segment.is_complete:
+                raise InputError(
+                    f"{segment.name} was not added to the pool, so it takes no labels."
+                )
+            entries, self.start, folder = segment.entries, segment.start, segment.folder
+        self.entries = entries.order_by("index")
+        stored = self.entries.values_list("file_name", flat=True)
+        self.names = PagedList(name.removeprefix(folder) for name in stored.iterator())
+
+    def refuse_doubt(self, matched: Collection[int]) -> None:
+        if self._scope is None:
+            for moved in self._pool.segments.filter(is_complete=True).exclude(folder=""):
+                _refuse_doubt(moved, self.names, matched)
+
+
 def match_labels(path: Path, pool: Pool, scope: Scope) -> LabelFile:
     """Its labels are class positions by entry index. A NeedsMapping's codes are by that too."""
-    entries, start, folder = pool_entries(pool), 0, ""
-    if isinstance(scope, int):
-        segment = pool.segments.get(pk=scope)
-        if not segment.is_complete:
-            raise InputError(f"{segment.name} was not added to the pool, so it takes no labels.")
-        entries, start, folder = segment.entries, segment.start, segment.folder
-    stored = entries.order_by("index").values_list("file_name", flat=True)
-    names = PagedList(name.removeprefix(folder) for name in stored.iterator())
+    among = NamesInScope(pool, scope)
+    names, start = among.names, among.start
     classes = class_names(pool.project_id)
     positions = {class_id: position for position, class_id in enumerate(classes)}
     former = FormerName.objects.filter(category__in=classes).values_list("name", "category")
-
-    def refuse_doubt(labelled: Collection[int]) -> None:
-        if scope is None:
-            for moved in pool.segments.filter(is_complete=True).exclude(folder=""):
-                _refuse_doubt(moved, names, labelled)
 
     try:
         found = read_labels(
@@ -50,14 +62,14 @@ def match_labels(path: Path, pool: Pool, scope: Scope) -> LabelFile:
             list(classes.values()),
             settings.POOL_LIMITS,
             former_names={name: positions[class_id] for name, class_id in former},
-            digests=stored.values_list("image__digest", flat=True).iterator(),
+            digests=among.entries.values_list("image__digest", flat=True).iterator(),
         )
     except NeedsMapping as asked:
         codes = asked.proposal.codes
-        refuse_doubt(LabelMap.of_array(codes.max(axis=0)))
+        among.refuse_doubt(LabelMap.of_array(codes.max(axis=0)))
         codes = np.pad(codes, ((0, 0), (start, 0)), constant_values=UNLABELLED)
         raise NeedsMapping(replace(asked.proposal, codes=codes)) from None
-    refuse_doubt(found.labels)
+    among.refuse_doubt(found.labels)
     labels = np.pad(as_array(found.labels, len(names)), (start, 0), constant_values=UNLABELLED)
     return LabelFile(LabelMap.of_array(labels), found.problems)
 

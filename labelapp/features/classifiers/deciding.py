@@ -40,7 +40,7 @@ def request_deciding_labels(user: User, check: Check) -> tuple[Queue, int]:
 
 def waiting_requests(check: Check) -> QuerySet[RequestedEntry]:
     requests = RequestedEntry.objects.filter(queue__pool=check.pool_id, is_open=True)
-    return requests.filter(entry__index__in=check.asked)
+    return requests.filter(entry__index__in=check.asked).exclude(purpose=Purpose.SLICE)
 
 
 def _queue_to_ask(check: Check) -> Queue | None:

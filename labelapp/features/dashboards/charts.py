@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from labelapp.core.ranking.models import Queue
-from labelapp.features.dashboards.figures import Figures, rauc_range
+from labelapp.features.dashboards.figures import Figures
 
 POINTS = 300
 
@@ -17,12 +17,12 @@ def bug_curve(pick_is_bug: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def chart_data(queue: Queue, figures: Figures) -> dict[str, Any] | None:
-    is_bug, missed, undecided = figures.pick_is_bug, figures.bugs_passed_over, figures.undecided
+    is_bug, undecided = figures.pick_is_bug, figures.undecided
     if not len(is_bug) or not figures.accuracy:
         return None
     spent, found = bug_curve(is_bug)
     fewest, most = figures.bugs_to_find, figures.bugs_to_find + undecided
-    rauc = [(n, rauc_range(is_bug, n, missed, undecided)) for n in spent[1:].tolist()]
+    rauc = [(n, figures.rauc_at(n)) for n in spent[1:].tolist()]
     return {
         "spent": spent.tolist(),
         "found": found.tolist(),

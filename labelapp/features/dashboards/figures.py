@@ -109,7 +109,12 @@ class Figures(Results):
         return int(self.pick_is_bug.sum()) + self.bugs_passed_over
 
     def rauc_at(self, depth: int | None) -> Range | None:
-        return rauc_range(self.pick_is_bug, depth, self.bugs_passed_over, self.undecided)
+        """Bugs that a slice took before the last of these picks were not there to be found."""
+        ids, rows = self.answered.label_id, self.passed_over
+        last = ids[self.picks[:depth]].max(initial=0)
+        taken = (self.answered.sliced_by[rows] > 0) & (ids[rows] < last)
+        missed = int(self.are_bugs(rows[~taken]).sum())
+        return rauc_range(self.pick_is_bug, depth, missed, self.undecided)
 
     @property
     def rauc(self) -> dict[str, Range | None]:

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
+from labelapp.core.labeling import focus
 from labelapp.core.labeling.audits import audit_share
 from labelapp.core.ranking import arrays
 from labelapp.core.ranking.models import Queue
@@ -27,6 +30,7 @@ class Outlook:
     next_labels: int
     next_bugs: Estimate | None
     labels_saved: Estimate | None
+    in_slice: int = 0  # images that a narrowed queue has yet to serve
 
 
 @dataclass(frozen=True)
@@ -59,11 +63,13 @@ def outlook(queue: Queue, figures: Figures) -> Outlook:
     if queue.is_comparison:  # It serves only its disagreements.
         return Outlook(_basis(figures), left, labels, None, saved)
     coming = left if labels else None  # They finish the pool.
+    first = focus.waiting(queue)
     if 0 < labels < figures.undecided:
         order = arrays.whole(arrays.ranked_order(queue.ranker))
+        order = np.append(first, order[~np.isin(order, first)]) if len(first) else order
         waiting, share = order[figures.is_unanswered[order]], audit_share(queue)
         coming = stopping.next_bugs(figures.evidence, waiting, audit_share=share, at_most=left.high)
-    return Outlook(_basis(figures), left, labels, coming, saved)
+    return Outlook(_basis(figures), left, labels, coming, saved, len(first))
 
 
 def _basis(figures: Figures) -> Basis:
@@ -80,6 +86,10 @@ def advice(figures: Figures, ahead: Outlook, samples: list[SampleStatus]) -> Adv
         return Advice("stop", "no image is left to label")
     if reason := _unfinished_work(figures, samples):
         return Advice("go_on", reason)
+    if ahead.in_slice:  # Few bugs ahead would then say nothing of the pool.
+        return Advice(
+            "go_on", f"a slice comes first, with {count_of(ahead.in_slice, 'more image')}"
+        )
     assert figures.accuracy
     assert ahead.next_bugs
     mistakes = count_of(ahead.next_bugs.estimate, "mistake")

@@ -68,7 +68,8 @@ def _basis(queue: Queue) -> str:
     predictions, revision = queue.ranker and queue.ranker.predictions_file, queue.model.revision
     options = serving_settings(queue)
     inputs = (queue.pool.size, predictions, revision and revision.pk, *samples.values())
-    return str([_LAYOUT, *inputs, queue.audit_share, str(options.state), options.budget])
+    focus = list(queue.focuses.filter(is_on=True).values_list("pk", flat=True))
+    return str([_LAYOUT, *inputs, *focus, queue.audit_share, str(options.state), options.budget])
 
 
 def _age(stored: Snapshot) -> timedelta:

@@ -5,7 +5,7 @@ from django.http import HttpResponseBase
 from django.shortcuts import render
 
 from labelapp.base.errors import Conflict
-from labelapp.core.browsing.filters import FILTERS
+from labelapp.core.browsing.filters import filters_of
 from labelapp.core.browsing.listing import Listing
 from labelapp.core.browsing.table import Table
 from labelapp.core.pools.models import Pool
@@ -22,7 +22,7 @@ from labelapp.web.requests import SignedInRequest
 from prioritization.errors import InputError
 from prioritization.exchange.exports import FORMATS, export_format
 
-_PARAMETERS = {*FILTERS, "sort", "format", "held_out"}
+_PARAMETERS = {"sort", "format", "held_out"}
 
 
 @logged_as("Exported")
@@ -39,10 +39,11 @@ def _page_or_download(request: SignedInRequest, source: Pool | Queue) -> HttpRes
     context: dict[str, object] = {"project": source.project, "source": source}
     try:
         # A filter that is passed over would give far more than was asked for.
-        if unknown := request.GET.keys() - _PARAMETERS:
+        table = Table(source)
+        if unknown := request.GET.keys() - _PARAMETERS - filters_of(table.pool).keys():
             raise InputError(f"There is no filter {min(unknown)!r}.")
         sort = request.GET.get("sort", "")
-        listing = Listing(Table(source), dict(request.GET.lists()), sort)
+        listing = Listing(table, dict(request.GET.lists()), sort)
         indices, pool = listing[:], listing.table.pool
         if "format" in request.GET:
             form = export_format(request.GET["format"])

@@ -2,8 +2,8 @@ from typing import Any
 
 from django import forms
 
-from labelapp.core.pools.models import Pool
 from labelapp.web.forms import Form
+from labelapp.web.pool_tables import PoolTableForm
 
 
 class ImagesForm(Form):
@@ -38,27 +38,10 @@ class PoolForm(ImagesForm):
     field_order = ["file", "name"]
 
 
-class LabelsForm(Form):
+class LabelsForm(PoolTableForm):
     file = forms.FileField(
         label="Label file",
         help_text="A table of file names and labels (CSV, TSV, xlsx, Parquet or JSON Lines), an "
         "export of Label Studio, CVAT or FiftyOne, an imagefolder, or a zip of class folders. It "
         "replaces labels from earlier imports, and never a person's answer.",
     )
-
-    def __init__(self, pool: Pool, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        segments = pool.segments.filter(is_complete=True).order_by("id")
-        if len(segments) > 1:
-            uploads = [
-                (each.pk, f"As in upload {number}: {each.name}")
-                for number, each in enumerate(segments, start=1)
-            ]
-            self.fields["segment"] = forms.TypedChoiceField(
-                label="How the file names the images",
-                required=False,
-                choices=[("", "Tell from the file"), ("all", "As in the pool"), *uploads],
-                coerce=lambda value: value if value == "all" else int(value),
-                empty_value=None,
-                help_text="You are asked to choose if a name could mean images of two uploads.",
-            )

@@ -17,6 +17,7 @@ from labelapp.core.browsing.orders import BY_RANK, ORDERS
 from labelapp.core.browsing.table import Table
 from labelapp.core.browsing.tiles import tiles_of
 from labelapp.core.cases.relabelling import last_relabelling, undo_relabelling
+from labelapp.core.metadata.exif import request_exif
 from labelapp.core.pools.models import Pool
 from labelapp.core.projects.classes import class_names
 from labelapp.core.ranking.models import Queue
@@ -51,6 +52,7 @@ def browser_page(
         return render(request, template, context | {"refusal": str(error)}, status=status)
     panel = Panel(listing, sort)
     if request.GET.get("part") == "counts":
+        request_exif(table.pool)
         return render(request, "browser/counts.html", {"facets": panel.facets()})
 
     numbers = map(whole_number, request.POST.getlist("entry"))

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from labelapp.core.browsing.facets import Filter
-from labelapp.core.browsing.filters import FILTERS
 from labelapp.core.browsing.listing import Listing
 from labelapp.web.browser.addresses import images_url
 
@@ -44,12 +43,12 @@ class Panel:
 
     def in_force(self) -> list[Link]:
         return [
-            Link(_described(FILTERS[name], value), self._toggled(name, value))
+            Link(_described(self.listing.filters[name], value), self._toggled(name, value))
             for name, value in self.fields()
         ]
 
     def facets(self) -> list[Facet]:
-        found = (self._facet(each) for each in FILTERS.values() if each.values)
+        found = (self._facet(each) for each in self.listing.filters.values() if each.values)
         return [each for each in found if each.first]
 
     def _facet(self, facet: Filter) -> Facet:

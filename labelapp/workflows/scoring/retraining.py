@@ -11,6 +11,7 @@ from labelapp.base.locks import lock_project
 from labelapp.core.classifiers.models import Revision
 from labelapp.core.jobs.models import Job
 from labelapp.core.jobs.worker import Work
+from labelapp.core.labeling.focus import follow_ranking
 from labelapp.core.labeling.head import Order, order_of, replace_head
 from labelapp.core.labeling.selectors import answers_complete_up_to
 from labelapp.core.ranking import arrays, reasons
@@ -120,6 +121,7 @@ def _publish(work: Work, ranker: Ranker, order: Order, *, replacing: Ranker | No
             release_checks(queue)
         repeat_check(queue)
         replace_head(queue, order)
+        follow_ranking(queue, order.indices)
         # The version before stays, for a request that is still reading it.
         old = queue.rankers.filter(version__lt=ranker.version - 1).exclude(order_file="")
         for names in old.values_list("order_file", "reasons_file"):

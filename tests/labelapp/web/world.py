@@ -94,6 +94,9 @@ class World:
         images = {f"{n}.png": 255 - each for n, each in enumerate(random_images(6))}
         labelled = site.add_queue(images, model=desk.model)
         imported = site.import_labels(labelled.pool, labelled.truth)
+        sites = "".join(f"{name},{self.mark}-{n % 2}\n" for n, name in enumerate(desk.truth))
+        root.upload(f"/pools/{desk.pool}/metadata", f"file_name,site\n{sites}".encode())
+        desk.get("/slices?by=exif_date", expect=409)  # which has the tags read
         root.finish(labelled.post("/replay", methods=["random"]))
         plurals = with_own_spec(site.model_file, classes=[f"{name}s" for name in CLASSES])
         self.ids["unmapped_model"] = site.add_model(plurals, "failed")["id"]
