@@ -39,6 +39,7 @@ for _module in (
     "features.jobs.api",
     "features.pools.api",
     "features.classifiers.api",
+    "features.classifiers.table_api",
     "features.queues.api",
     "features.dashboards.api",
     "features.slices.api",

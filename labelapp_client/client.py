@@ -71,6 +71,7 @@ class Client:
     ) -> replies.Created:
         """A file, a folder, or files that belong together. `spec` is its keys, or a JSON file.
 
+        The file may be a table of the model's predictions.
         Labels that were exported earlier can judge the model only if it is `not_trained_on_labels`.
         """
         files = {}
@@ -88,6 +89,14 @@ class Client:
             name=name,
             not_trained_on_labels=not_trained_on_labels,
         )
+
+    def add_rows(self, model: int, path: FilePath, *, pool: int | None = None) -> replies.Started:
+        """To a table of predictions. Give `pool` if its images have the names of another's."""
+        return self._upload(replies.Started, f"/models/{model}/rows", [path], {}, pool=pool)
+
+    def missing_rows(self, queue: int, *, timeout: float = 600) -> Rows[replies.MissingRow]:
+        """The images for which the queue's table of predictions has no row."""
+        return self._rows(replies.MissingRow, f"/queues/{queue}/missing-rows", timeout)
 
     def proposed_classes(self, model: int) -> dict[str, str | None] | None:
         """A class for each output, if the model's job failed because of their names."""

@@ -41,6 +41,10 @@ class Model(Reply):
     proposed_classes: dict[str, str | None] | None
 
 
+class MissingRow(Reply):
+    file_name: str
+
+
 class Rejection(Reply):
     file_name: str
     reason: str
@@ -239,6 +243,7 @@ class ClassCounts(Counts):
 
 class Result(Counts):
     classes: list[ClassCounts]
+    rows_missing: int = 0  # images that a table of predictions lacks, which are in no figure
     exposed: Counts | None = None  # the images that either model may have learnt, if any
     unexposed: Counts | None = None  # the others, if any
 

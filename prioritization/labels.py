@@ -10,6 +10,8 @@ NO_CLASS: Final = -2  # "none of these": every prediction is wrong
 # In place of a prediction, where the model gave NaN or infinity. Every label makes it a bug.
 NO_PREDICTION: Final = -1
 NO_PREDICTION_NAME: Final = "(no prediction)"
+# In place of a prediction, where a table has no row. The image is in no figure, and never a bug.
+NO_ROW: Final = -3
 MOST_FAILURES_NAMED = 10
 FAILS_FOR = "gives NaN or infinity, and so no prediction, for"  # in every `failure_warning`
 
@@ -26,7 +28,7 @@ def is_bug(labels: Any, predicted: Any) -> Any:
 
     Takes arrays or single values. Classes may be output indices, ids or names, if both sides agree.
     """
-    return (labels != UNLABELLED) & (labels != predicted)
+    return (labels != UNLABELLED) & (labels != predicted) & (predicted != NO_ROW)
 
 
 def failure_warning(model: str, first_files: Sequence[str], count: int) -> str:

@@ -1,7 +1,9 @@
 import re
 
 _FILE_ENDING = re.compile(
-    r"(?<=.)\.(onnx|safetensors|pt2?|pth|ckpt|bin|zip|tar(\.\w{2,3})?|tgz|npz|npy|parquet)$", re.I
+    r"(?<=.)\.(onnx|safetensors|pt2?|pth|ckpt|bin|zip|tar(\.\w{2,3})?|tgz|npz|npy|parquet"
+    r"|[ct]sv|xlsx|jsonl)$",
+    re.I,
 )
 
 

@@ -21,8 +21,10 @@ def slices_of(queue: Queue, by: str, results: Results | None = None) -> list[Sli
     assert results.evidence
     picked = results.is_own_pick.copy()
     picked[results.answered.index] |= results.answered.sliced_by == queue.pk
-    within = draws_within(queue, 1 - arrays.confidences(scored_ranker(queue)))
-    return slices(results.evidence, column, picked=picked, within=within)
+    within = draws_within(queue, arrays.doubts(scored_ranker(queue)))
+    return slices(
+        results.evidence, column, picked=picked, within=within, absent=results.without_row
+    )
 
 
 def queue_column(queue: Queue, by: str) -> Column:
@@ -34,7 +36,7 @@ def queue_column(queue: Queue, by: str) -> Column:
         return column_of(queue.pool, by, arrays.scored(ranker))
     class_ids, codes = np.unique(arrays.predicted_classes(ranker), return_inverse=True)
     names = label_names(queue.project_id)
-    return Column(codes, [names[each] for each in class_ids.tolist()])
+    return Column(codes, [names.get(each, "") for each in class_ids.tolist()])  # NO_ROW has none.
 
 
 def scored_ranker(queue: Queue) -> Ranker:

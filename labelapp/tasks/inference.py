@@ -112,6 +112,20 @@ def discard_model(work: Work, **_: Any) -> None:
     checking.discard_model(work.job)
 
 
+@step_task(Task.ADD_TABLE_ROWS)
+def add_table_rows(work: Work, **arguments: Any) -> None:
+    from labelapp.workflows.specs import tables
+
+    tables.add_rows(work, **arguments)
+
+
+@step_task(Task.DISCARD_TABLE_ROWS)
+def discard_table_rows(work: Work, **_: Any) -> None:
+    from labelapp.workflows.specs import tables
+
+    tables.discard_rows(work.job)
+
+
 @step_task(Task.CHECK_PREPROCESSING)
 def check_preprocessing(work: Work, **arguments: Any) -> None:
     from labelapp.workflows.preprocessing import sampling

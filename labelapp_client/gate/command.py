@@ -27,7 +27,7 @@ MOST_IMAGES_REPORTED = 1000
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("labelapp-gate", description=__doc__, allow_abbrev=False)
     add = parser.add_argument
-    add("model", nargs="+", type=Path, help="a file, a folder, or files that belong together")
+    add("model", nargs="+", type=Path, help="its file, folder or files, or a table of predictions")
     add("--suite", type=int, required=True, metavar="ID")
     add("--baseline", type=int, metavar="ID", help="the model to compare with; it is the parent")
     add("--spec", type=Path, metavar="FILE")
@@ -108,5 +108,8 @@ def _run(client: Client, suite: Suite, options: argparse.Namespace) -> Run:
     deadline = time.monotonic() + options.timeout
     client.wait(model, timeout=options.timeout)
     started = client.run_suite(suite.id, model.id, baseline=options.baseline)
-    client.wait(started, timeout=deadline - time.monotonic())
-    return client.suite_run(started.id)
+    job = client.wait(started, timeout=deadline - time.monotonic())
+    run = client.suite_run(started.id)
+    if run.result and run.result.rows_missing:  # Or a table could pass by leaving out hard images.
+        raise ClientError(" ".join(job.warnings))
+    return run

@@ -16,10 +16,12 @@ from prioritization.classifiers.precision import FULL
 from prioritization.classifiers.spec import Spec
 from prioritization.cli.pool_embedding import embed_rows
 from prioritization.cli.pool_reading import chunks, naming, note, progress
+from prioritization.cli.table_scoring import TableModel
 from prioritization.errors import InputError
 from prioritization.exchange.references import ReferenceReader
 from prioritization.images.pools import PoolImage, PoolReader, Rejected, open_pool
-from prioritization.labels import MOST_FAILURES_NAMED, NO_PREDICTION, failure_warning
+from prioritization.labels import MOST_FAILURES_NAMED, NO_PREDICTION, NO_ROW, failure_warning
+from prioritization.ranking.methods import Method
 from prioritization.signals.encoder_options import default_limit, most_useful_first
 from prioritization.signals.store import Signals
 
@@ -121,6 +123,35 @@ def score_pool(
     return ScoredPool(classes, own.file_names, own.signals, taught)
 
 
+def score_table(
+    table: Model,
+    method: Method,
+    pool: Path,
+    reference: Path | None,
+    second_opinion: SecondOpinion | None = None,
+) -> ScoredPool:
+    """Like `score_pool`, for a table of predictions."""
+    model = TableModel(Path(table.source), table.spec.classes, method)
+
+    def score(reader: PoolReader, title: str) -> _Scored:
+        with progress(reader, title, reader.total) as entries:
+            return _Scored(title, reader, *model.signals(entries))
+
+    with ExitStack() as stack:
+        with naming("Pool", pool):
+            scored = [score(stack.enter_context(open_pool(pool)), "Pool")]
+        if reference:
+            with naming("Reference set", reference):
+                labelled = ReferenceReader(stack.enter_context(open_pool(reference)), model.classes)
+                for problem in labelled.problems:
+                    note(f"Reference labels: {problem}")
+                scored.append(score(labelled, "Reference set"))
+        if second_opinion:
+            _add_embeddings(scored, second_opinion, table.device)
+    taught = (scored[1].signals, np.array(scored[1].labels)) if reference else None
+    return ScoredPool(model.classes, scored[0].file_names, scored[0].signals, taught)
+
+
 def _score(
     classifier: "Classifier", stages: Sequence[str], precision: str, reader: PoolReader, title: str
 ) -> _Scored:
@@ -149,7 +180,8 @@ def _add_embeddings(pools: list[_Scored], wanted: SecondOpinion, device: str | N
         encoder = Encoder(wanted.encoder, device=device)
         limit = None if wanted.embeds_all else default_limit(encoder.device.type)
         for pool in pools:
-            rows = most_useful_first(pool.signals["confidence"])[:limit]
+            rows = most_useful_first(pool.signals["confidence"])
+            rows = rows[pool.signals["predicted"][rows] != NO_ROW][:limit]
             title = f"{pool.title}, second opinion"
             embedded.append(embed_rows(encoder, pool.reader, pool.file_names, rows, title))
     except (InputError, RuntimeError) as error:  # The second is torch's.

@@ -6,6 +6,7 @@ import dataclasses
 import multiprocessing
 import sys
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,16 +17,23 @@ from prioritization.classifiers.hub_names import hub_name, is_address, means_hub
 from prioritization.classifiers.precision import FULL, PRECISIONS
 from prioritization.classifiers.spec import Spec
 from prioritization.cli.paths import check_out, require
-from prioritization.cli.pool_scoring import Model, ScoredPool, SecondOpinion, score_pool
+from prioritization.cli.pool_scoring import (
+    Model,
+    ScoredPool,
+    SecondOpinion,
+    score_pool,
+    score_table,
+)
 from prioritization.errors import InputError
+from prioritization.exchange.predictions.detecting import TABLE_SUFFIXES, is_prediction_table
 from prioritization.exchange.spreadsheet import as_text
-from prioritization.labels import NO_PREDICTION, NO_PREDICTION_NAME, UNLABELLED
+from prioritization.labels import NO_PREDICTION, NO_PREDICTION_NAME, NO_ROW, UNLABELLED
 from prioritization.ranking.methods import DEFAULT_METHOD, METHODS, get_method
 from prioritization.signals.encoder_options import DEFAULT_CPU_IMAGES, DEFAULT_ENCODER
 
 # On macOS, the OpenMP runtimes of torch and XGBoost crash when one process loads both.
 _SCORE_IN_CHILD = sys.platform == "darwin"
-_MODEL_SUFFIXES = (*WEIGHT_SUFFIXES, ".pt2", ".zip")
+_MODEL_SUFFIXES = (*WEIGHT_SUFFIXES, ".pt2", ".zip", *TABLE_SUFFIXES)
 
 
 def define_check(check: argparse.ArgumentParser) -> None:
@@ -50,7 +58,8 @@ def _add_inputs(command: argparse.ArgumentParser) -> None:
         "model",
         metavar="MODEL",
         help="an ONNX, safetensors or PyTorch file, a model's folder or zip, "
-        "or a Hugging Face Hub address or name, such as microsoft/resnet-50",
+        "or a Hugging Face Hub address or name, such as microsoft/resnet-50. "
+        "rank also takes a table of predictions",
     )
     command.add_argument(
         "pool",
@@ -131,10 +140,19 @@ def _model(arguments: argparse.Namespace, **spec_changes: Any) -> Model:
     return Model(path if is_local else hub_name(name), spec, arguments.allow_code, arguments.device)
 
 
+def _is_table(model: Model) -> bool:
+    if not isinstance(model.source, Path) or not model.source.is_file():
+        return False
+    with model.source.open("rb") as file:
+        return is_prediction_table(file, model.source.name)
+
+
 def _check(arguments: argparse.Namespace) -> None:
     if arguments.images < 1:
         raise InputError("--images must be 1 or more.")
     model = _model(arguments)
+    if _is_table(model):
+        raise InputError("The check needs a model's weights, and this is a table of predictions.")
 
     from prioritization.cli.pool_checking import check_pool
 
@@ -162,22 +180,26 @@ def _rank(arguments: argparse.Namespace) -> None:
     if counts and "mutants" not in method.stages:
         _warn(f"Only PRIMA uses mutants, so {method.title} ignores their counts.")
 
-    task = (model, method.stages, arguments.pool, reference, second_opinion)
+    score = partial(score_pool, model, method.stages)
+    if _is_table(model):
+        score = partial(score_table, model, method)
+    task = (arguments.pool, reference, second_opinion)
     if _SCORE_IN_CHILD:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as child:
-            pool = child.submit(score_pool, *task).result()
+            pool = child.submit(score, *task).result()
     else:
-        pool = score_pool(*task)
+        pool = score(*task)
 
     from prioritization.loop import rank
 
     no_labels = np.full(len(pool.file_names), UNLABELLED)
     ranking = rank(method.name, pool.signals, no_labels, reference=pool.reference)
-    _write_ranking(arguments.out, pool, ranking.order, ranking.scores)
+    order = ranking.order[pool.signals["predicted"][ranking.order] != NO_ROW]
+    _write_ranking(arguments.out, pool, order, ranking.scores)
     summary = ranking.report["summary"]
     if second_opinion:
         summary += f" The second opinion is {'in' if 'embedding' in pool.signals else 'missing'}."
-    print(f"Ranked {len(ranking.order):,} images into {arguments.out}. {summary}")
+    print(f"Ranked {len(order):,} images into {arguments.out}. {summary}")
 
 
 def _warn(text: str) -> None:
@@ -200,6 +222,7 @@ def _write_ranking(out: Path, pool: ScoredPool, order: np.ndarray, scores: np.nd
             writer.writerow(["rank", "file_name", "predicted", "confidence", "score"])
             for place, row in enumerate(order, start=1):
                 texts = as_text(pool.file_names[row]), as_text(names[predicted[row]])
-                writer.writerow([place, *texts, str(confidence[row]), str(scores[row])])
+                sure = "" if np.isnan(confidence[row]) else str(confidence[row])
+                writer.writerow([place, *texts, sure, str(scores[row])])
     except OSError as error:
         raise InputError(f"Cannot finish writing {out}: {error.strerror}.") from error

@@ -92,9 +92,13 @@ def is_sample_submission(name: str) -> bool:
     return "submission" in name.rpartition("/")[2].lower()
 
 
-def _document_rows(data: bytes, target: Target) -> Iterator[LabelRow]:
+def refuse_old_workbook(data: bytes) -> None:
     if data.startswith(_OLD_EXCEL):
         raise InputError("The workbook is an old .xls, or has a password. Save it as xlsx or CSV.")
+
+
+def _document_rows(data: bytes, target: Target) -> Iterator[LabelRow]:
+    refuse_old_workbook(data)
     text = decode_text(data)
     if not text.strip():
         raise InputError("The label file is empty. Export or copy it again.")

@@ -96,3 +96,18 @@ def get_method(name: str) -> Method:
     if name not in METHODS:
         raise InputError(f"There is no method {name!r}. Choose one of: {', '.join(METHODS)}.")
     return METHODS[name]
+
+
+def refuse_for_table(method: Method, *, has_scores: bool, has_confidence: bool) -> None:
+    """Unless the method can rank a table of predictions that gives this much."""
+    lacking = None
+    if method.needs_labels:
+        lacking = "the model's weights"
+    elif method.name == "mcp" and not has_scores:
+        lacking = "each class's score"
+    elif method.name == "deepgini" and not has_confidence:
+        lacking = "a confidence"
+    if lacking:
+        raise InputError(
+            f"{method.title} needs {lacking}, which this table of predictions lacks. Choose Auto."
+        )

@@ -21,6 +21,7 @@ class Reason(IntEnum):
     LABELS_NEARBY = 12
     COPY_OF_BUG = 13
     NO_PREDICTION = 14
+    NO_ROW = 15
 
 
 _TEXTS = {
@@ -39,6 +40,7 @@ _TEXTS = {
     Reason.LABELS_NEARBY: "labels of similar images speak against the prediction",
     Reason.COPY_OF_BUG: "a near-duplicate of it is labelled as another class",
     Reason.NO_PREDICTION: "the model gives NaN or infinity for it",
+    Reason.NO_ROW: "the table of predictions has no row for it",
 }
 
 

@@ -28,10 +28,11 @@ def most_useful_first(confidence: np.ndarray) -> np.ndarray:
     A row keeps its lot when the pool grows, so new rows change little among the first.
     """
     places = np.arange(len(confidence))
-    turn = np.empty(len(confidence))
-    turn[np.argsort(confidence, kind="stable")] = places / (_RANDOM_EVERY - 1)
+    lots, turn = np.random.default_rng(0).random(len(confidence)), np.empty(len(confidence))
+    known = np.where(np.isnan(confidence), lots, confidence)  # A table may give none.
+    turn[np.argsort(known, kind="stable")] = places / (_RANDOM_EVERY - 1)
     drawn = np.empty(len(confidence))
-    drawn[np.argsort(np.random.default_rng(0).random(len(confidence)))] = places
+    drawn[np.argsort(lots)] = places
     return np.argsort(np.minimum(turn, drawn), kind="stable")
 
 

@@ -58,13 +58,19 @@ class Evidence:
         guess: np.ndarray,
         other: np.ndarray,
         picked: np.ndarray,
+        left_out: np.ndarray | None = None,
     ) -> "Evidence":
-        """`guess` and `other` are as for `calibrated`. `picked` masks the ranking's own picks."""
+        """`guess` and `other` are as for `calibrated`. `picked` masks the ranking's own picks.
+
+        `left_out` masks those in `cannot_tell` that lack a prediction, and were never asked.
+        """
         at_random, weight = np.zeros(len(guess), bool), picked.astype(np.float32)
         for run in draws:
             if len(entries := run.entries[: run.asked]):
                 rarity = 1 / run.weights[entries]
                 at_random[entries], weight[entries] = True, rarity / rarity.mean()
+        if left_out is not None:
+            at_random &= ~left_out
         labelled = ~(tally.is_unknown | tally.cannot_tell)
         unclear, clear = (int(each[at_random].sum()) for each in (tally.cannot_tell, labelled))
         foreign = float((labelled & (weight == 0)).sum() / max(labelled.sum(), 1))

@@ -267,6 +267,13 @@ _ALL = (
         needs=Needs.QUEUE,
         orders=True,
     ),
+    Filter(
+        name="rows",
+        title="Row of the table",
+        select=lambda table, value: table.without_row,
+        clean=_one_of(["missing"]),
+        needs=Needs.PREDICTIONS,
+    ),
     Filter(name="entries", title="Entries", select=_listed, clean=_entry_list, orders=True),
 )
 FILTERS = {each.name: each for each in _ALL}

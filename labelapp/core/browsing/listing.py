@@ -31,11 +31,11 @@ class Listing:
         self.sort = sort if sort and ORDERS[sort].needs.is_met(table) else self._usual_sort()
 
     def __len__(self) -> int:
-        return len(self._matching) if self.query else self.table.size
+        return self.table.size if self._is_whole else len(self._matching)
 
     def __getitem__(self, rows: slice) -> np.ndarray:
         start, stop, _ = rows.indices(len(self))
-        if not self.query and self.sort == POOL_ORDER:
+        if self._is_whole and self.sort == POOL_ORDER:
             return np.arange(start, stop)
         found = self._matching
         if not self.sort:
@@ -55,6 +55,10 @@ class Listing:
     @property
     def ordering_filter(self) -> str | None:
         return next((name for name in self.query if self.filters[name].orders), None)
+
+    @cached_property
+    def _is_whole(self) -> bool:
+        return not (self.query or self.table.without_row.any())
 
     def _cleaned(self, name: str, values: Sequence[str]) -> list[str]:
         own, values = self.filters[name], [each for each in values if each]
@@ -79,7 +83,7 @@ class Listing:
         }
 
     def _within(self, names: Iterable[str]) -> np.ndarray:
-        mask = np.ones(self.table.size, bool)
+        mask = self.table.without_row == ("rows" in self.query)
         for name in names:
             mask &= functools.reduce(np.logical_or, map(self.table.mask_of, self._selected[name]))
         return mask

@@ -50,6 +50,11 @@ class Table:
         return arrays.predicted_classes(self.ranker)
 
     @property
+    def without_row(self) -> np.ndarray:
+        """A mask of those that a table of predictions lacks. A listing has them only if asked."""
+        return arrays.without_row(self.ranker) if self.ranker else self.mask_of([])
+
+    @property
     def confidences(self) -> np.ndarray:
         assert self.ranker
         return arrays.confidences(self.ranker)

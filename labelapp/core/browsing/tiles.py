@@ -13,6 +13,7 @@ from labelapp.core.browsing.table import Table
 from labelapp.core.cases.models import Status, Tag, Triage
 from labelapp.core.labeling.models import Label
 from labelapp.core.labeling.settling import label_code
+from labelapp.core.ranking.arrays import confidence_of
 from prioritization.labels import UNLABELLED, is_bug
 
 _COLUMNS = ("image", "image__digest", "image__width", "image__height")
@@ -52,11 +53,12 @@ def tiles_of(table: Table, indices: np.ndarray | Sequence[int]) -> list[Tile]:
     for image, name, owner in tagged.values_list("image", "name", "model"):
         tags[image].append((name, owner))
     names, route = table.names, "image" if table.queue else "pool-image"
+    has_row = ~table.without_row if table.ranker else np.empty(0, bool)
 
     def tile(index: int) -> Tile:
         _, file_name, state, category, image, *stored = rows[index]
-        label, is_scored = label_code(state, category), bool(table.ranker) and index < table.size
-        wrong = is_scored and is_bug(label, int(table.predicted[index]))
+        label, is_scored = label_code(state, category), index < len(has_row) and has_row[index]
+        wrong = bool(is_scored) and is_bug(label, int(table.predicted[index]))
         return Tile(
             entry=index,
             image_id=image,
@@ -64,7 +66,7 @@ def tiles_of(table: Table, indices: np.ndarray | Sequence[int]) -> list[Tile]:
             label="" if label == UNLABELLED else names[label],
             unsettled=str(Label.State(state).label).capitalize() if state in _UNSETTLED else "",
             predicted=names[table.predicted[index]] if is_scored else "",
-            confidence=float(table.confidences[index]) if is_scored else None,
+            confidence=confidence_of(table.confidences, index) if is_scored else None,
             earlier=names[table.earlier[index]] if is_scored and table.is_comparison else "",
             is_bug=wrong,
             status=statuses.get(image, Status.OPEN.value) if wrong else "",

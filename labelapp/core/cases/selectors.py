@@ -7,7 +7,7 @@ from labelapp.core.labeling.selectors import entries_with_labels
 from labelapp.core.projects.classes import label_names
 from labelapp.core.ranking import arrays
 from labelapp.core.ranking.models import Queue
-from prioritization.labels import NO_CLASS, is_bug
+from prioritization.labels import NO_CLASS, NO_ROW, is_bug
 
 TOP_LEVEL = "."
 
@@ -18,7 +18,7 @@ class Case(NamedTuple):
     file_name: str
     label: str  # a class's name, or NONE_OF_THESE
     predicted: str
-    confidence: float
+    confidence: float | None
 
     @property
     def is_bug(self) -> bool:
@@ -49,8 +49,16 @@ def cases_of(queue: Queue, entries: list[int] | None = None) -> list[Case]:
     rows = sorted(labelled.values_list("index", "image", "file_name", "image__label__category"))
     names = label_names(queue.project_id)
     return [
-        Case(n, image, name, names[label or NO_CLASS], names[predicted[n]], float(confidences[n]))
+        Case(
+            n,
+            image,
+            name,
+            names[label or NO_CLASS],
+            names[predicted[n]],
+            arrays.confidence_of(confidences, n),
+        )
         for n, image, name, label in rows
+        if predicted[n] != NO_ROW
     ]
 
 

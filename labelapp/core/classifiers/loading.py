@@ -10,6 +10,7 @@ from django.conf import settings
 from labelapp.base import files
 from labelapp.core.classifiers.code_formats import require_code_allowed
 from labelapp.core.classifiers.models import ModelVersion, Revision
+from labelapp.core.classifiers.tables.needs import require_weights
 from labelapp.core.jobs import devices
 from prioritization.classifiers.devices import describe_device
 from prioritization.classifiers.loading import load_classifier
@@ -32,6 +33,7 @@ def classifier_of(revision: Revision, *, precision: str = FULL, **spec_changes: 
 def open_model(
     model: ModelVersion, spec: dict[str, Any], precision: str = FULL, *, is_complete: bool = False
 ) -> Classifier:
+    require_weights(model, "This")
     if model.carries_code:  # The setting or the uploader's role may have changed since.
         require_code_allowed(model.created_by, model.project_id, "a PyTorch program")
     classifier = _load(model.file, json.dumps(spec), model.carries_code, is_complete)

@@ -9,7 +9,6 @@ from labelapp.core.accounts.models import User
 from labelapp.core.jobs.models import Job
 from labelapp.core.pools.models import Pool
 from labelapp.core.projects.models import Project
-from prioritization.labels import NO_PREDICTION
 
 
 def version_title(name: str, number: int | None) -> str:
@@ -17,7 +16,7 @@ def version_title(name: str, number: int | None) -> str:
 
 
 class ModelVersion(models.Model):
-    """Weights that never change. Usable once its check has given it a revision."""
+    """Weights that never change, or a table of predictions. Usable once it has a revision."""
 
     project = models.ForeignKey(Project, models.CASCADE, related_name="model_versions")
     name = models.CharField(max_length=200)
@@ -27,6 +26,7 @@ class ModelVersion(models.Model):
     file_bytes = models.PositiveBigIntegerField()
     hub_name = models.CharField(max_length=200, blank=True, default="")  # where the file came from
     carries_code = models.BooleanField(default=False)
+    is_table = models.BooleanField(default=False, db_default=False)
     job = models.OneToOneField(Job, models.RESTRICT)
     revising_job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")  # latest
     created_by = models.ForeignKey(User, models.PROTECT)
@@ -60,7 +60,7 @@ class ModelVersion(models.Model):
 
 
 class Revision(models.Model):
-    """One spec of a model, which has been shown to load and run."""
+    """One spec of a model, which has been shown to load and run, or a table's rows so far."""
 
     model = models.ForeignKey(ModelVersion, models.CASCADE, related_name="revisions")
     number = models.PositiveIntegerField()
@@ -75,8 +75,14 @@ class Revision(models.Model):
         constraints = [models.UniqueConstraint(fields=["model", "number"], name="unique_revision")]
 
     def classes_of(self, predicted: np.ndarray) -> np.ndarray:
-        """The class id for each of these outputs. NO_PREDICTION, which indexes the last, stays."""
-        return np.array([*self.class_ids, NO_PREDICTION], np.int32)[predicted]
+        """The class id for each of these outputs. NO_PREDICTION and NO_ROW stay."""
+        ids = np.array(self.class_ids)[predicted.clip(min=0)]
+        return np.where(predicted < 0, predicted, ids).astype(np.int32)
+
+    @property
+    def has_scores(self) -> bool:
+        """False for a table that gives only each image's class, and so no second choice."""
+        return self.description.get("kind") != "classes"
 
     @property
     def stated(self) -> dict[str, Any]:
@@ -95,6 +101,27 @@ class Revision(models.Model):
         """Then it has no ActGraph features."""
         layers = self.description.get("layers")
         return layers is not None and len(layers) <= self.spec["output_layers"]
+
+
+class TablePart(models.Model):
+    """The rows that one file added to a table of predictions. See `tables.rows`."""
+
+    model = models.ForeignKey(ModelVersion, models.CASCADE, related_name="table_parts")
+    number = models.PositiveIntegerField()  # of the first revision that has it
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
+    name = models.TextField()  # of the file that was sent
+    for_pool = models.BigIntegerField(null=True)  # an id that outlives its pool; None for any
+    rows = models.PositiveIntegerField()
+    file = models.CharField(max_length=255)
+    names_file = models.CharField(max_length=255)
+    links = models.BinaryField(default=b"")  # each row's image; empty until one has been found
+    matched = models.PositiveIntegerField(default=0)  # the rows that have one
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["model", "number"], name="unique_table_part")
+        ]
 
 
 class Check(models.Model):

@@ -20,9 +20,11 @@ class ClassesNeeded(InputError):
 class UnmatchedClasses(InputError):
     """The outputs have names that are not the classes', which a mapping could put right."""
 
-    def __init__(self, cause: str, names: Sequence[str]) -> None:
+    def __init__(
+        self, cause: str, names: Sequence[str], proposed: Sequence[int | None] = ()
+    ) -> None:
         super().__init__(f"{cause} {_ADVICE}")
-        self.cause, self.names = cause, names
+        self.cause, self.names, self.proposed = cause, names, proposed
 
 
 def are_unnamed(names: Sequence[str], known: Iterable[str]) -> bool:
@@ -31,8 +33,8 @@ def are_unnamed(names: Sequence[str], known: Iterable[str]) -> bool:
     return (are_indices or are_placeholders(names)) and not set(names) <= set(known)
 
 
-def classes_of_outputs(project_id: int, names: Sequence[str] | None, count: int) -> list[int]:
-    """By name where the outputs have names, and otherwise in the project's order."""
+def require_classes(project_id: int, count: int) -> dict[int, str]:
+    """The project's, for a model with this many outputs."""
     known = class_names(project_id)
     if len(known) < 2:
         raise ClassesNeeded(
@@ -41,6 +43,12 @@ def classes_of_outputs(project_id: int, names: Sequence[str] | None, count: int)
             "in the order of the model's outputs, and retry this job."
             + ("" if known else " Or upload the model together with a labels.txt that names them.")
         )
+    return known
+
+
+def classes_of_outputs(project_id: int, names: Sequence[str] | None, count: int) -> list[int]:
+    """By name where the outputs have names, and otherwise in the project's order."""
+    known = require_classes(project_id, count)
     if names is None or are_unnamed(names, known.values()):
         if count != len(known):
             raise InputError(

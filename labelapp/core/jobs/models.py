@@ -42,6 +42,8 @@ class Task(StrEnum):
     CHECK_REVISION = "specs.check_revision", Lane.INFERENCE
     REREAD_MODEL = "specs.reread_model", Lane.INFERENCE
     DISCARD_MODEL = "specs.discard_model", Lane.INFERENCE
+    ADD_TABLE_ROWS = "specs.add_table_rows", Lane.INFERENCE
+    DISCARD_TABLE_ROWS = "specs.discard_table_rows", Lane.INFERENCE
     CHECK_PREPROCESSING = "preprocessing.run_check", Lane.INFERENCE
     PLAN_SCORING = "scoring.plan_scoring", Lane.RANKING
     PLAN_NEW_PEERS = "scoring.plan_new_peers", Lane.RANKING

@@ -35,7 +35,7 @@ from labelapp.core.projects.deleted_classes import append_class, deleted_classes
 from labelapp.core.ranking import arrays
 from labelapp.core.ranking.models import Queue
 from prioritization.errors import InputError
-from prioritization.labels import NO_PREDICTION_NAME, UNLABELLED, is_bug
+from prioritization.labels import NO_PREDICTION_NAME, NO_ROW, UNLABELLED, is_bug
 
 
 @dataclass(frozen=True)
@@ -108,13 +108,13 @@ class _Answer:
     @property
     def is_wrong(self) -> bool | None:
         label = settling.label_code(self.outcome, self.category_id)
-        if label == UNLABELLED or not self.item.tells_prediction:
+        if label == UNLABELLED or not self.item.tells_prediction or self.predicted == NO_ROW:
             return None
         return bool(is_bug(label, self.predicted))
 
     def feedback(self, classes: dict[int, str]) -> Feedback:
         item = self.item
-        if not item.tells_prediction or self.outcome not in VERDICTS:
+        if not item.tells_prediction or self.outcome not in VERDICTS or self.predicted == NO_ROW:
             return Feedback(item.id)
         predicted = classes.get(self.predicted, NO_PREDICTION_NAME)
         return Feedback(item.id, predicted, self.is_wrong, item.reason, self.bug_number)

@@ -1,13 +1,15 @@
 """Audits: entries drawn at random, from which the pool's accuracy can be estimated."""
 
+import hashlib
 import random
 from bisect import bisect_left
 from collections import defaultdict
 
+import numpy as np
 from django.db.models import QuerySet
 
 from labelapp.base import sql
-from labelapp.core.labeling.models import Audit, AuditExclusion, Label
+from labelapp.core.labeling.models import Audit, AuditExclusion, Coverage, Label
 from labelapp.core.ranking.models import Queue
 from prioritization.statistics.draws import EARLY_AUDIT_SHARES, LATE_AUDIT_SHARE
 
@@ -41,10 +43,17 @@ def audit_share(queue: Queue) -> float:
     return sum(share for (share,) in sql.run(statement, queue=queue.pk))
 
 
-def draw_audits(count: int, pool_id: int, size: int, whole_head: tuple[int, int] | None) -> None:
+def draw_audits(
+    count: int,
+    pool_id: int,
+    size: int,
+    whole_head: tuple[int, int] | None,
+    left_out: np.ndarray | None = None,
+) -> None:
     """Draws each uniformly from those of the pool's first `size` entries that were never answered.
 
     `whole_head` is a queue's id and its ranker's version, if that one's head may hold all of them.
+    `left_out` masks entries that the queue cannot serve. Each audit records them.
 
     Leased entries take part. Leaving them out would make the population depend on answers that
     have not arrived; if one is drawn, its holder's answer serves as the audit.
@@ -52,20 +61,30 @@ def draw_audits(count: int, pool_id: int, size: int, whole_head: tuple[int, int]
     Nothing is locked, so a label that was being stored meanwhile can have an id up to `last_label`.
     Figures leave out a draw that hit such an entry, and the others are then uniform over the rest.
     """
-    left = []
+    left, among, coverage = [], None, None
+    if left_out is not None and left_out.any():
+        among, coverage = ~left_out, _coverage(pool_id, ~left_out)
     if whole_head:
         left = sql.run(_LEFT_IN_WHOLE_HEAD, queue=whole_head[0], version=whole_head[1])
     drawn = [
-        _any(left) or _guessed(pool_id, size) or _searched(pool_id, size) for _ in range(count)
+        _any(left) or _guessed(pool_id, size, among) or _searched(pool_id, size, among)
+        for _ in range(count)
     ]
     # After the draws, so that no entry with a later label was left out of them.
     [(newest,)] = sql.run("SELECT COALESCE(MAX(id), 0) FROM labeling_label")
-    if rows := [(pool_id, entry, size, newest, True) for entry in drawn if entry]:
+    if rows := [(pool_id, entry, size, newest, True, coverage) for entry in drawn if entry]:
         sql.run(
-            "INSERT INTO labeling_audit (pool_id, entry_id, pool_size, last_label, is_open) "
-            "VALUES :rows",
+            "INSERT INTO labeling_audit (pool_id, entry_id, pool_size, last_label, is_open, "
+            "coverage_id) VALUES :rows",
             rows=rows,
         )
+
+
+def _coverage(pool_id: int, among: np.ndarray) -> int:
+    bits = np.packbits(among).tobytes()
+    stored = Coverage.objects.defer("bits")
+    digest = hashlib.sha256(bits).hexdigest()
+    return stored.get_or_create(pool_id=pool_id, digest=digest, defaults={"bits": bits})[0].pk
 
 
 def forget_labels(withdrawn: QuerySet[Label]) -> None:
@@ -93,19 +112,21 @@ def forget_labels(withdrawn: QuerySet[Label]) -> None:
     withdrawn.delete()
 
 
-def _guessed(pool_id: int, size: int) -> int | None:
+def _guessed(pool_id: int, size: int, among: np.ndarray | None) -> int | None:
     """Rejection sampling, for as long as it is cheaper than reading the pool."""
-    count, allowance = GUESSES, size // 4 + 1
+    indices = range(size) if among is None else np.flatnonzero(among)
+    count, allowance = GUESSES, len(indices) // 4 + 1
     while count and allowance > 0:
-        guesses = [_chance.randrange(size) for _ in range(count)]
+        guesses = [int(indices[_chance.randrange(len(indices))]) for _ in range(count)]
         if hits := dict(sql.run(f'{_LEFT} AND "index" IN (:at)', pool=pool_id, at=guesses)):
             return next(hits[guess] for guess in guesses if guess in hits)
         count, allowance = min(2 * count, _MOST_GUESSES_PER_QUERY), allowance - count
     return None
 
 
-def _searched(pool_id: int, size: int) -> int | None:
-    return _any(sql.run(f'{_LEFT} AND "index" < :size', pool=pool_id, size=size))
+def _searched(pool_id: int, size: int, among: np.ndarray | None) -> int | None:
+    rows = sql.run(f'{_LEFT} AND "index" < :size', pool=pool_id, size=size)
+    return _any([row for row in rows if among is None or among[row[0]]])
 
 
 def _any(rows: list[tuple[int, ...]]) -> int | None:

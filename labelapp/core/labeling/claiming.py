@@ -180,6 +180,7 @@ class _Request:
         new = _with_audits_among_the_ranked([pick for pick in found if not pick.item_id])
         if desk.gold_share:
             new = gold.mix_in(new, desk.gold_share, self._values(now, skipper), _chance)
+            new = [pick for pick in new if self._has_row(pick.entry_index)]
         governors: dict[int, int | None] = {}
         if self.rules:
             governors = self.rules.allot(new)
@@ -204,6 +205,7 @@ class _Request:
 
         def add_permitted() -> None:
             entries = sql.run(sources.PERMITTED_OUTSIDE_HEAD, **self._values(now, 0))
+            entries = [each for each in entries if self._has_row(each[0])]
             self.head_has_all_permitted = len(entries) <= head.HEAD_SIZE
             if entries:
                 head.add_to_head(desk.queue_id, entries)
@@ -267,13 +269,22 @@ class _Request:
         statement = " UNION ALL ".join(parts) + " LIMIT :limit"
         values = self._values(now, skipper)
         found: dict[int, Pick] = {}
-        while limit := count - len(found):
-            rows = sql.run(statement, limit=limit, found=list(found), **values)
+        passed: list[int] = []  # Another queue may have drawn an entry that this one's table lacks.
+        while len(found) < count:
+            limit = count - len(found) + len(passed)
+            rows = sql.run(statement, limit=limit, found=[*found, *passed], **values)
             for pick in map(Pick._make, rows):
-                found.setdefault(pick.image_id, pick)  # An image can have several entries.
+                if pick.item_id or self._has_row(pick.entry_index):
+                    found.setdefault(pick.image_id, pick)  # An image can have several entries.
+                else:
+                    passed.append(pick.image_id)
             if len(rows) < limit:
                 break
-        return list(found.values())
+        return list(found.values())[:count]
+
+    def _has_row(self, index: int) -> bool:
+        without_row = arrays.without_row(self.desk)
+        return index >= len(without_row) or not without_row[index]
 
     def _audits_to_draw(self, picks: list[Pick]) -> _Chore | None:
         """They take their share of the new ranked picks' places.
@@ -288,7 +299,8 @@ class _Request:
         if not (due := sum(_chance.random() < desk.audit_share for _ in ranked)):
             return None
         whole_head = (desk.queue_id, desk.ranker_version) if desk.head_is_whole else None
-        return partial(audits.draw_audits, due, desk.pool_id, arrays.scored(desk), whole_head)
+        left_out = arrays.without_row(desk)
+        return partial(audits.draw_audits, due, desk.pool_id, len(left_out), whole_head, left_out)
 
     def _add_items(self, picks: list[Pick], now: datetime) -> list[Pick]:
         """Adds none if any has been leased or answered since the statement that found it began."""

@@ -28,6 +28,8 @@ class Results:
     is_own_pick: np.ndarray  # by entry: labelled as one of this queue's ranked picks
     evidence: Evidence | None  # None without predictions
     audits: int  # those with a label
+    # By entry: a table lacks it. It is not among `answered`, and the tally cannot tell it.
+    without_row: np.ndarray
 
     @cached_property
     def accuracy(self) -> Interval | None:
@@ -42,26 +44,28 @@ def results_of(queue: Queue) -> Results:
     # Draws are read first, so that every label from before a draw is among those read next.
     samples = list(queue.pool.samples.filter(pool_size__lte=size).order_by("id"))
     rows = queue.pool.audits.filter(pool_size__lte=size).order_by("last_label", "id")
-    columns = rows.values_list("entry__index", "last_label", "pool_size", "id")
-    audits = np.array(columns, np.int64).reshape(-1, 4)
+    columns = rows.values_list("entry__index", "last_label", "pool_size", "id", "coverage")
+    audits = np.array([(*row[:-1], row[-1] or 0) for row in columns], np.int64).reshape(-1, 5)
     answered = answered_entries(queue.pool, size)
     excluded = _exclusions(queue.pool, audits)  # last, as they take the place of deleted labels
-    tally, label_ids = _tally(answered, ranker, size), np.full(size, np.iinfo(np.int64).max)
+    without_row = arrays.without_row(ranker) if ranker else np.zeros(size, bool)
+    judged, label_ids = answered.outside(without_row), np.full(size, np.iinfo(np.int64).max)
+    tally = _tally(judged, ranker, without_row)
     label_ids[answered.index] = answered.label_id
     is_fair = label_ids[audits[:, 0]] > audits[:, 1]  # See `draw_audits` for the others.
     for applies, entries in excluded:
         is_fair &= ~(applies & np.isin(audits[:, 0], entries))
     audits, excluded = audits[is_fair], [(x[is_fair], entries) for x, entries in excluded]
     evidence, picked = None, np.zeros(size, bool)
-    picked[answered.index] = answered.ranked_by == queue.pk
+    picked[judged.index] = judged.ranked_by == queue.pk
     if ranker:
-        doubt = 1 - arrays.confidences(ranker)
+        doubt = arrays.doubts(ranker)
         guess = arrays.whole(arrays.scores(ranker)) if ranker.scores_are_chances else doubt
         draws = _in_order(audits, excluded, samples, answered, doubt)
-        evidence = Evidence.of(tally, draws, guess, doubt, picked)
+        evidence = Evidence.of(tally, draws, guess, doubt, picked, without_row)
     # An entry that waits on a desk may be drawn again, and counts once.
-    labelled = int(np.isin(answered.index[answered.is_labelled], audits[:, 0]).sum())
-    return Results(answered, tally, picked, evidence, labelled)
+    labelled = int(np.isin(judged.index[judged.is_labelled], audits[:, 0]).sum())
+    return Results(judged, tally, picked, evidence, labelled, without_row)
 
 
 def draws_of(sample: Sample) -> Draws:
@@ -74,10 +78,14 @@ def _exclusions(pool: Pool, audits: np.ndarray) -> list[_Exclusion]:
     joined = defaultdict[tuple[int, int], list[int]](list)
     for each in pool.audit_exclusions.all():
         joined[each.from_label, each.last_audit] += each.entries
-    return [
+    found = [
         ((audits[:, 1] >= from_label) & (audits[:, 3] <= last_audit), np.array(entries))
         for (from_label, last_audit), entries in joined.items()
     ]
+    for coverage in pool.coverages.filter(pk__in=set(audits[:, 4].tolist()) - {0}):
+        had_row = np.unpackbits(np.frombuffer(coverage.bits, np.uint8))
+        found.append((audits[:, 4] == coverage.pk, np.flatnonzero(had_row == 0)))
+    return found
 
 
 def _in_order(
@@ -108,8 +116,8 @@ def _in_order(
     return [run for _, run in sorted(runs, key=lambda pair: pair[0])]
 
 
-def _tally(answered: AnsweredEntries, ranker: Ranker | None, size: int) -> Tally:
-    is_bug, cannot_tell, is_labelled = np.zeros((3, size), bool)
+def _tally(answered: AnsweredEntries, ranker: Ranker | None, without_row: np.ndarray) -> Tally:
+    (is_bug, is_labelled), cannot_tell = np.zeros((2, len(without_row)), bool), without_row.copy()
     if ranker:
         is_bug[answered.index] = answered.is_bug(arrays.predicted_classes(ranker))
     cannot_tell[answered.index] = answered.state == Label.State.CANNOT_TELL

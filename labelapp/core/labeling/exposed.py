@@ -27,9 +27,10 @@ def exposed_part(queue: Queue, results: Results) -> Exposed | None:
     if queue.ranker is None or results.evidence is None:
         return None
     exposure = exposure_of(queue.model, queue.model, queue.pool, len(results.tally.is_bug))
-    learnt, held_out, known = exposure.new, exposure.held_out, results.tally
-    if held_out is None or not learnt.any():
+    learnt, known = exposure.new & ~results.without_row, results.tally
+    if exposure.held_out is None or not learnt.any():
         return None
+    held_out = exposure.held_out & ~results.without_row
     needs_fresh_pool = not held_out.any() or learnt[held_out].mean() > _MOST_EXPOSED
     part = Exposed(int(learnt.sum()), int(held_out.sum()), bool(needs_fresh_pool))
     # What it may know by heart counts both ways.
@@ -38,7 +39,7 @@ def exposed_part(queue: Queue, results: Results) -> Exposed | None:
         return part
     own = replace(results.evidence, tally=tally).among(held_out)
     # The ranker's chances are of no use here, since it has learnt from the memorised labels.
-    doubt = 1 - arrays.confidences(queue.ranker)[held_out]
+    doubt = arrays.doubts(queue.ranker)[held_out]
     evidence = Evidence.of(own.tally, own.draws, doubt, doubt, results.is_own_pick[held_out])
     return replace(part, held_out_accuracy=_on_fresh_images(evidence))
 

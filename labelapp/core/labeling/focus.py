@@ -43,7 +43,8 @@ def narrow(queue: Queue, members: np.ndarray, title: str) -> Focus:
         raise Conflict("This queue's annotators have moved to another. Narrow that one.")
     answered = entries_with_labels(queue.pool, len(members))
     answered = answered.exclude(image__label__state=Label.State.WITHDRAWN)
-    is_left = members.copy()
+    assert queue.ranker
+    is_left = members & ~arrays.without_row(queue.ranker)[: len(members)]
     is_left[list(answered.values_list("index", flat=True))] = False
     if not is_left.any():
         raise Conflict(f"No image of {title} is left to label.")

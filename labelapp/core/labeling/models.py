@@ -196,6 +196,17 @@ class Label(models.Model):
     purpose = models.CharField(max_length=10, choices=Purpose, blank=True)
 
 
+class Coverage(models.Model):
+    """The entries that a table of predictions had rows for, when its queue drew some audits."""
+
+    pool = models.ForeignKey(Pool, models.CASCADE, related_name="coverages")
+    digest = models.CharField(max_length=64)
+    bits = models.BinaryField()  # one for each entry
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["pool", "digest"], name="unique_coverage")]
+
+
 class Audit(models.Model):
     """An entry drawn uniformly from those of its pool that had no Label row."""
 
@@ -203,6 +214,8 @@ class Audit(models.Model):
     entry = models.ForeignKey(Entry, models.CASCADE, related_name="+")
     pool_size = models.PositiveIntegerField()  # it was drawn from the first so many entries
     last_label = models.PositiveBigIntegerField()  # the newest Label's id at the draw
+    # If set, it was drawn from these entries alone.
+    coverage = models.ForeignKey(Coverage, models.CASCADE, null=True, db_index=False)
     is_open = models.BooleanField(default=True)
 
     class Meta:

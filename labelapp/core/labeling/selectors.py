@@ -120,6 +120,10 @@ class AnsweredEntries:
     def is_bug(self, predicted_classes: np.ndarray) -> np.ndarray:
         return is_bug(self.label, predicted_classes[self.index])
 
+    def outside(self, mask: np.ndarray) -> "AnsweredEntries":
+        """Without the entries of this mask."""
+        return AnsweredEntries(*(each[~mask[self.index]] for each in vars(self).values()))
+
 
 def answered_entries(pool: Pool, size: int) -> AnsweredEntries:
     of_label = ("id", "state", "category", "item__queue", "item__position", "purpose")

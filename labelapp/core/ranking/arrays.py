@@ -9,10 +9,12 @@ from labelapp.base import columns
 from labelapp.base.columns import Column
 from labelapp.core.classifiers.models import Revision
 from labelapp.core.ranking.models import Ranker
+from prioritization.labels import NO_ROW
 from prioritization.signals.disk import spill
 from prioritization.signals.store import Signals, in_blocks
 
 LIKELIEST = 9
+_USUAL_DOUBT = 0.1
 
 
 class Predictions(Protocol):
@@ -38,12 +40,28 @@ def scored(ranker: Predictions) -> int:
 
 
 def predicted_classes(ranker: Predictions) -> np.ndarray:
-    """The id of the predicted class, or NO_PREDICTION, by entry index."""
+    """The id of the predicted class, NO_PREDICTION or NO_ROW, by entry index."""
     return whole(_predictions(ranker)["class_id"])
 
 
+def without_row(ranker: Predictions) -> np.ndarray:
+    """A mask of the entries that a table of predictions lacks. None is served, or in a figure."""
+    column = _predictions(ranker).get("without_row")
+    return np.broadcast_to(False, scored(ranker)) if column is None else whole(column)
+
+
 def confidences(ranker: Ranker) -> np.ndarray:
+    """NaN where a table gives none."""
     return whole(_predictions(ranker)["confidence"])
+
+
+def confidence_of(confidences: np.ndarray, index: int) -> float | None:
+    return None if np.isnan(confidences[index]) else float(confidences[index])
+
+
+def doubts(ranker: Ranker) -> np.ndarray:
+    """A first guess at each entry's chance of being a bug, which no label has had a part in."""
+    return np.nan_to_num(1 - confidences(ranker), nan=_USUAL_DOUBT)
 
 
 def likeliest_classes(ranker: Ranker) -> Column:
@@ -78,7 +96,17 @@ def predictions_from(revision: Revision, signals: Signals) -> Signals:
         }
 
     needed = {name: signals[name] for name in ("predicted", "confidence", source)}
-    return spill(map(of_block, in_blocks(needed)))
+    return leaving_out(spill(map(of_block, in_blocks(needed))), signals["predicted"][:] == NO_ROW)
+
+
+def leaving_out(predictions: Signals, mask: np.ndarray) -> Signals:
+    """With these entries marked as having no row."""
+    if not mask.any():
+        return predictions
+    return predictions | {
+        "without_row": mask,
+        "class_id": np.where(mask, np.int32(NO_ROW), predictions["class_id"]),
+    }
 
 
 def order_from(order: np.ndarray, scores: np.ndarray) -> Signals:
@@ -104,7 +132,7 @@ def ranked_order(ranker: Ranker) -> Column:
 
 
 def order_to_serve(ranker: Ranker) -> Column:
-    """The whole order or, of a disagreement queue, the disagreements."""
+    """The entries that have a prediction or, of a disagreement queue, the disagreements."""
     stored = columns.of(ranker.order_file)
     return stored.get("to_serve", stored["order"])
 

@@ -1,4 +1,4 @@
-"""The images for which a model gave NaN or infinity. Whatever their labels, they are bugs."""
+"""The images without a prediction. A model's NaN is a bug, and a table's gap is in no figure."""
 
 import numpy as np
 
@@ -6,6 +6,8 @@ from labelapp.core.pools.entries import pool_entries
 from labelapp.core.ranking import arrays
 from labelapp.core.ranking.models import Queue, Ranker
 from prioritization.labels import MOST_FAILURES_NAMED, NO_PREDICTION, failure_warning
+
+HAS_NO_ROW = "has no row for"  # in every notice of them
 
 
 def failure_notices(queue: Queue, ranker: Ranker | None) -> list[str]:
@@ -17,7 +19,17 @@ def failure_notices(queue: Queue, ranker: Ranker | None) -> list[str]:
     notices = []
     for model, predicted in predictions:
         if len(failed := np.flatnonzero(predicted == NO_PREDICTION)):
-            first = pool_entries(queue.pool).filter(index__in=failed[:MOST_FAILURES_NAMED].tolist())
-            names = list(first.order_by("index").values_list("file_name", flat=True))
-            notices.append(failure_warning(model.title, names, len(failed)))
+            notices.append(failure_warning(model.title, _first_names(queue, failed), len(failed)))
+    if len(lacking := np.flatnonzero(arrays.without_row(ranker))):
+        tables = " or ".join(model.title for model, _ in predictions if model.is_table)
+        notices.append(
+            f"{tables} {HAS_NO_ROW} {len(lacking):,} of the images, such as "
+            f"{', '.join(_first_names(queue, lacking)[:3])}. They are not served, and are in no "
+            "figure. The model's page lists them, and takes more rows."
+        )
     return notices
+
+
+def _first_names(queue: Queue, indices: np.ndarray) -> list[str]:
+    first = pool_entries(queue.pool).filter(index__in=indices[:MOST_FAILURES_NAMED].tolist())
+    return list(first.order_by("index").values_list("file_name", flat=True))

@@ -11,7 +11,7 @@ from labelapp.core.pools.models import Pool
 from labelapp.core.ranking import shards
 from labelapp.core.ranking.models import Queue
 from labelapp.core.ranking.stages import PREDICTED
-from prioritization.labels import NO_CLASS, NO_PREDICTION
+from prioritization.labels import NO_CLASS
 
 PEERS_SCORED = 3
 _STAGES_WITH_PREDICTIONS = (PREDICTED, "sketch", "forward")
@@ -29,11 +29,16 @@ def scored_peers(queue: Queue) -> list[Peer]:
 
 
 def peers_to_score(queue: Queue) -> list[Peer]:
-    """A queue asks for each once, so that a model that cannot run is not tried at every retrain."""
+    """A queue asks for each once, so that a model that cannot run is not tried at every retrain.
+
+    A table is never asked: only a person can say that its names mean this pool's images.
+    """
     return [
         peer
         for peer in _peers(queue, PEERS_SCORED)
-        if len(peer.stages) < len(queue.scored_pools) and peer.revision.pk not in queue.peers_tried
+        if len(peer.stages) < len(queue.scored_pools)
+        and peer.revision.pk not in queue.peers_tried
+        and not peer.revision.model.is_table
     ]
 
 
@@ -49,8 +54,8 @@ def peer_predictions(
     for peer in peers:
         outputs = np.array([output_of.get(each, NO_CLASS) for each in peer.revision.class_ids])
         theirs = shards.pool_predictions(peer.revision, pool, peer.stages[pool.pk])[:]
-        has_a_say = np.isin(predicted, outputs) & (theirs != NO_PREDICTION)
-        columns.append(np.where(has_a_say, outputs[theirs], predicted))
+        has_a_say = np.isin(predicted, outputs) & (theirs >= 0)
+        columns.append(np.where(has_a_say, outputs[theirs.clip(min=0)], predicted))
     return np.column_stack(columns).astype(np.int32)
 
 

@@ -11,6 +11,8 @@ MUTANT_COUNTS = ("input_mutants", "model_mutants")
 
 
 def stages_of(queue: Queue, revision: Revision) -> list[str]:
+    if revision.model.is_table:  # Every later stage runs the model on changed images.
+        return list(get_method(queue.method).stages[:1])
     spec = Spec.parse(revision.spec | queue.mutant_counts)
     mutants = f"mutants:{spec.input_mutants}:{spec.model_mutants}"
     return [mutants if stage == "mutants" else stage for stage in get_method(queue.method).stages]

@@ -29,6 +29,7 @@ class ModelOut(Schema):
     name: str
     number: int
     hub_name: str | None
+    is_table: bool
     parent: int | None
     children: list[int]
     not_trained_on_labels: bool
@@ -78,6 +79,9 @@ def add_model(
 ) -> Created:
     """Add a model from a `file`, a finished upload's id (`file_upload`) or a `hub_name`.
 
+    The file may be a table of predictions, as CSV, xlsx, Parquet or JSON Lines: a file name
+    column, and either a column for each class or `predicted` with an optional `confidence`.
+
     `hub_name` may be the address of the model's page on the Hugging Face Hub.
     Repeat `file` for files that belong together, such as model.onnx and model.onnx.data, or zip
     them. `spec` is JSON, as a field or as a file; `architecture` replaces that key of it. Formats
@@ -124,6 +128,7 @@ def get_model(request: SignedInRequest, model_id: int) -> ModelOut:
         name=model.name,
         number=model.number,
         hub_name=model.hub_name or None,
+        is_table=model.is_table,
         parent=model.parent_id,
         children=list(model.children.order_by("id").values_list("pk", flat=True)),
         not_trained_on_labels=model.not_trained_on_labels,

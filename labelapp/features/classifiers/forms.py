@@ -81,7 +81,8 @@ class ModelForm(_PreprocessingForm):
         required=False,
         label="Model file",
         help_text="ONNX, safetensors, a PyTorch state dict or a zipped Hugging Face folder. "
-        "If it came with a spec, a labels.txt or a .data file, drop them together.",
+        "If it came with a spec, a labels.txt or a .data file, drop them together. A table of its "
+        "predictions will do too: CSV, xlsx, Parquet or JSON Lines.",
     )
     hub_name = forms.CharField(
         required=False,

@@ -30,6 +30,7 @@ from prioritization.classifiers.formats import WEIGHT_SUFFIXES, Format, model_fo
 from prioritization.classifiers.label_files import is_label_file
 from prioritization.classifiers.spec import Spec
 from prioritization.errors import InputError
+from prioritization.exchange.predictions.detecting import is_prediction_table
 
 MAX_SPEC_BYTES = 4 * 2**20
 
@@ -78,7 +79,8 @@ def upload_model(
     **columns: Any,
 ) -> ModelVersion:
     name = name or visible((upload.name or "")[-200:])
-    kind, size = _code_format(upload), upload.size
+    columns["is_table"] = is_prediction_table(upload, upload.name or "")
+    kind, size = None if columns["is_table"] else _code_format(upload), upload.size
     if kind:
         require_code_allowed(user, project.pk, kind.value)
     with files.deleted_on_error() as stored:
@@ -141,7 +143,8 @@ def _main_name(uploads: Sequence[File]) -> str:
             return name[-200:]
     raise InputError(
         f"None of these {len(uploads)} files is named like a model ({', '.join(WEIGHT_SUFFIXES)}). "
-        "Send one file, or a model with the files that belong to it."
+        "Send one file, such as one table of predictions, or a model with the files "
+        "that belong to it."
     )
 
 
@@ -181,6 +184,8 @@ def _spec_in(file: File, uploads: Sequence[File]) -> Spec | None:
     """A JSON file named as a spec or after the model must be one. Any other is if it reads so."""
     path = PurePosixPath(file.name or "")
     if path.suffix.lower() != ".json" or is_label_file(Path(path.name)):
+        return None
+    if is_prediction_table(file, path.name):
         return None
     stems = {PurePosixPath(each.name or "").stem for each in uploads if each is not file}
     try:

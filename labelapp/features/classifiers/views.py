@@ -21,6 +21,7 @@ from labelapp.features.classifiers.forms import ChangesForm, LayersForm, ModelFo
 from labelapp.features.classifiers.history import history
 from labelapp.features.classifiers.reports import Report, report
 from labelapp.features.classifiers.services import add_model, read_spec, without_spec
+from labelapp.features.classifiers.table_views import RowsForm, table_context
 from labelapp.web.access import fetch
 from labelapp.web.audit_log import logged_as
 from labelapp.web.conflicts import SEEN, Edit, edits_to_save
@@ -75,7 +76,9 @@ def model_page(request: SignedInRequest, pk: int) -> HttpResponse:
         "needs_mapping": proposed_mapping(model) is not None,
         "can_retry": role >= Role.ADMIN and why_no_retry(model.job) is None,
     }
-    if revision:
+    if model.is_table:
+        context |= table_context(model) | {"form": RowsForm(model)}
+    elif revision:
         names = class_names(model.project_id)
         checks = model.checks.select_related("pool", "job").defer("samples", "trial")
         reports = [(x, report(x, revision, with_samples=False)) for x in checks.order_by("pool")]
@@ -116,6 +119,8 @@ def _loaded(request: SignedInRequest, pk: int, role: Role) -> tuple[ModelVersion
     model = fetch(request.user, ModelVersion, pk, role)
     if (revision := model.revision) is None:
         raise Http404(f"{model.title} has not loaded.")
+    if model.is_table:
+        raise Http404(f"{model.title} is a table of predictions, which has no weights or spec.")
     return model, revision
 
 

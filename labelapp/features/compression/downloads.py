@@ -10,8 +10,9 @@ from django.utils.http import content_disposition_header
 from labelapp.core.classifiers.models import ModelVersion
 from labelapp.core.classifiers.selectors import loaded_revision, with_present_classes
 from prioritization.classifiers.formats import WEIGHT_SUFFIXES
+from prioritization.exchange.predictions.detecting import TABLE_SUFFIXES
 
-_SUFFIXES = (*WEIGHT_SUFFIXES, ".pt2", ".zip")
+_SUFFIXES = (*WEIGHT_SUFFIXES, ".pt2", ".zip", *TABLE_SUFFIXES)
 
 
 def file_download(model: ModelVersion) -> FileResponse:

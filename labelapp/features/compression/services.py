@@ -8,6 +8,7 @@ from labelapp.base.locks import lock_project
 from labelapp.core.accounts.models import User
 from labelapp.core.classifiers.models import ModelVersion
 from labelapp.core.classifiers.selectors import loaded_revision, next_number, with_present_classes
+from labelapp.core.classifiers.tables.needs import require_weights
 from labelapp.core.jobs.models import Job, Step, Task
 from labelapp.core.jobs.services import start_job
 from labelapp.core.pools.models import Pool
@@ -25,6 +26,7 @@ def derive(
 
     That is by default the project's newest pool with images, if it has one.
     """
+    require_weights(parent, "A smaller version")
     lock_project(parent.project_id)
     revision = loaded_revision(parent)
     name = clean_name(name or visible(f"{parent.bare_name[:160]} ({recipe})"), "A model's name")

@@ -59,8 +59,17 @@ class Figures(Results):
         return int(np.isin(labelled, np.concatenate(drawn)).sum()) if drawn else 0
 
     @property
-    def images(self) -> int:
+    def size(self) -> int:
+        """The length of the arrays by entry."""
         return len(self.tally.is_bug)
+
+    @property
+    def rows_missing(self) -> int:
+        return int(self.without_row.sum())
+
+    @property
+    def images(self) -> int:
+        return self.size - self.rows_missing
 
     @property
     def labelled(self) -> int:
@@ -68,7 +77,7 @@ class Figures(Results):
 
     @property
     def cannot_tell(self) -> int:
-        return int(self.tally.cannot_tell.sum())
+        return int(self.tally.cannot_tell.sum()) - self.rows_missing
 
     @property
     def disputed(self) -> int:
@@ -123,7 +132,7 @@ class Figures(Results):
     @property
     def labels_digest(self) -> str:
         """It changes with any entry's label, and with the predictions that make labels bugs."""
-        classes = np.zeros(self.images, np.int64)
+        classes = np.zeros(self.size, np.int64)
         classes[self.answered.index] = self.answered.label.clip(min=0)
         parts = (classes, self.tally.is_bug, self.tally.cannot_tell, self.tally.is_unknown)
         return hashlib.sha256(b"".join(each.tobytes() for each in parts)).hexdigest()
@@ -169,7 +178,11 @@ def _lags(queue: Queue, scored: int) -> list[str]:
             f"The pool's newest images ({added:,}) are in no figure until they are scored."
         )
     if queue.ranker and queue.ranker.revision != queue.model.revision:
-        notes.append("The figures are for the model's earlier spec until the new one is scored.")
+        notes.append(
+            "The table's new rows are in no figure until they are scored."
+            if queue.model.is_table
+            else "The figures are for the model's earlier spec until the new one is scored."
+        )
     return notes
 
 

@@ -9,7 +9,6 @@ from labelapp.core.labeling.evidence import Results
 from labelapp.core.projects.classes import class_names
 from labelapp.core.ranking import arrays
 from labelapp.core.ranking.models import Queue
-from prioritization.labels import NO_PREDICTION
 from prioritization.statistics.accuracy import Interval
 from prioritization.statistics.per_class import PerClass
 
@@ -39,8 +38,8 @@ class ClassRows:
         )
         likeliest = arrays.likeliest_classes(queue.ranker)[:][:, :2]
         said = arrays.predicted_classes(queue.ranker)
-        # "No prediction" stands as one more class, which gets no row.
-        predicted = np.where(said == NO_PREDICTION, len(ids), np.searchsorted(ids, said))
+        # Whatever lacks a prediction stands as one more class, which gets no row.
+        predicted = np.where(said < 0, len(ids), np.searchsorted(ids, said))
         runner_up = np.searchsorted(ids, likeliest[:, -1])
         self._classes = PerClass(results.evidence, labels, predicted, runner_up, len(ids) + 1)
         order = self._classes.worst_first()

@@ -53,7 +53,7 @@ def replay_method(work: Work, *, method: str) -> None:
     labels = inputs.labels()
     if (
         inputs.revision != replay.ranker.revision
-        or len(labels[0]) != (figures := queue_figures(queue)).images
+        or len(labels[0]) != (figures := queue_figures(queue)).size
         or figures.labels_digest != replay.labels_digest
     ):
         raise Conflict("The pool, a label or the model's spec changed. Start the replay again.")

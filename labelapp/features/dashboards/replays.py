@@ -10,6 +10,7 @@ from django.conf import settings
 from labelapp.base.errors import Conflict
 from labelapp.base.locks import lock_project
 from labelapp.base.transactions import repeatable
+from labelapp.core.classifiers.tables.needs import can_rank, require_method
 from labelapp.core.jobs.models import USABLE, Job, Step, Task
 from labelapp.core.jobs.services import start_job
 from labelapp.core.ranking.models import Queue
@@ -67,6 +68,10 @@ def start_replay(queue: Queue, methods: Sequence[str], budget: int) -> Job:
     chosen = {get_method(name).name for name in methods}
     if not chosen:
         raise InputError("Choose at least one method.")
+    if chosen == set(DEFAULT_METHODS):  # A table of predictions gets those that it can.
+        chosen = {name for name in chosen if can_rank(queue.model, name)}
+    for name in sorted(chosen):
+        require_method(queue.model, name)
     if not 1 <= budget <= LARGEST_BUDGET:
         raise InputError(f"The budget must be between 1 and {LARGEST_BUDGET:,}, not {budget}.")
     lock_project(queue.project_id)

@@ -49,7 +49,7 @@ class SampleStatus:
 
 def samples_of(queue: Queue, figures: Figures) -> list[SampleStatus]:
     """The oldest first. One that was drawn a moment after the figures were read is left out."""
-    stored = queue.sign_offs.filter(sample__pool_size__lte=figures.images).order_by("number")
+    stored = queue.sign_offs.filter(sample__pool_size__lte=figures.size).order_by("number")
     return [_status(queue, figures, each) for each in stored.select_related("ranker", "sample")]
 
 
@@ -105,7 +105,8 @@ def _notes(
             f"Sampled images that still wait for a second answer: {unchecked:,}. The figure may "
             "change until they have one."
         )
-    if queue.ranker and stored.ranker.revision_id != queue.ranker.revision_id:
+    is_revised = queue.ranker and stored.ranker.revision_id != queue.ranker.revision_id
+    if is_revised and not queue.model.is_table:  # More rows change no prediction.
         notes.append(
             "The model's spec has changed since the draw. The sample is now judged against the "
             "new predictions."

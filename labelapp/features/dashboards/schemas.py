@@ -83,6 +83,10 @@ class SampleOut(Schema):
 
 class MetricsOut(Schema):
     images: int = Field(alias="figures.images")
+    rows_missing: int = Field(
+        alias="figures.rows_missing",
+        description="Images that a table of predictions lacks. No other figure counts them.",
+    )
     labelled: int = Field(alias="figures.labelled")
     bugs: int | None = Field(alias="figures.bugs")
     cannot_tell: int = Field(alias="figures.cannot_tell")

@@ -78,7 +78,7 @@ def being_served(samples: list[SampleStatus]) -> SampleStatus | None:
 def in_the_way(samples: list[SampleStatus], figures: Figures) -> SampleStatus | None:
     """A new sample takes the place of one that is stuck, or from before the pool grew."""
     last = being_served(samples)
-    return last if last and last.waiting and last.images == figures.images else None
+    return last if last and last.waiting and last.images == figures.size else None
 
 
 def draw(user: User, queue: Queue, width: float) -> None:
@@ -105,7 +105,7 @@ def _draw(user: User, queue: Queue, width: float, planned: Plan) -> None:
     by_entry = {name: each.astype(np.float16) for name, each in vars(design).items()}
     sample = Sample.objects.create(
         pool=queue.pool,
-        pool_size=figures.images,
+        pool_size=figures.size,
         last_label=last_label_id(),
         arrays=store.to_bytes({"entries": entries, **by_entry}),
     )

@@ -41,7 +41,7 @@ class BugOut(Schema):
     file_name: str
     label: str
     predicted: str
-    confidence: float
+    confidence: float | None = Field(description="Null if a table of predictions gives none")
     image_url: str
     preview_url: str
     thumbnail_url: str

@@ -9,6 +9,7 @@ from django.db import transaction
 from labelapp.base.errors import Conflict
 from labelapp.base.locks import lock_project
 from labelapp.core.cases.models import Graph
+from labelapp.core.classifiers.tables.needs import require_weights
 from labelapp.core.jobs.models import Step, Task
 from labelapp.core.jobs.services import start_job
 from labelapp.core.pools.models import Entry
@@ -25,6 +26,7 @@ _RADIUS, _LEAST_RADIUS = 12, 2
 @transaction.atomic
 def request_graph(queue: Queue, entry: Entry) -> None:
     """For the revision whose predictions the queue shows. A graph that exists is kept."""
+    require_weights(queue.model, "An activation graph")
     if queue.ranker is None:
         raise Conflict("The images have not been scored yet. Ask again when they have been.")
     lock_project(queue.project_id)

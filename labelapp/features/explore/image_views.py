@@ -66,6 +66,7 @@ def image_page(request: SignedInRequest, pk: int, index: int, kind: Kind = Queue
         "answers": image.answers.select_related("user", "category").order_by("id"),
         "items": queue and queue.items.filter(entry=entry).select_related("user").order_by("id"),
         "notes": image.notes.select_related("user"),
+        "lacks_row": index < table.size and bool(table.without_row[index]),
         **_model_view(table, tile),
     }
     return form_page(request, form, save, "explore/image.html", **context)
@@ -78,11 +79,13 @@ def _model_view(table: Table, tile: Tile) -> dict[str, Any]:
         return {}
     predicted = table.predicted[tile.entry]
     others = [each for each in arrays.likeliest_classes(ranker)[tile.entry] if each != predicted]
+    if predicted == NO_PREDICTION or not ranker.revision.has_scores:
+        others = []
     graphs = Graph.objects.filter(revision=ranker.revision, image=tile.image_id)
     graph = graphs.select_related("job").first() or Graph()
     outputs = [names[each] for each in ranker.revision.class_ids]
     return {
-        "runners_up": [names[each] for each in others[:RUNNERS_UP] if predicted != NO_PREDICTION],
+        "runners_up": [names[each] for each in others[:RUNNERS_UP]],
         "reason": reasons.of_entry(ranker, tile.entry),
         "group": tile.is_bug and group_numbers(survey_of(queue)).get(tile.entry),
         "graph": graph,

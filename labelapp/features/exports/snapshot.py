@@ -57,7 +57,9 @@ class Snapshot:
         # The ranker first: a pool read after it is at least as long as its arrays.
         ranker = source.ranker if isinstance(source, Queue) else None
         pool = source.pool if isinstance(source, Queue) else source
-        is_outdated = bool(ranker and ranker.revision != ranker.revision.model.revision)
+        is_outdated = False
+        if ranker and not ranker.revision.model.is_table:  # More rows change no prediction.
+            is_outdated = ranker.revision != ranker.revision.model.revision
         has_sides = not lack_sides(pool.project_id, labelled_entries(pool))
         columns = ("index", "image__label__category", "image", "image__side__is_held_out")
         rows = labelled_entries(pool).values_list(*columns).iterator()

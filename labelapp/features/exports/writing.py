@@ -11,11 +11,12 @@ import numpy as np
 
 from labelapp.base import files
 from labelapp.core.projects.classes import class_names
+from labelapp.core.ranking.arrays import confidence_of
 from labelapp.features.exports.snapshot import Snapshot
 from prioritization.classnames import NONE_OF_THESE
 from prioritization.exchange.exports import ExportFormat, ExportRow
 from prioritization.exchange.spreadsheet import as_text
-from prioritization.labels import NO_CLASS, NO_PREDICTION_NAME, UNLABELLED
+from prioritization.labels import NO_CLASS, NO_PREDICTION_NAME, NO_ROW, UNLABELLED
 
 ROWS_PER_QUERY = 900
 _IMAGE_COLUMNS = tuple(
@@ -44,7 +45,8 @@ def _short_cells(row: ExportRow) -> Iterable[str]:
     if row.predicted is None:
         return [*known, "", "", ""]
     wrong = "true" if row.wrong else "false"
-    return [*known, as_text(row.predicted), wrong, f"{row.confidence:.6f}"]
+    confidence = "" if row.confidence is None else f"{row.confidence:.6f}"
+    return [*known, as_text(row.predicted), wrong, confidence]
 
 
 def _pages(
@@ -55,12 +57,12 @@ def _pages(
     predicted, ranking = snapshot.predicted, snapshot.ranking
 
     def row(label: int, index: int, file_name: str, *stored: Any) -> ExportRow:
-        scored = ranking if index < len(predicted) else None
+        scored = ranking if index < len(predicted) and predicted[index] != NO_ROW else None
         return ExportRow(
             file_name,
             label=names[label],
             predicted=classes.get(predicted[index], NO_PREDICTION_NAME) if scored else None,
-            confidence=scored.confidences[index] if scored else None,
+            confidence=confidence_of(scored.confidences, index) if scored else None,
             rank=scored.ranks[index] if scored else None,
             score=scored.scores[index] if scored else None,
             image=partial(files.read, *stored[:3]) if stored else None,

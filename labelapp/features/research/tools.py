@@ -44,7 +44,10 @@ class Tool:
 def tools_of(project: Project) -> list[Tool]:
     ranked = project.queues.filter(kind=Queue.Kind.RANKED, ranker__isnull=False).order_by("-id")
     queues = list(ranked.select_related("model", "pool", "ranker"))
-    models = list(project.model_versions.filter(job__state=Job.State.DONE).order_by("-id"))
+    loaded = project.model_versions.filter(job__state=Job.State.DONE)
+    models = list(loaded.filter(is_table=False).order_by("-id"))
+    with_weights = [each for each in queues if not each.model.is_table]
+    needs = "a model's weights, which a table of predictions lacks" if loaded and not models else ""
     pools = list(pools_with_images(project))
     return [
         Tool(
@@ -67,7 +70,7 @@ def tools_of(project: Project) -> list[Tool]:
             list(_stress_pools(project)),
             "Make a stress pool",
             _links("new-stress-pool", pools) if models else [],
-            "a model and images",
+            needs or "a model and images",
         ),
         Tool(
             "robustness",
@@ -78,7 +81,7 @@ def tools_of(project: Project) -> list[Tool]:
             list(_robustness_checks(project)),
             "Check robustness",
             _links("new-robustness-check", models) if pools else [],
-            "a model and images",
+            needs or "a model and images",
         ),
         Tool(
             "maps",
@@ -88,8 +91,8 @@ def tools_of(project: Project) -> list[Tool]:
             "if they excite the model alike.",
             list(_maps(queues)),
             "Open a map",
-            _links("error-map", queues),
-            "a scored queue",
+            _links("error-map", with_weights),
+            needs or "a scored queue",
         ),
         Tool(
             "graphs",
@@ -99,8 +102,8 @@ def tools_of(project: Project) -> list[Tool]:
             "strongest neurons and connections.",
             list(_graphs(queues)),
             "Choose an image",
-            _links("queue-images", queues),
-            "a scored queue",
+            _links("queue-images", with_weights),
+            needs or "a scored queue",
         ),
     ]
 

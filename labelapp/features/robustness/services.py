@@ -14,6 +14,7 @@ from labelapp.core.accounts.models import User
 from labelapp.core.activity.log import record
 from labelapp.core.classifiers.models import ModelVersion
 from labelapp.core.classifiers.selectors import loaded_revision
+from labelapp.core.classifiers.tables.needs import require_weights
 from labelapp.core.jobs import control
 from labelapp.core.jobs.models import Job, Step, Task
 from labelapp.core.jobs.services import start_job
@@ -42,6 +43,7 @@ def start_check(
     epsilons: Sequence[float] = (),
     seconds: float = DEFAULT_SECONDS,
 ) -> RobustnessCheck:
+    require_weights(model, "A robustness check")
     if pool.project_id != model.project_id:
         raise InputError("The model and the pool must belong to one project.")
     if not 1 <= seconds <= MAX_SECONDS:
@@ -85,6 +87,7 @@ def checks_of(model: ModelVersion) -> list[RobustnessCheck]:
 @transaction.atomic
 def reverify(user: User, model: ModelVersion) -> list[RobustnessCheck]:
     lock_project(model.project_id)
+    require_weights(model, "A robustness check")
     if model.parent is None:
         raise Conflict(f"{model.title} is not a version of another model.")
     oldest_first = reversed(checks_to_reverify(model))

@@ -6,6 +6,7 @@ from labelapp.base.invisible import visible
 from labelapp.base.locks import lock_project
 from labelapp.core.accounts.models import User
 from labelapp.core.classifiers.models import ModelVersion
+from labelapp.core.classifiers.tables.needs import require_weights
 from labelapp.core.jobs.models import Job, Step, Task
 from labelapp.core.jobs.services import refuse_failed_inputs, start_job
 from labelapp.core.pools.models import Pool, Segment
@@ -71,6 +72,7 @@ def create_stress_pool(
 
 def check_inputs(source: Pool, model: ModelVersion, scenario: str) -> None:
     """As far as is known: an upload that is still being read passes."""
+    require_weights(model, "A stress pool")
     refuse_failed_inputs([model.job, first_job(source)])
     chosen = get_scenario(scenario)
     if chosen.needs_gradients and lacks_gradients(model):

@@ -11,6 +11,7 @@ from labelapp.core.labeling.models import Label
 from labelapp.core.projects.classes import STORED_NO_CLASS, label_names
 from labelapp.features.suites.models import Change, Evaluation, SuiteEntry, SuiteRun
 from prioritization import comparing
+from prioritization.labels import MOST_FAILURES_NAMED, NO_ROW, UNLABELLED
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Outcomes:
-    """The arrays hold class ids, by entry index."""
+    """The arrays hold class ids, by entry index. One that a table lacks is UNLABELLED."""
 
     run: SuiteRun
     labels: np.ndarray
@@ -35,7 +36,9 @@ class Outcomes:
     new: np.ndarray
 
     def _changes(self) -> dict[Change, comparing.Change]:
-        found = comparing.changes(self.old, self.new, self.labels, int(self.labels.max()) + 1)
+        found = comparing.changes(
+            self.old, self.new, self.labels, int(self.labels.max(initial=0)) + 1
+        )
         return {change: getattr(found, change.value) for change in Change}
 
     def counts(self) -> list[list[int]]:
@@ -43,8 +46,18 @@ class Outcomes:
         changes = self._changes().values()
         return [
             [int(label), *(int(change.per_class[label]) for change in changes)]
-            for label in np.unique(self.labels)
+            for label in np.unique(self.labels[self.labels != UNLABELLED])
         ]
+
+    def missing_rows_warning(self) -> str:
+        if not len(lacking := np.flatnonzero(self.labels == UNLABELLED)):
+            return ""
+        first = self.run.suite.entries.filter(index__in=lacking[:MOST_FAILURES_NAMED].tolist())
+        names = ", ".join(first.order_by("index").values_list("file_name", flat=True))
+        return (
+            f"A table has no row for {len(lacking):,} of the suite's images, such as {names}. They "
+            "are in no figure. Add their rows, and run it again."
+        )
 
     @cached_property
     def exposed(self) -> np.ndarray:
@@ -91,6 +104,7 @@ def outcomes_of(run: SuiteRun) -> Outcomes:
     labels = np.array([each or STORED_NO_CLASS for each in frozen])
     new = _predicted(run.evaluation)
     old = _predicted(run.baseline_evaluation) if run.baseline_evaluation else new
+    labels[(old == NO_ROW) | (new == NO_ROW)] = UNLABELLED
     return Outcomes(run, labels, old, new)
 
 

@@ -49,6 +49,7 @@ class SuiteClassCounts(SuiteCounts):
 
 
 class SuiteResult(SuiteCounts):
+    rows_missing: int = Field(description="Images that a table lacks. No other figure counts them.")
     classes: list[SuiteClassCounts] = Field(description="Those with most regressions first.")
     exposed: SuiteCounts | None = Field(
         description="The images whose labels the model or its baseline may have learnt, if any."
@@ -154,6 +155,7 @@ def _result(run: SuiteRun, names: dict[int, str]) -> SuiteResult:
     exposed = run.exposed_counts or outcomes_of(run).exposed_counts()
     unexposed = [total - part for total, part in zip(totals, exposed, strict=True)]
     return SuiteResult(
+        rows_missing=run.suite.size - sum(totals),
         classes=classes,
         exposed=_counts(exposed, has_baseline) if any(exposed) else None,
         unexposed=_counts(unexposed, has_baseline) if any(unexposed) else None,

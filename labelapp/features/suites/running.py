@@ -9,8 +9,10 @@ from labelapp.base.locks import lock_project
 from labelapp.core.accounts.models import User
 from labelapp.core.activity.log import record
 from labelapp.core.classifiers.exposure import either_may_know_until
-from labelapp.core.classifiers.models import ModelVersion
-from labelapp.core.jobs.models import Step, Task
+from labelapp.core.classifiers.models import ModelVersion, Revision
+from labelapp.core.classifiers.selectors import loaded_revision
+from labelapp.core.classifiers.tables.matching import match_rows
+from labelapp.core.jobs.models import Job, Step, Task
 from labelapp.core.jobs.services import add_steps, refuse_failed_inputs, start_job
 from labelapp.core.jobs.worker import Work
 from labelapp.core.pools.sides import lack_sides
@@ -63,13 +65,18 @@ def start_run(
 
 
 def plan_run(work: Work, *, suiterun_id: int) -> None:
+    run, revisions = SuiteRun.objects.get(pk=suiterun_id), {}
+    for model in filter(None, (run.model, run.baseline)):
+        refuse_failed_inputs([model.job])
+        revisions[model.pk] = loaded_revision(model)
+        match_rows(work, revisions[model.pk], run.suite.entries.all(), run.suite.name)
     with work.atomic():
         run = SuiteRun.objects.get(pk=suiterun_id)
         if run.evaluation_id:  # This step is running again.
             return
-        run.evaluation = _evaluation(run.suite, run.model)
+        run.evaluation = _evaluation(run.suite, revisions.get(run.model_id or 0))
         if run.baseline_name:
-            run.baseline_evaluation = _evaluation(run.suite, run.baseline)
+            run.baseline_evaluation = _evaluation(run.suite, revisions.get(run.baseline_id or 0))
         run.save(update_fields=["evaluation", "baseline_evaluation"])
         evaluations = filter(None, (run.evaluation, run.baseline_evaluation))
         steps = [step for each in evaluations for step in _missing_chunks(each)]
@@ -82,18 +89,21 @@ def count_changes(work: Work, *, suiterun_id: int) -> None:
     run = SuiteRun.objects.get(pk=suiterun_id)
     outcomes = outcomes_of(run)
     run.counts = outcomes.counts()
+    if not run.counts:
+        raise InputError("No image of the suite has a prediction of both models. Add rows.")
     if not lack_sides(run.project_id, run.suite.entries.all()):  # or more may turn out exposed
         run.exposed_counts = outcomes.exposed_counts()
     with work.atomic():
         run.save(update_fields=["counts", "exposed_counts"])
+        if warning := outcomes.missing_rows_warning():
+            job = Job.objects.get(pk=work.job.pk)
+            job.warnings = list(dict.fromkeys([*job.warnings, warning]))
+            job.save(update_fields=["warnings"])
 
 
-def _evaluation(suite: Suite, model: ModelVersion | None) -> Evaluation:
-    if model is None:
+def _evaluation(suite: Suite, revision: Revision | None) -> Evaluation:
+    if revision is None:
         raise Conflict("One of its models has been deleted.")
-    refuse_failed_inputs([model.job])
-    revision = model.revision
-    assert revision
     labels = suite.entries.exclude(category=None).values_list("category", flat=True).distinct()
     missing = sorted(set(labels) - set(revision.class_ids))
     defaults = {"revision_number": revision.number, "missing_class_ids": missing}

@@ -117,8 +117,10 @@ def comparison_figures(queue: Queue) -> Figures:
     ids = list(names)
     old = np.searchsorted(ids, arrays.baseline_classes(ranker))
     new = np.searchsorted(ids, arrays.predicted_classes(ranker))
-    answered = answered_entries(queue.pool, len(new))
-    labels, cannot_tell = np.full(len(new), UNLABELLED), np.zeros(len(new), bool)
+    # An entry that either table lacks leaves the pool, as one does that nobody can tell.
+    without_row = arrays.without_row(ranker)
+    answered = answered_entries(queue.pool, len(new)).outside(without_row)
+    labels, cannot_tell = np.full(len(new), UNLABELLED), without_row.copy()
     settled = answered.is_labelled
     labels[answered.index[settled]] = np.searchsorted(ids, answered.label[settled])
     cannot_tell[answered.index] = answered.state == Label.State.CANNOT_TELL
@@ -137,8 +139,8 @@ def comparison_figures(queue: Queue) -> Figures:
         return Counts("", *(int(getattr(found, each).mask[entries].sum()) for each in CHANGES))
 
     return Figures(
-        images=len(new),
-        cannot_tell=int(cannot_tell.sum()),
+        images=int((~without_row).sum()),
+        cannot_tell=int((cannot_tell & ~without_row).sum()),
         total=Counts("", *table.sum(axis=0).tolist()),
         classes=sorted((row for row in rows if row.labelled), key=lambda row: -row.regressed),
         exposed=counts_among(exposure.either),
@@ -166,7 +168,9 @@ def _notes(queue: Queue, ranker: Ranker, scored: int) -> list[str]:
     for revision in (ranker.baseline_revision, ranker.revision):
         if revision and revision != revision.model.revision:
             notes.append(
-                f"The figures are for the earlier spec of {revision.model.title} until the new one "
-                "is scored."
+                f"The new rows of {revision.model.title} are in no figure until they are scored."
+                if revision.model.is_table
+                else f"The figures are for the earlier spec of {revision.model.title} until the "
+                "new one is scored."
             )
     return notes

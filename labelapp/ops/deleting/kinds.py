@@ -97,7 +97,8 @@ def _of_part(target: Queue | ModelVersion | Pool, queues: QuerySet[Queue]) -> li
     if isinstance(target, Pool):
         goes.append(f"The pool's {_count(target.size, 'image')}, and its audits.")
     elif isinstance(target, ModelVersion):
-        goes.append("The model's weights, its specs and its predictions.")
+        what = "table's rows" if target.is_table else "model's weights, its specs"
+        goes.append(f"The {what} and its predictions.")
     if not isinstance(target, Queue):
         key = "pool" if isinstance(target, Pool) else "model"
         if checks := RobustnessCheck.objects.filter(**{key: target}).count():

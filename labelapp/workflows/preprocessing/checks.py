@@ -5,6 +5,7 @@ from django.db.models import Q
 
 from labelapp.base.locks import lock_project
 from labelapp.core.classifiers.models import Check, ModelVersion
+from labelapp.core.classifiers.tables.needs import require_weights
 from labelapp.core.jobs.models import BACKGROUND_TURN, Job, Step, Task
 from labelapp.core.jobs.services import advance, start_job
 from labelapp.core.labeling.models import Purpose
@@ -23,6 +24,7 @@ _MOST_IMAGES_TO_REPEAT = 256  # the smallest full sample
 @transaction.atomic
 def request_check(model: ModelVersion, pool: Pool, *, is_awaited: bool = False) -> Job:
     """Unless a person has asked for it and waits, it runs when a worker has nothing else to do."""
+    require_weights(model, "The preprocessing check")
     if pool.project_id != model.project_id:
         raise InputError("The model and the pool must belong to one project.")
     lock_project(model.project_id)

@@ -15,7 +15,6 @@ from labelapp.workflows.preprocessing.checks import MOST_LABELS, UNRANKED
 from labelapp.workflows.preprocessing.outcome import Outcome, outcome_of
 from prioritization.classifiers.symptoms import collapsed_class, suggested_order
 from prioritization.classifiers.verdicts import State
-from prioritization.labels import NO_PREDICTION
 
 _KEPT_SECONDS = 300
 
@@ -63,7 +62,7 @@ def findings(revision: Revision, pool: Pool) -> Findings:
     queues = Queue.objects.filter(pool=pool, ranker__revision=revision).select_related("ranker")
     queue = queues.order_by("id").last()
     if queue and queue.ranker:
-        collapse = _collapse(queue.ranker, revision)
+        collapse = None if revision.model.is_table else _collapse(queue.ranker, revision)
         order = _order(queue.ranker, revision, pool) or order
     outcome = outcome_of(check, revision, order) if check else None
     if not queue and outcome and (found := outcome.verdict.collapse):
@@ -86,7 +85,7 @@ def _outputs(class_ids: list[int], values: np.ndarray) -> np.ndarray:
 def _collapse(ranker: Ranker, revision: Revision) -> tuple[int, float] | None:
     def find() -> tuple[int, float] | None:
         said = arrays.predicted_classes(ranker)
-        predicted = _outputs(revision.class_ids, said[said != NO_PREDICTION])
+        predicted = _outputs(revision.class_ids, said[said >= 0])
         found = collapsed_class(predicted, len(revision.class_ids))
         return found and (revision.class_ids[found.class_index], found.share)
 
@@ -108,9 +107,9 @@ def _order(ranker: Ranker, revision: Revision, pool: Pool) -> list[int] | None:
     rows = labelled.order_by("image__digest").values_list(
         "index", "image__label__category", "image__label__purpose"
     )[:MOST_LABELS]
-    order = None
-    if rows:
-        indices, labels, purposes = map(np.array, zip(*rows, strict=True))
+    order, without_row = None, arrays.without_row(ranker)
+    if judged := [row for row in rows if not without_row[row[0]]]:
+        indices, labels, purposes = map(np.array, zip(*judged, strict=True))
         order = suggested_order(
             _outputs(class_ids, labels),
             _outputs(class_ids, likeliest[indices]),

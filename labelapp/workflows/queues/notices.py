@@ -2,7 +2,7 @@
 
 from labelapp.core.classifiers.models import Revision
 from labelapp.core.pools.models import Pool
-from labelapp.core.ranking.failures import failure_notices
+from labelapp.core.ranking.failures import HAS_NO_ROW, failure_notices
 from labelapp.core.ranking.models import Queue
 from labelapp.workflows.preprocessing.findings import findings
 from prioritization.classifiers.multi_label import FIGURES_DO_NOT_APPLY
@@ -18,7 +18,8 @@ def desk_notices(queue: Queue) -> list[str]:
     """Without file names, which may give a class away."""
     method = METHODS[queue.method]
     warnings = (each for job in (queue.job, queue.retrain_job) if job for each in job.warnings)
-    notices = [each for each in warnings if FAILS_FOR not in each]  # A job's may be outdated too.
+    # A job's list of images without a prediction may be outdated too.
+    notices = [each for each in warnings if FAILS_FOR not in each and HAS_NO_ROW not in each]
     if method.needs_labels and queue.reference_id is None:
         notices.append(
             f"{method.title} learns from labelled images, and this queue has no reference set. "
@@ -45,7 +46,7 @@ def _model_notices(queue: Queue) -> list[str]:
         return []
     if revision.has_too_few_layers and queue.method in ("auto", "actgraph"):
         notices.append("The model has too few layers for ActGraph, so the other signals rank.")
-    if queue.ranker and queue.ranker.revision_id != revision.pk:
+    if queue.ranker and queue.ranker.revision_id != revision.pk and not queue.model.is_table:
         notices.append(
             "The model's spec was corrected. Predictions and figures are those of the old spec "
             "until the pool has been scored again."
@@ -55,6 +56,8 @@ def _model_notices(queue: Queue) -> list[str]:
 
 def _spec_warnings(revision: Revision, pool: Pool) -> list[str]:
     advice = "A lead can correct that on the model's page, and no label is lost."
+    if revision.model.is_table:
+        advice = "Name the classes in the table, and upload it again. No label is lost."
     found = findings(revision, pool)
     notices = [f"{each} {advice}" for each in found.warnings]
     if unused := revision.description.get("unused"):

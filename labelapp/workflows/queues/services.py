@@ -6,6 +6,7 @@ from django.db import transaction
 from labelapp.base.locks import lock_project
 from labelapp.core.accounts.models import User
 from labelapp.core.classifiers.models import ModelVersion
+from labelapp.core.classifiers.tables.needs import require_method
 from labelapp.core.jobs.models import Job, Step, Task
 from labelapp.core.jobs.services import refuse_failed_inputs, start_job
 from labelapp.core.labeling.models import QueueSettings
@@ -42,6 +43,7 @@ def create_queue(
     `second_opinion` embeds every image if True, and none if False. By default a CPU embeds some.
     """
     get_method(method)
+    require_method(model, method)
     if audit_share is not None and not 0 <= audit_share <= 1:
         raise InputError(f"The audit share must be between 0 and 1, not {audit_share}.")
     pools = [pool, reference] if reference else [pool]
@@ -87,8 +89,9 @@ def create_queue(
     queue.save()
     if (role_of(user, model.project_id) or 0) < Role.LEAD:
         QueueSettings.objects.create(queue=queue, is_governed=True)
-    request_check(model, pool)
-    if baseline and not baseline.checks.filter(pool=pool).exists():
+    if not model.is_table:
+        request_check(model, pool)
+    if baseline and not baseline.is_table and not baseline.checks.filter(pool=pool).exists():
         request_check(baseline, pool)
     return queue
 

@@ -12,6 +12,8 @@ from labelapp.core.pools.entries import pool_entries
 from labelapp.core.pools.models import Pool
 from labelapp.core.ranking import arrays, shards
 from labelapp.core.ranking.models import Queue, Ranker
+from prioritization.errors import InputError
+from prioritization.labels import NO_ROW
 from prioritization.signals.disk import spill
 from prioritization.signals.store import blocks
 
@@ -53,12 +55,17 @@ def draw(queue: Queue) -> Ranker | None:
         arrays.predictions_from(revision, shards.pool_signals(revision, pool, stage))
         for revision, stage in zip(revisions, stages, strict=True)
     )
+    without_row = (old["class_id"] == NO_ROW) | (new["class_id"] == NO_ROW)
+    if without_row.all():
+        raise InputError("No image has a prediction of both versions. Add rows to their tables.")
+    old, new = (arrays.leaving_out(each, without_row) for each in (old, new))
     known = np.zeros(pool.size, bool)
     answered = pool_entries(pool).exclude(still_to_ask("image"))
     known[list(answered.values_list("index", flat=True))] = True
     differs = old["class_id"] != new["class_id"]
     # What decides the verdict comes first. The other disagreements still show what broke.
     first = exposure.in_doubt(old["class_id"], new["class_id"]) if has_sample else differs
+    first = first & ~without_row
     parts = (first, differs & ~first)
     shuffled = np.concatenate([_chance.permutation(np.flatnonzero(each)) for each in parts])
     order = arrays.order_from(

@@ -21,6 +21,7 @@ from labelapp.core.ranking.stages import stages_of
 from labelapp.workflows.scoring.embedding import drop_outdated
 from labelapp.workflows.scoring.planning import ranked_rounds
 from prioritization.classifiers.devices import choose_device
+from prioritization.labels import NO_ROW
 from prioritization.signals import encoder_options
 
 # An encoder is slow, and another queue's first pass waits for the chunk in hand.
@@ -45,11 +46,13 @@ def plan_embedding(work: Work) -> None:
     rest: list[Step] = []
     device = choose_device(settings.DEVICE)
     for pool in pools:
-        confidence = shards.pool_confidences(revision, pool, stages_of(queue, revision)[0])
-        useful = _most_useful(pool, confidence)
+        stage = stages_of(queue, revision)[0]
+        has_row = shards.pool_predictions(revision, pool, stage)[:] != NO_ROW
+        useful = _most_useful(pool, shards.pool_confidences(revision, pool, stage), has_row)
         entries = entries_to_embed(queue.encoder, pool).values_list("index", flat=True)
         is_missing = np.zeros(pool.size, bool)
         is_missing[np.fromiter(entries.iterator(), np.int64)] = True
+        is_missing &= has_row
         for indices in _in_chunks(useful[is_missing[useful]]):
             first.append(_chunk(queue, pool, len(indices), indices=indices))
         if queue.embeds_all or encoder_options.default_limit(device.type) is None:
@@ -70,10 +73,11 @@ def plan_embedding(work: Work) -> None:
             add_steps(work.job, steps)
 
 
-def _most_useful(pool: Pool, confidence: np.ndarray) -> np.ndarray:
+def _most_useful(pool: Pool, confidence: np.ndarray, has_row: np.ndarray) -> np.ndarray:
     """What a CPU embeds by default. Labelled entries teach, and get up to half of the places."""
     limit = encoder_options.DEFAULT_CPU_IMAGES
     order = encoder_options.most_useful_first(confidence)
+    order = order[has_row[order]]
     labelled = np.fromiter(labelled_entries(pool).values_list("index", flat=True), np.int64)
     teaching = order[np.isin(order, labelled)][: limit // 2]
     return np.concatenate([teaching, order[~np.isin(order, teaching)]])[:limit]

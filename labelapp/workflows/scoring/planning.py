@@ -1,9 +1,12 @@
 """Splits a queue's scoring into chunks, and ranks after each round so that it opens early."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, product
 
 from labelapp.core.classifiers.models import Revision
+from labelapp.core.classifiers.selectors import loaded_revision
+from labelapp.core.classifiers.tables.matching import match_pool
+from labelapp.core.classifiers.tables.needs import require_method
 from labelapp.core.jobs.models import Step, Task
 from labelapp.core.jobs.services import add_steps, refuse_failed_inputs
 from labelapp.core.jobs.worker import Work
@@ -23,11 +26,15 @@ def plan_scoring(work: Work) -> None:
     if queue is None:  # A later job has taken over its scoring.
         return
     refuse_failed_inputs(list(work.job.waits_for.all()))
+    require_method(queue.model, queue.method)
+    # Read once: a table's later rows have not been matched, and start a job of their own.
+    revisions = revisions_of(queue) if queue.is_comparison else [loaded_revision(queue.model)]
+    for each, pool in product(revisions, queue.scored_pools):
+        match_pool(work, each, pool)
     if queue.is_comparison:
-        _add_rounds(work, queue, [list(_chunks_of_both_versions(queue))], [])
+        _add_rounds(work, queue, [list(_chunks_of_both_versions(queue, revisions))], [])
         return
-    revision, peers = queue.model.revision, peers_to_score(queue)
-    assert revision
+    revision, peers = revisions[0], peers_to_score(queue)
     rounds = [
         list(missing_chunks(revision, queue.scored_pools, stage))
         for stage in stages_of(queue, revision)
@@ -72,7 +79,10 @@ def _add_rounds(
 def missing_chunks(
     revision: Revision, pools: Sequence[Pool], stage: str, if_it_fails: str = ""
 ) -> Iterator[Step]:
+    sizes = {pool.pk: pool.size for pool in pools}
     for segment in Segment.objects.filter(pool__in=pools, is_complete=True):
+        if revision.model.is_table and segment.start >= sizes[segment.pool_id]:
+            continue  # It came after the rows were matched, and has started a job of its own.
         shards = revision.shards.filter(segment=segment, stage=stage)
         scored = set(shards.values_list("start", flat=True))
         for start, stop in _chunk_bounds(segment):
@@ -103,8 +113,8 @@ def _chunk_bounds(segment: Segment) -> Iterator[tuple[int, int]]:
     return pairwise([*starts, end])
 
 
-def _chunks_of_both_versions(queue: Queue) -> Iterator[Step]:
-    for revision in revisions_of(queue):
+def _chunks_of_both_versions(queue: Queue, revisions: Sequence[Revision]) -> Iterator[Step]:
+    for revision in revisions:
         yield from missing_chunks(revision, [queue.pool], stage_to_score(revision, queue.pool))
 
 

@@ -20,7 +20,7 @@ from labelapp.core.ranking.models import Queue, Ranker
 from labelapp.workflows.preprocessing.checks import release_checks, repeat_check
 from labelapp.workflows.scoring import disagreements
 from labelapp.workflows.scoring.inputs import Inputs
-from prioritization.labels import UNLABELLED
+from prioritization.labels import NO_ROW, UNLABELLED
 from prioritization.loop import rank
 from prioritization.ranking.methods import get_method
 from prioritization.ranking.schedule import retrain_gap
@@ -65,6 +65,9 @@ def _try_rerank(work: Work, queue: Queue) -> bool:
     reference = (signals[1], labels[1]) if queue.reference else None
     ranking = rank(method.name, signals[0], labels[0], reference=reference)
     folder, seen = f"queues/{queue.pk}", int((labels[0] != UNLABELLED).sum())
+    order = arrays.order_from(ranking.order, ranking.scores)
+    if lacking := int((signals[0]["predicted"][:] == NO_ROW).sum()):  # They rank last.
+        order["to_serve"] = order["order"][:-lacking]
     ranker = Ranker(
         queue=queue,
         version=current.version + 1 if current else 1,
@@ -78,7 +81,7 @@ def _try_rerank(work: Work, queue: Queue) -> bool:
         report=ranking.report,
         file=files.save(folder, ranking.ranker) if ranking.ranker else "",
         predictions_file=_predictions_file(queue, revision, signals[0]),
-        order_file=columns.save(folder, arrays.order_from(ranking.order, ranking.scores)),
+        order_file=columns.save(folder, order),
         reasons_file=files.save(folder, reasons.to_bytes(ranking.reasons))
         if ranking.reasons
         else "",

@@ -22,6 +22,7 @@ from labelapp.workflows.specs.class_mapping import propose_classes
 from labelapp.workflows.specs.first_classes import add_stand_ins, take_classes
 from labelapp.workflows.specs.inheriting import specs_to_try
 from labelapp.workflows.specs.revising import make_current
+from labelapp.workflows.specs.tables import check_table
 from prioritization.classifiers import hub
 from prioritization.errors import InputError
 
@@ -39,7 +40,8 @@ def check_model(
     try:
         _check_model(work, spec, classes, with_stand_ins)
     except UnmatchedClasses as error:
-        proposed = propose_classes(work.job.project_id, error.names)
+        proposed = list(zip(error.names, error.proposed, strict=False))
+        proposed = proposed or propose_classes(work.job.project_id, error.names)
         with work.atomic():
             ModelVersion.objects.filter(job=work.job).update(proposed_classes=proposed)
         _set_cleanup(work, "")
@@ -62,6 +64,9 @@ def _check_model(
     work: Work, spec: dict[str, Any], classes: list[str] | None, with_stand_ins: bool
 ) -> None:
     model = ModelVersion.objects.get(job=work.job)
+    if model.is_table:
+        check_table(work, model, spec.get("classes"), is_mapped=classes is not None)
+        return
     if model.hub_name and not model.file:
         _download(work, model)
     given = spec | {"classes": classes} if classes else spec
@@ -72,7 +77,7 @@ def _check_model(
             take_classes(model, found.spec)
             if with_stand_ins:
                 add_stand_ins(model.project, found.class_count)
-    parent = model.parent.revision if model.parent else None
+    parent = model.parent.revision if model.parent and not model.parent.is_table else None
     if parent and not spec.keys() - {"architecture"}:
         _inherit(first, parent)
     else:
@@ -145,5 +150,8 @@ def _download(work: Work, model: ModelVersion) -> None:
 def discard_model(job: Job) -> None:
     model = ModelVersion.objects.get(job=job)
     model.revisions.all().delete()
+    for names in model.table_parts.values_list("file", "names_file"):
+        files.delete_on_commit(*names)
+    model.table_parts.all().delete()
     ModelVersion.objects.filter(pk=model.pk).update(file="")
     files.delete_on_commit(model.file)

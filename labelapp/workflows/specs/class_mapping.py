@@ -48,7 +48,8 @@ def change_mapping(
         if missing := [name for name in proposed if name not in chosen]:
             raise InputError(f"Choose a class for the output {missing[0]!r}, or add one for it.")
         classes = list(chosen.values())
-        classes_of_outputs(model.project_id, classes, len(classes))
+        if not model.is_table:  # Several of a table's names may mean one class.
+            classes_of_outputs(model.project_id, classes, len(classes))
         model.job.arguments["classes"] = classes
         model.job.save(update_fields=["arguments"])
         resume(model.job_id)

@@ -11,6 +11,7 @@ from labelapp.base.locks import lock_project
 from labelapp.core.accounts.models import User
 from labelapp.core.classifiers.models import ModelVersion, Revision
 from labelapp.core.classifiers.outputs import classes_of_outputs
+from labelapp.core.classifiers.tables.needs import require_weights
 from labelapp.core.jobs.models import Job, Step, Task
 from labelapp.core.jobs.services import start_job
 from labelapp.core.projects.access import require
@@ -32,6 +33,7 @@ def revise(
     None takes a key out. `based_on` is the number of the revision that the user was looking at.
     """
     require(user, model.project_id, Role.LEAD)
+    require_weights(model, "A spec")
     lock_project(model.project_id)
     model.refresh_from_db()
     current = _revision_to_change(model, based_on)

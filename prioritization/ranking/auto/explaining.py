@@ -24,7 +24,7 @@ def reasons(belief: Belief, case: Case) -> Signals:
     otherwise = np.where(confidence < _UNSURE_BELOW, Reason.UNSURE, Reason.NONE)
     objects = pushes.max(axis=0) > _NOTABLE_LOG_ODDS
     reason = np.where(objects, codes[pushes.argmax(axis=0)], otherwise)
-    count = np.floor(100 * confidence) * (reason == Reason.UNSURE)
+    count = np.where(reason == Reason.UNSURE, np.floor(100 * confidence), 0)
     if (by_peers := reason == Reason.PEERS).any():
         others = case.signals["peer_predicted"] != case.signals["predicted"][:, None]
         count[by_peers] = others.sum(axis=1)[by_peers]

@@ -50,7 +50,8 @@ def rank_auto(
     learnt, plain, contested = map(judged.pop, ("learnt", "plain", "contested"))
     scores = expit(learnt).astype(np.float32)
     share = ordering.safety_share(known["learnt"], known["plain"], rows.bugs[rows.known])
-    share *= SAFETY_NET not in without
+    # A table of predictions may give no confidence to fall back on.
+    share *= SAFETY_NET not in without and bool(np.isfinite(signals["confidence"][:]).any())
 
     order, is_labelled = np.lexsort((-plain, -learnt)).astype(np.int32), labels != UNLABELLED
     is_waiting = ~is_labelled[order]

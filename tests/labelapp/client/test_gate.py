@@ -7,7 +7,7 @@ import pytest
 
 from labelapp.core.classifiers.models import ModelVersion
 from labelapp.features.suites.models import SuiteEntry
-from labelapp_client import ClientError
+from labelapp_client import Client, ClientError
 from labelapp_client.gate.command import main
 from labelapp_client.gate.thresholds import Thresholds
 from labelapp_client.replies import Result, Run, RunModel
@@ -108,3 +108,24 @@ def test_a_limit_is_inclusive_and_must_be_within_reach(limits, changes, passes):
             thresholds.check(run, result)
     else:
         assert all(check.passed for check in thresholds.check(run, result)) == passes
+
+
+def test_a_table_of_predictions_passes_only_with_a_row_for_every_image(token, site, desk, tmp_path):
+    site.import_labels(desk.pool, desk.truth)
+    suite = site.admin.post("/suites", name="Release", pool=desk.pool)["id"]
+    *rows, last = (f"{name},{label}\n" for name, label in desk.truth.items())
+    table = tmp_path / "predictions.csv"
+    table.write_text("".join(["file_name,predicted\n", *rows]))
+    arguments = [table.name, "--suite", str(suite), "--baseline", str(desk.model)]
+    assert main(arguments) == 2
+    assert "no row for 1 of the suite's images, such as 0011.png" in reported("error")["run"]
+
+    with Client() as client:
+        model = ModelVersion.objects.latest("id").pk
+        client.wait(queue := client.create_queue(model, desk.pool, method="random"))
+        assert [each.file_name for each in client.missing_rows(queue.id)] == ["0011.png"]
+        table.write_text(table.read_text() + last)
+        client.wait(client.add_rows(model, table))
+        drain()
+        assert not list(client.missing_rows(queue.id))
+    assert main(arguments) == 0

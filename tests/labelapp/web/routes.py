@@ -21,7 +21,7 @@ from tests.labelapp.web.route_builders import (
     page,
 )
 
-MODEL, POOL, LABELS = File("model"), File("pool"), File("labels")
+MODEL, POOL, LABELS, TABLE = File("model"), File("pool"), File("labels"), File("table")
 PASSWORD = "a long and unusual phrase"
 HOOK = "https://hooks.invalid/in"
 NEW_PASSWORD = {"new_password1": PASSWORD + "!", "new_password2": PASSWORD + "!"}
@@ -104,6 +104,8 @@ CALLS = [
     api(ANNOTATOR, "GET /models/{model}/revisions"),
     api(LEAD, "PATCH /models/{model}/spec", scale=2),
     api(LEAD, "POST /models/{unmapped_model}/mapping", values={}),
+    api(LEAD, "POST /models/{table}/rows", file=TABLE),
+    api(LEAD, "GET /queues/{queue}/missing-rows"),
     api(ADMIN, "PATCH /models/{model}/spec", layer_count=3),
     api(LEAD, "GET /models/{model}/checks/{pool}"),
     api(LEAD, "POST /models/{model}/checks/{pool}"),
@@ -263,6 +265,7 @@ PAGES = [
     *form(ANNOTATOR, "/projects/{project}/models/new/", file=MODEL),
     page(ANNOTATOR, "/models/{model}/"),
     *form(LEAD, "/models/{unmapped_model}/mapping/"),
+    button(LEAD, "/models/{table}/rows/", file=TABLE),
     *form(LEAD, "/models/{model}/spec/", scale=2, channel_order="RGB", revision=1),
     *form(ADMIN, "/models/{model}/layers/", layers="{layer}", revision=1),
     button(LEAD, "/models/{model}/apply/", changes='{{"scale": 2}}', revision=1),

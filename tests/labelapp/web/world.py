@@ -36,6 +36,7 @@ class World:
             "model": model_file,
             "pool": npz(random_images(2)),
             "labels": label_file({"cat/0.png": "dog"}),
+            "table": b"file_name,predicted\n0.png,dog\n",
         }
         self.ids = {"project": project, "project_name": f"{mark} project"}
         self._add_queue()
@@ -100,6 +101,7 @@ class World:
         root.finish(labelled.post("/replay", methods=["random"]))
         plurals = with_own_spec(site.model_file, classes=[f"{name}s" for name in CLASSES])
         self.ids["unmapped_model"] = site.add_model(plurals, "failed")["id"]
+        self.ids["table"] = site.add_model(self.files["table"], name=f"{self.mark} table")["id"]
         self._add_a_version(labelled)
         sampled = site.add_queue(model=desk.model, pool=desk.pool)
         sampled.post("/sign-off", width=0.5)
@@ -175,7 +177,7 @@ class World:
         if isinstance(value, list):
             return [self.filled(each, ids) for each in value]
         if isinstance(value, File):
-            name = {"model": "model.onnx", "pool": "pool.npz", "labels": "labels.csv"}[value.kind]
+            name = {"model": "model.onnx", "pool": "pool.npz"}.get(value.kind, f"{value.kind}.csv")
             return SimpleUploadedFile(name, self.files[value.kind])
         return value.format(**ids) if isinstance(value, str) else value
 

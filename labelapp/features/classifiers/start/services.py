@@ -109,6 +109,7 @@ def _start_queue(
     if names:
         name_stand_ins(user, project, names)
     correction = None
-    if chosen := presets_for(current.description["input"]["channels"]).get(preset):
+    presets = {} if model.is_table else presets_for(current.description["input"]["channels"])
+    if chosen := presets.get(preset):
         correction = revise(user, model, chosen.keys_for(Spec.parse(current.spec)))
     return create_queue(user, model, pool, after=correction)

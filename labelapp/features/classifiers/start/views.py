@@ -61,7 +61,7 @@ def _context(request: SignedInRequest, project: Project, setup: services.Setup) 
         "left_out": pool and rejections_of(pool).count(),
         "lane_warnings": lane_warnings(needed_by=project),
     }
-    if revision and pool and setup.has_both and not setup.queue:
+    if revision and pool and setup.has_both and not setup.queue and not revision.model.is_table:
         check = services.checked(revision.model, pool)
         look = first_look(check, revision, (request.POST or request.GET).get("preset"))
         outputs, typed = look.outputs if look else [], _typed_names(request)

@@ -48,7 +48,7 @@ def run(site, suite, model, **options):
 
 
 def totals(report):
-    parts = ("classes", "exposed", "unexposed")
+    parts = ("classes", "exposed", "unexposed", "rows_missing")
     return {key: value for key, value in report["result"].items() if key not in parts}
 
 
