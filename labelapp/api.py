@@ -38,6 +38,7 @@ for _module in (
     "features.names.api",
     "features.jobs.api",
     "features.pools.api",
+    "features.search.api",
     "features.classifiers.api",
     "features.classifiers.table_api",
     "features.queues.api",

@@ -35,6 +35,8 @@ if PRECISION not in PRECISIONS:
 ALLOW_MODEL_CODE = env.bool("LABELAPP_ALLOW_MODEL_CODE", False)
 _encoder = env.str("LABELAPP_ENCODER", "") or DEFAULT_ENCODER
 ENCODER = "" if _encoder == "off" else _encoder
+_text_encoder = env.str("LABELAPP_TEXT_ENCODER", "")
+TEXT_ENCODER = "" if _text_encoder == "off" else _text_encoder
 SIGNAL_CACHE_BYTES = env.int("LABELAPP_SIGNAL_CACHE_BYTES", 2**33)
 RENDITION_CACHE_BYTES = env.int("LABELAPP_RENDITION_CACHE_BYTES", 2**32)
 MAX_UPLOAD_BYTES = env.int("LABELAPP_MAX_UPLOAD_BYTES", 20 * 2**30)
@@ -71,6 +73,7 @@ INSTALLED_APPS = [
     "labelapp.core.metadata",
     "labelapp.core.classifiers",
     "labelapp.core.ranking",
+    "labelapp.core.search",
     "labelapp.core.labeling",
     "labelapp.core.desk",
     "labelapp.core.cases",

@@ -148,6 +148,7 @@ def plan_embedding(work: Work, **arguments: Any) -> None:
 
 
 @step_task(Task.EMBED_CHUNK)
+@step_task(Task.EMBED_FOR_SEARCH)
 def embed_chunk(work: Work, **arguments: Any) -> None:
     from labelapp.workflows.scoring import embedding
 
@@ -173,6 +174,34 @@ def compute_graph(work: Work, **arguments: Any) -> None:
     from labelapp.features.explore import graphing
 
     graphing.compute_graph(work, **arguments)
+
+
+@step_task(Task.COMPUTE_HEATMAP)
+def compute_heatmap(work: Work, **arguments: Any) -> None:
+    from labelapp.features.explore import occluding
+
+    occluding.compute_heatmap(work, **arguments)
+
+
+@step_task(Task.PLAN_SEARCH_INDEX)
+def plan_search_index(work: Work, **arguments: Any) -> None:
+    from labelapp.features.search import indexing
+
+    indexing.plan_index(work, **arguments)
+
+
+@step_task(Task.BUILD_SEARCH_INDEX)
+def build_search_index(work: Work, **arguments: Any) -> None:
+    from labelapp.features.search import indexing
+
+    indexing.build_index(work, **arguments)
+
+
+@step_task(Task.EMBED_PHRASES)
+def embed_phrases(work: Work, **arguments: Any) -> None:
+    from labelapp.features.search import indexing
+
+    indexing.embed_phrases(work, **arguments)
 
 
 @step_task(Task.MAKE_STRESS_CHUNK)

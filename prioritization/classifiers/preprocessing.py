@@ -127,6 +127,17 @@ def _resized(height: int, width: int, shape: InputShape, spec: Spec) -> tuple[in
     return shape.height, shape.width
 
 
+def seen_box(
+    height: int, width: int, shape: InputShape, spec: Spec
+) -> tuple[float, float, float, float]:
+    """What `fit_picture` keeps of a picture: left, top, right and bottom, in its pixels."""
+    tall, wide = _resized(height, width, shape, spec)
+    whole = math.floor if spec.crop_rounding == "down" else round
+    top, left = whole((tall - shape.height) / 2), whole((wide - shape.width) / 2)
+    right, bottom = left + shape.width, top + shape.height
+    return left * width / wide, top * height / tall, right * width / wide, bottom * height / tall
+
+
 def side_needed(shape: InputShape, spec: Spec) -> int | None:
     """The shorter side that holds all the detail which the resize keeps.
 

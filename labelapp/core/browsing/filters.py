@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from django.db.models import Q, QuerySet
 
-from labelapp.core.browsing import origins
+from labelapp.core.browsing import origins, searches
 from labelapp.core.browsing.columns import column_of, column_titles, filter_name
 from labelapp.core.browsing.facets import Codes, ColumnValues, Filter, Needs, Sets
 from labelapp.core.browsing.file_names import folders_of, names_holding
@@ -242,6 +242,8 @@ _ALL = (
         select=lambda table, text: names_holding(table.pool, table.size, text),
         clean=_search_text,
     ),
+    searches.LIKE,
+    searches.TEXT,
     Filter(name="group", title="Group", select=_in_group, clean=_number, needs=Needs.PREDICTIONS),
     Filter(
         name="exposed",

@@ -92,6 +92,19 @@ class Survey(Computed):
     arrays = models.BinaryField(default=bytes)  # the sample's points, and five bytes a bug
 
 
+class Heatmap(ComputedFromImage, Computed):
+    """What a model looked at in an image. It holds for as long as the model's spec does."""
+
+    FORMAT_VERSION = 1
+
+    revision = models.ForeignKey(Revision, models.CASCADE, related_name="+", db_index=False)
+    image = models.ForeignKey(Image, models.CASCADE, related_name="+")
+    found = models.JSONField(default=dict)  # an `OcclusionMap`
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["revision", "image"], name="unique_heatmap")]
+
+
 class Graph(ComputedFromImage, Computed):
     """An image's activation graph. It holds for as long as the model's spec does."""
 

@@ -58,8 +58,13 @@ class Task(StrEnum):
     PLAN_REPLAY = "dashboards.plan_replay", Lane.RANKING
     REPLAY_METHOD = "dashboards.replay_method", Lane.RANKING
     SIMULATE_DEMO = "demo.simulate", Lane.RANKING
+    COMPUTE_HEATMAP = "explore.compute_heatmap", Lane.INFERENCE
     COMPUTE_GRAPH = "explore.compute_graph", Lane.INFERENCE
     SURVEY_QUEUE = "explore.survey_queue", Lane.RANKING
+    PLAN_SEARCH_INDEX = "search.plan_index", Lane.INFERENCE
+    EMBED_FOR_SEARCH = "search.embed_chunk", Lane.INFERENCE
+    BUILD_SEARCH_INDEX = "search.build_index", Lane.INFERENCE
+    EMBED_PHRASES = "search.embed_phrases", Lane.INFERENCE
     PREDICT_CHECKED_IMAGES = "robustness.predict_images", Lane.VERIFYING
     VERIFY_IMAGE = "robustness.verify_image", Lane.VERIFYING
     PLAN_STRESS_POOL = "stress.plan_pool", Lane.RANKING

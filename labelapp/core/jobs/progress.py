@@ -16,6 +16,7 @@ _ACTIVITIES: dict[str, str] = {
     Task.IMPORT_SEGMENT: "Importing",
     Task.SCORE_CHUNK: "Scoring",
     Task.EMBED_CHUNK: "Getting the second opinion",
+    Task.EMBED_FOR_SEARCH: "Preparing the search",
     Task.PREDICT_SUITE_CHUNK: "Predicting",
     Task.MAKE_STRESS_CHUNK: "Altering",
 }

@@ -27,12 +27,16 @@ def pool_signals(revision: Revision, pool: Pool, stages: Sequence[str]) -> Signa
     return signals
 
 
+def pool_signal(revision: Revision, pool: Pool, stage: str, name: str) -> np.ndarray:
+    return _joined(_shard_files(revision, pool, stage), only=name)[name]
+
+
 def pool_predictions(revision: Revision, pool: Pool, stage: str) -> np.ndarray:
-    return _joined(_shard_files(revision, pool, stage), only="predicted")["predicted"]
+    return pool_signal(revision, pool, stage, "predicted")
 
 
 def pool_confidences(revision: Revision, pool: Pool, stage: str) -> np.ndarray:
-    return _joined(_shard_files(revision, pool, stage), only="confidence")["confidence"]
+    return pool_signal(revision, pool, stage, "confidence")
 
 
 def _shard_files(revision: Revision, pool: Pool, stage: str) -> tuple[str, ...]:

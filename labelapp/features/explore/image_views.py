@@ -20,6 +20,7 @@ from labelapp.core.projects.classes import class_names
 from labelapp.core.projects.models import Role
 from labelapp.core.ranking import arrays, reasons
 from labelapp.core.ranking.models import Queue
+from labelapp.features.explore import explanations
 from labelapp.features.explore.graphs import drawing_of, request_graph
 from labelapp.web.access import fetch
 from labelapp.web.audit_log import logged_as
@@ -67,6 +68,7 @@ def image_page(request: SignedInRequest, pk: int, index: int, kind: Kind = Queue
         "items": queue and queue.items.filter(entry=entry).select_related("user").order_by("id"),
         "notes": image.notes.select_related("user"),
         "lacks_row": index < table.size and bool(table.without_row[index]),
+        "why": explanations.explanation_of(table, tile),
         **_model_view(table, tile),
     }
     return form_page(request, form, save, "explore/image.html", **context)
@@ -104,11 +106,34 @@ def graph(request: SignedInRequest, pk: int, index: int) -> HttpResponse:
 
 
 @require_POST
+@logged_as("Asked what a model looked at")
+def heatmap(request: SignedInRequest, pk: int, index: int) -> HttpResponse:
+    table, entry = _fetch_entry(request, Queue, pk, index)
+    assert table.queue
+    with refusal_shown(request):
+        explanations.request_heatmap(table.queue, entry)
+    return redirect(_page_of(table, index) + "#why")
+
+
+@require_POST
+@logged_as("Asked for the nearest labelled images")
+def nearest(request: SignedInRequest, pk: int, index: int, kind: Kind = Queue) -> HttpResponse:
+    table, _ = _fetch_entry(request, kind, pk, index)
+    with refusal_shown(request):
+        explanations.request_nearest(table)
+    return redirect(_page_of(table, index) + "#why")
+
+
+def _page_of(table: Table, index: int) -> str:
+    return reverse("image" if table.queue else "pool-image", args=[table.source.pk, index])
+
+
+@require_POST
 def correct_label(
     request: SignedInRequest, pk: int, index: int, kind: Kind = Queue
 ) -> HttpResponse:
     table, entry = _fetch_entry(request, kind, pk, index)
-    back = reverse("image" if table.queue else "pool-image", args=[pk, index])
+    back = _page_of(table, index)
     with refusal_shown(request):
         verdict = verdict_named(table.pool.project_id, request.POST.get("verdict", ""))
         if save_review(request, entry.image, verdict.outcome, verdict.text, back=back):

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db.models import Model
 
-from labelapp.core.cases.models import Graph
+from labelapp.core.cases.models import Graph, Heatmap
 from labelapp.core.classifiers.models import ModelVersion, Revision
 from labelapp.core.jobs import control, services
 from labelapp.core.jobs.models import Job
@@ -21,6 +21,7 @@ from labelapp.workflows.deleting.cascade import Cascade
 NEEDED_ROWS: dict[str, type[Model]] = {
     "evaluation_id": Evaluation,
     "graph_id": Graph,
+    "heatmap_id": Heatmap,
     "import_id": Job,
     "model_id": ModelVersion,
     "offer_id": Offer,

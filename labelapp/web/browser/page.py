@@ -5,6 +5,7 @@ The counts beside the filters read the whole pool, so the page asks for them onc
 
 from typing import Any
 
+from django.conf import settings
 from django.contrib import messages
 from django.core.paginator import Page, Paginator
 from django.http import HttpResponse
@@ -21,6 +22,8 @@ from labelapp.core.metadata.exif import request_exif
 from labelapp.core.pools.models import Pool
 from labelapp.core.projects.classes import class_names
 from labelapp.core.ranking.models import Queue
+from labelapp.core.search.indexes import Kind, stored_index
+from labelapp.core.search.waiting import Preparing
 from labelapp.web.browser.addresses import export_url
 from labelapp.web.browser.marking import MarkForm, save_marks, shown_marks
 from labelapp.web.browser.panel import Panel
@@ -49,6 +52,7 @@ def browser_page(
         listing = Listing(table, {**(defaults or {}), **asked}, sort)
     except InputError as error:
         status = 400 if request.method == "POST" else 200
+        context |= {"preparing": error.job} if isinstance(error, Preparing) else {}
         return render(request, template, context | {"refusal": str(error)}, status=status)
     panel = Panel(listing, sort)
     if request.GET.get("part") == "counts":
@@ -70,8 +74,7 @@ def browser_page(
         "panel": panel,
         "counts_url": panel.address(part="counts"),
         "export_url": export_url(source, **listing.query, sort=sort),
-        "search": next(iter(listing.query.get("q", [])), ""),
-        "kept": panel.fields("q"),
+        **_search_box(panel),
         "orders": _orders(panel),
         "shown": shown_marks(tiles),
         "ticked": ticked,
@@ -83,10 +86,26 @@ def browser_page(
     return form_page(request, form, save, template, **context)
 
 
+def _search_box(panel: Panel) -> dict[str, Any]:
+    """It searches by words where it can, and then offers the other reading of what was typed."""
+    query, pool = panel.listing.query, panel.listing.table.pool
+    by_words = "text" in query or ("q" not in query and bool(settings.TEXT_ENCODER))
+    name, other = ("text", "q") if by_words else ("q", "text")
+    typed = next(iter(query.get(name, [])), "")
+    return {
+        "search_by": name,
+        "search": typed,
+        "kept": panel.fields("text", "like") if by_words else panel.fields("q"),
+        "other_search": typed and panel.address(**{name: "", other: typed, "like": ""}),
+        "likeness": stored_index(pool, Kind.LIKENESS) if "like" in query else None,
+    }
+
+
 def _orders(panel: Panel) -> list[tuple[str, str, bool]]:
     """Each with its title, its address, and whether it is in force."""
     listing, table = panel.listing, panel.listing.table
-    titles = {"": "As listed"} if listing.ordering_filter else {}
+    is_search = listing.ordering_filter in ("like", "text")
+    titles = {"": "Nearest first" if is_search else "As listed"} if listing.ordering_filter else {}
     titles |= {name: each.title for name, each in ORDERS.items() if each.needs.is_met(table)}
     if table.is_comparison:  # It ranks nothing.
         titles.pop(BY_RANK, None)

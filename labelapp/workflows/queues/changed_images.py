@@ -9,13 +9,14 @@ from django.db.models import Q, QuerySet
 
 from labelapp.base import files
 from labelapp.base.locks import lock_project
-from labelapp.core.cases.models import Graph, Survey
+from labelapp.core.cases.models import Graph, Heatmap, Survey
 from labelapp.core.classifiers.models import Check
 from labelapp.core.jobs.models import Job, Step, Task
 from labelapp.core.jobs.services import start_job
 from labelapp.core.jobs.worker import Work
 from labelapp.core.pools.models import Entry, Pool
 from labelapp.core.ranking.models import Embedding, PoolContext, Queue, Ranker, Shard
+from labelapp.core.search.indexes import forget_indexes
 from labelapp.workflows.preprocessing.checks import request_check
 from labelapp.workflows.queues.services import rescore
 
@@ -26,6 +27,8 @@ _READERS = (
     Task.RERANK,
     Task.CHECK_PREPROCESSING,
     Task.COMPUTE_GRAPH,
+    Task.COMPUTE_HEATMAP,
+    Task.PLAN_SEARCH_INDEX,
     Task.SURVEY_QUEUE,
 )
 _BATCH = 900
@@ -51,6 +54,7 @@ def renew_signals(work: Work, *, runs: list[list[int]]) -> None:
         pools = list(Pool.objects.filter(pk__in=indices))
         for pool in pools:
             _forget_signals(pool, sorted(indices[pool.pk]))
+        forget_indexes(pools)
         queues = Queue.objects.filter(Q(pool__in=pools) | Q(reference__in=pools))
         Survey.objects.filter(queue__in=queues).delete()
         Ranker.objects.filter(pk__in=queues.values("ranker")).update(
@@ -74,6 +78,7 @@ def _forget_images(ids: Sequence[int]) -> dict[int, list[int]]:
         batch = ids[start : start + _BATCH]
         Embedding.objects.filter(image__in=batch).delete()
         Graph.objects.filter(image__in=batch).delete()
+        Heatmap.objects.filter(image__in=batch).delete()
         for pool_id, index in Entry.objects.filter(image__in=batch).values_list("pool", "index"):
             indices[pool_id].append(index)
     return indices

@@ -1,4 +1,4 @@
-"""Embeds images for the second opinion, in inference workers only."""
+"""Embeds images for the second opinion and for searches, in inference workers only."""
 
 import time
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from django.db.models import Q
 
 from labelapp.base import files
 from labelapp.base.locks import lock_project
-from labelapp.core.classifiers.encoders import load_encoder
+from labelapp.core.classifiers.encoders import load_either, load_encoder
 from labelapp.core.jobs import devices
 from labelapp.core.jobs.models import Job
 from labelapp.core.jobs.worker import Work
@@ -22,7 +22,6 @@ from prioritization.classifiers.devices import describe_device
 from prioritization.classifiers.precision import FULL
 from prioritization.errors import InputError
 from prioritization.signals import store
-from prioritization.signals.encoder import Encoder
 
 _COUNTED_AT_ONCE = 2  # batches
 
@@ -44,8 +43,8 @@ def embed_chunk(
     ids = sorted(set(entries.values_list("image", flat=True)))
     if not ids:
         return
-    model = load_encoder(encoder)
-    _refuse_a_changed_encoder(model, pool.project_id)
+    model = load_either(encoder)
+    _refuse_a_changed_encoder(encoder, model.width, pool.project_id)
     devices.record(describe_device(model.device), FULL)
     began = time.perf_counter()
     parts = []
@@ -92,11 +91,11 @@ def drop_outdated(work: Work, encoder: str, planned_next: Queue | None = None) -
             rescore([queue for queue in queues if queue != planned_next])
 
 
-def _refuse_a_changed_encoder(encoder: Encoder, project_id: int) -> None:
+def _refuse_a_changed_encoder(encoder: str, width: int, project_id: int) -> None:
     """Stored embeddings are used for good, so ones that would break a retrain must not get in."""
-    earlier = EmbeddingPack.objects.filter(project_id=project_id, encoder=encoder.name).first()
-    if earlier and earlier.width != encoder.width:
+    earlier = EmbeddingPack.objects.filter(project_id=project_id, encoder=encoder).first()
+    if earlier and earlier.width != width:
         raise InputError(
-            f"The encoder {encoder.name} has changed since it was last used. Give the new one a "
+            f"The encoder {encoder} has changed since it was last used. Give the new one a "
             "folder of its own."
         )

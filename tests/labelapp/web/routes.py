@@ -117,6 +117,7 @@ CALLS = [
     api(ANNOTATOR, "GET /images/{image}"),
     api(ANNOTATOR, "GET /images/{image}/preview"),
     api(ANNOTATOR, "GET /images/{image}/thumbnail"),
+    api(LEAD, "GET /pools/{pool}/search?like={file_name}"),
     api(LEAD, "POST /pools/{pool}/images", file=POOL),
     api(LEAD, "POST /pools/{pool}/labels", file=LABELS, segment="{segment}"),
     api(LEAD, "GET /pools/{labelled_pool}/imports"),
@@ -317,6 +318,9 @@ PAGES = [
     button(LEAD, "/queues/{queue}/errors/survey/"),
     *form(LEAD, "/queues/{queue}/images/{bug}/", new_status="fixed"),
     button(LEAD, "/queues/{queue}/images/{bug}/graph/"),
+    button(LEAD, "/queues/{queue}/images/{bug}/heatmap/"),
+    button(LEAD, "/queues/{queue}/images/{bug}/nearest/"),
+    button(LEAD, "/pools/{pool}/images/{bug}/nearest/"),
     button(LEAD, "/queues/{queue}/images/{bug}/label/", verdict="{class}"),
     # Versions
     *form(LEAD, "/projects/{project}/comparisons/new/", **COMPARED),

@@ -16,7 +16,7 @@ from labelapp.core.classifiers.models import Revision
 from labelapp.core.labeling.models import Item
 from labelapp.core.projects.models import Invitation, Role
 from tests.labelapp.features.classifiers.files import with_own_spec
-from tests.labelapp.helpers import CLASSES, Site, archive, label_file, npz, other_class
+from tests.labelapp.helpers import CLASSES, Site, archive, drain, label_file, npz, other_class
 from tests.labelapp.web.route_builders import API, File
 from tests.labelapp.web.routes import HOOK, PASSWORD
 from tests.models import random_images
@@ -69,6 +69,7 @@ class World:
             "item": held["id"],
             "answered_item": cat["id"],
             "image": entries[cat["id"]].image_id,
+            "file_name": cat["file_name"],
             "bug": entries[wrong["id"]].index,
             "class": site.admin.get(f"/projects/{site.project}/classes")[0]["id"],
             "upload": upload,
@@ -104,6 +105,8 @@ class World:
         self.ids["table"] = site.add_model(self.files["table"], name=f"{self.mark} table")["id"]
         self._add_a_version(labelled)
         sampled = site.add_queue(model=desk.model, pool=desk.pool)
+        root.get("/pools/{pool}/search?like={file_name}".format(**self.ids), expect=409)
+        drain()
         sampled.post("/sign-off", width=0.5)
         cancelled = sampled.post("/retrain")["job"]
         root.post(f"/jobs/{cancelled}/cancel")

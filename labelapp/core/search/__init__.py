@@ -1,0 +1,1 @@
+"""Searches a pool by likeness or by words. `features.search` computes what that needs."""
