@@ -44,6 +44,7 @@ for _module in (
     "features.queues.api",
     "features.dashboards.api",
     "features.slices.api",
+    "features.dashboards.batches.api",
     "features.stress.api",
     "features.uploads.api",
     "features.exports.api",

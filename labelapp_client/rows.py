@@ -1,7 +1,6 @@
 """Lists of replies, and their pandas form."""
 
 from collections.abc import Iterable, Iterator
-from functools import reduce
 from typing import TYPE_CHECKING, Generic, TypeVar, get_args, get_origin
 
 from labelapp_client.replies import Reply
@@ -27,15 +26,14 @@ class Rows(list[Row]):
         import pandas
 
         return pandas.DataFrame(
-            {
-                "_".join(path): [reduce(_field, path, row) for row in self]
-                for path in _paths(self._kind)
-            }
+            {"_".join(path): [_field(row, path) for row in self] for path in _paths(self._kind)}
         )
 
 
-def _field(reply: object, name: str) -> object:
-    return None if reply is None else getattr(reply, name)
+def _field(value: object, path: tuple[str, ...]) -> object:
+    for name in path:
+        value = None if value is None else getattr(value, name)
+    return value
 
 
 def _paths(kind: type[Reply]) -> Iterator[tuple[str, ...]]:

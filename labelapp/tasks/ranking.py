@@ -37,6 +37,13 @@ def refresh_dashboard(work: Work, **arguments: Any) -> None:
     panels.refresh(work, **arguments)
 
 
+@step_task(Task.CHECK_BATCHES)
+def check_batches(work: Work, **arguments: Any) -> None:
+    from labelapp.features.dashboards.batches import checking
+
+    checking.check_batches(work, **arguments)
+
+
 @step_task(Task.PLAN_REPLAY)
 def plan_replay(work: Work, **arguments: Any) -> None:
     from labelapp.features.dashboards import replaying

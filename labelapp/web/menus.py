@@ -50,7 +50,7 @@ _LAST = (
 # By the kind of row that a page is about. A row's breadcrumb leads to its first page.
 SUBJECTS = {
     "queue": (
-        Page("Dashboard", "dashboard", "gauge", LEAD, ("class-figures", "ranker")),
+        Page("Dashboard", "dashboard", "gauge", LEAD, ("class-figures", "batches", "ranker")),
         _LABEL,
         Page("Images", "queue-images", "images", LEAD, ("gallery", *_OF_IMAGES)),
         Page("Slices", "slices", "table-2", LEAD),

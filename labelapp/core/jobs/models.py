@@ -55,6 +55,7 @@ class Task(StrEnum):
     DERIVE_MODEL = "compression.derive", Lane.INFERENCE
     MEASURE_AGREEMENT = "compression.measure_agreement", Lane.INFERENCE
     REFRESH_DASHBOARD = "dashboards.refresh", Lane.RANKING
+    CHECK_BATCHES = "dashboards.check_batches", Lane.RANKING
     PLAN_REPLAY = "dashboards.plan_replay", Lane.RANKING
     REPLAY_METHOD = "dashboards.replay_method", Lane.RANKING
     SIMULATE_DEMO = "demo.simulate", Lane.RANKING

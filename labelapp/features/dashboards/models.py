@@ -1,8 +1,10 @@
 from django.db import models
 
 from labelapp.core.accounts.models import User
+from labelapp.core.classifiers.models import Revision
 from labelapp.core.jobs.models import Job
 from labelapp.core.labeling.models import Sample
+from labelapp.core.pools.models import Pool, Segment
 from labelapp.core.ranking.models import Queue, Ranker
 
 
@@ -55,3 +57,25 @@ class Curve(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["replay", "method"], name="unique_curve")]
+
+
+class BatchCheck(models.Model):
+    """How a batch compared with the pool's earlier ones. It is made once."""
+
+    segment = models.OneToOneField(Segment, models.CASCADE, primary_key=True, related_name="+")
+    is_judged = models.BooleanField()  # False if too few images came before it
+    changes = models.JSONField()  # each a `Change` of prioritization.exploring.drift
+    unfamiliar = models.JSONField()  # entry indices, the strangest first
+    is_accepted = models.BooleanField(default=False)  # as normal, by a lead
+
+    @property
+    def is_flagged(self) -> bool:
+        return bool(self.changes) and not self.is_accepted
+
+
+class KeptFeatures(models.Model):
+    """The model's features that a pool's last batch check read, most of which the next needs."""
+
+    pool = models.OneToOneField(Pool, models.CASCADE, primary_key=True, related_name="+")
+    revision = models.ForeignKey(Revision, models.CASCADE, related_name="+")
+    arrays = models.BinaryField()

@@ -8,6 +8,8 @@ import numpy as np
 from labelapp.core.cases.examples import surest_mistakes
 from labelapp.core.labeling.exposed import Exposed, exposed_part
 from labelapp.core.ranking.models import Queue
+from labelapp.features.dashboards.batches.rows import batch_rows
+from labelapp.features.dashboards.batches.services import batches_of
 from labelapp.features.dashboards.charts import chart_data
 from labelapp.features.dashboards.confusions import commonest_confusions
 from labelapp.features.dashboards.figures import Figures, queue_figures
@@ -46,11 +48,12 @@ def overview(queue: Queue) -> Overview:
     )
 
 
-def page_context(queue: Queue, *, images: int, pairs: int) -> dict[str, Any]:
+def page_context(queue: Queue, *, images: int, pairs: int, batches: int) -> dict[str, Any]:
     """For the templates that the dashboard and the report share."""
     whole = overview(queue)
     figures = whole.figures
     is_bug, charts = figures.pick_is_bug, chart_data(queue, figures)
+    by_batch = batch_rows(queue, figures) if batches_of(queue.pool).count() > 1 else []
     return vars(whole) | {
         "project": queue.project,
         "queue": queue,
@@ -61,6 +64,9 @@ def page_context(queue: Queue, *, images: int, pairs: int) -> dict[str, Any]:
         "is_signed_off": any(each.is_final for each in whole.sign_offs),
         "mistakes": surest_mistakes(queue, np.flatnonzero(figures.tally.is_bug), images),
         "confusions": commonest_confusions(queue, figures, pairs),
+        "batches": by_batch[:batches],
+        "batch_count": len(by_batch),
+        "flagged_batch": next((each for each in by_batch[:batches] if each.flagged), None),
         "charts": charts,
         "bugs_plot": bugs_plot(charts),
         "rauc_plot": rauc_plot(charts),

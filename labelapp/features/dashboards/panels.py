@@ -19,6 +19,7 @@ from labelapp.core.jobs.worker import Work
 from labelapp.core.labeling.selectors import answers_complete_up_to, last_answer_id
 from labelapp.core.labeling.succession import serving_settings
 from labelapp.core.ranking.models import Queue
+from labelapp.features.dashboards.batches.services import flagged_checks
 from labelapp.features.dashboards.models import Snapshot
 from labelapp.features.dashboards.overview import page_context
 from labelapp.features.dashboards.plots import replay_plot
@@ -30,7 +31,7 @@ MOST_IMAGES_LIVE = 20_000
 KEPT_AFTER_AN_ANSWER = timedelta(seconds=5)
 KEPT = timedelta(minutes=1)  # a retrain or a deleted queue changes them without an answer
 WORKER_PATIENCE = timedelta(minutes=1)
-IMAGES_SHOWN, PAIRS_SHOWN = 10, 6
+IMAGES_SHOWN, PAIRS_SHOWN, BATCHES_SHOWN = 10, 6, 7
 _LAYOUT = 3  # Raise it when the panels change, so that stored ones are not shown.
 
 
@@ -67,7 +68,8 @@ def _basis(queue: Queue) -> str:
     samples = queue.pool.samples.aggregate(all=Count("id"), cancelled=Count("asked"))
     predictions, revision = queue.ranker and queue.ranker.predictions_file, queue.model.revision
     options = serving_settings(queue)
-    inputs = (queue.pool.size, predictions, revision and revision.pk, *samples.values())
+    flags = flagged_checks(queue.pool).count()
+    inputs = (queue.pool.size, predictions, revision and revision.pk, *samples.values(), flags)
     focus = list(queue.focuses.filter(is_on=True).values_list("pk", flat=True))
     return str([_LAYOUT, *inputs, *focus, queue.audit_share, str(options.state), options.budget])
 
@@ -109,7 +111,7 @@ def _take(queue: Queue) -> Snapshot:
 
 
 def _rendered(queue: Queue) -> dict[str, Any]:
-    context = page_context(queue, images=IMAGES_SHOWN, pairs=PAIRS_SHOWN)
+    context = page_context(queue, images=IMAGES_SHOWN, pairs=PAIRS_SHOWN, batches=BATCHES_SHOWN)
     figures, samples = context["figures"], context["sign_offs"]
     has_room = figures.is_unanswered.any() and not in_the_way(samples, figures)
     # A pool that came with every label, as a stress pool does, has no curve of its own.

@@ -21,6 +21,7 @@ from labelapp.features.dashboards.replays import latest_replay
 from prioritization.images.decoding import decode_image
 
 PAIRS = 10
+BATCHES = 30
 EXAMPLES = 24
 THUMBNAIL = (128, 128)
 _STYLES = ("tokens", "elements", "components", "figures", "dashboard", "report")
@@ -30,7 +31,7 @@ def report_html(queue: Queue) -> str:
     refuse_disagreement_queue(queue, "report")
     if queue.ranker is None:
         raise Conflict("The queue has no predictions yet. Ask for the report once it has opened.")
-    context = page_context(queue, images=EXAMPLES, pairs=PAIRS)
+    context = page_context(queue, images=EXAMPLES, pairs=PAIRS, batches=BATCHES)
     replay, classes = latest_replay(queue, context["figures"]), ClassRows(queue, context["figures"])
     context |= {
         "is_report": True,

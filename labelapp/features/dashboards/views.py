@@ -11,6 +11,7 @@ from labelapp.core.labeling.exposed import exposed_part
 from labelapp.core.projects.models import Role
 from labelapp.core.ranking.models import Queue
 from labelapp.features.dashboards import replays, sign_offs
+from labelapp.features.dashboards.batches.services import request_check
 from labelapp.features.dashboards.figures import queue_figures
 from labelapp.features.dashboards.forms import ReplayForm, SignOffForm
 from labelapp.features.dashboards.panels import panels_of
@@ -31,6 +32,7 @@ def dashboard(request: SignedInRequest, pk: int) -> HttpResponse:
     queue = fetch(request.user, Queue, pk, Role.LEAD)
     if queue.is_comparison:
         return redirect("comparison", pk)
+    request_check(queue.pool)  # for the batches that an earlier release added
     context = {
         "project": queue.project,
         "queue": queue,

@@ -15,12 +15,22 @@ TEST_EVENT = "webhook.test"
 def announce_ended(job: Job, **_: Any) -> None:
     if job.first_task == Task.REFRESH_DASHBOARD:
         return  # one ends every few seconds while a lead watches
+    if job.first_task == Task.CHECK_BATCHES and job.state == Job.State.DONE:
+        return  # it has an event of its own, if there is anything to tell
     event = EventType.RETRAIN if job.is_retrain else EventType.JOB
-    webhooks = Webhook.objects.filter(project_id=job.project_id)
-    if listeners := [webhook for webhook in webhooks if event in webhook.events]:
+    if listeners := _listeners(job.project_id, event):
         data = _facts(job)
         for webhook in listeners:
             enqueue(webhook, event, data)
+
+
+def announce_batch(project_id: int, facts: dict[str, Any], **_: Any) -> None:
+    for webhook in _listeners(project_id, EventType.BATCH):
+        enqueue(webhook, EventType.BATCH, facts)
+
+
+def _listeners(project_id: int, event: EventType) -> list[Webhook]:
+    return [each for each in Webhook.objects.filter(project_id=project_id) if event in each.events]
 
 
 def enqueue(webhook: Webhook, event: str, data: dict[str, Any]) -> Delivery:

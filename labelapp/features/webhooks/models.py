@@ -8,6 +8,7 @@ from labelapp.core.projects.models import Project
 class EventType(models.TextChoices):
     JOB = "job.finished", "A job has ended: an import, a model's check, scoring"
     RETRAIN = "retrain.finished", "A retrain has ended"
+    BATCH = "batch.flagged", "New images look unlike a pool's earlier ones"
 
 
 class Webhook(models.Model):

@@ -135,6 +135,7 @@ def test_versions_are_compared_and_results_become_frames(client, site):
         client.answer(comparison.id, item, desk.truth[item.file_name])
     assert client.comparison(comparison.id).difference.better == "old"
     assert sorted(x.file_name for x in client.comparison_images(comparison.id, "fixed")) == bugs
+    assert client.comparison_slices(comparison.id) == []  # Six images single out no slice.
     labels = client.rows(desk.id).to_frame().set_index("file_name")
     assert (labels["label"].to_dict(), sorted(labels.index[labels["wrong"]])) == (desk.truth, bugs)
     rows = client.class_metrics(desk.id)
@@ -194,6 +195,32 @@ def test_the_manuals_ten_lines_are_the_examples():
     example = (ROOT / "examples/module_to_queue.py").read_text()
     assert len(lines) <= 10
     assert "\n".join(lines[2:]) in "\n".join(map(str.strip, example.splitlines()))
+
+
+def test_the_nightly_example_reports_a_dark_day(client, site, tmp_path, monkeypatch, settings):
+    settings.CHUNK_IMAGES = 64
+    images = random_images(70)
+    desk = site.add_queue({f"{n}.png": each for n, each in enumerate(images[:50])})
+    desk.label(6)
+    for day, pixels, status in (("mon", images[50:60], 0), ("tue", images[60:] // 4, 3)):
+        (tmp_path / day).mkdir()
+        for n, each in enumerate(pixels):
+            (tmp_path / day / f"{day}-{n}.png").write_bytes(encoded(each))
+        monkeypatch.setattr(sys, "argv", ["nightly.py", str(desk.pool), str(desk.id), day])
+        with pytest.raises(SystemExit) as end:
+            runpy.run_path(str(ROOT / "examples/nightly.py"), run_name="__main__")
+        assert end.value.code == status
+    rows = list(csv.DictReader((tmp_path / "batches.csv").read_text().splitlines()))
+    assert [row["flagged"] for row in rows] == ["True", "False", "False"]
+    assert int(rows[2]["bugs"]) == len((tmp_path / "bugs.csv").read_text().splitlines()) - 1
+    client.accept_batch(desk.pool, int(rows[0]["id"]))
+    assert not any(each.flagged for each in client.batches(desk.id))
+
+    sites = "".join(f"{n}.png,{'north' if n < 20 else 'south'}\n" for n in range(50))
+    (tmp_path / "sites.csv").write_text(f"file_name,site\n{sites}")
+    client.wait(client.upload_metadata(desk.pool, "sites.csv"))
+    by_site = client.slices(desk.id, "site").to_frame().set_index("value")
+    assert by_site["images"][["north", "south"]].tolist() == [20, 30]
 
 
 def test_the_example_ends_at_a_live_queue(client, site, settings, capsys):

@@ -30,6 +30,7 @@ CROSSINGS = [
     api(ADMIN, "POST /models/{model}/checks/{their_pool}"),
     api(ADMIN, "POST /models/{model}/checks/{their_pool}/labels"),
     api(ADMIN, "POST /pools/{pool}/labels", file=LABELS, segment="{their_segment}"),
+    api(ADMIN, "POST /pools/{pool}/batches/{their_segment}/accept"),
     api(ADMIN, "PATCH /classes/{class}", examples=["{their_image}"]),
     api(ADMIN, "PATCH /queues/{queue}/settings", assignees=["{their_user_name}"]),
     api(ADMIN, "PUT /projects/{project}/members/{their_user}", role="lead"),
