@@ -34,11 +34,13 @@ def worse_slices(
     exposure: Exposure,
     *,
     cannot_tell: np.ndarray,
+    absent: np.ndarray | None = None,
 ) -> list[WorseSlice]:
     """The surest loss first. The arguments are those of `fair_difference`, whose rules hold.
 
     Only held-out entries count if there are any, and each doubt counts for the new version. All
-    slices of all columns share the risk, however often they are looked at.
+    slices of all columns share the risk, however often they are looked at. `absent` masks the
+    entries of `cannot_tell` that are not to count as images.
     """
     held_out, most = exposure.held_out, gain_bounds(old, new, labels, exposure)[1]
     counts = ~cannot_tell if held_out is None else held_out & ~cannot_tell
@@ -68,9 +70,10 @@ def worse_slices(
             Exposure(*masks),  # type: ignore[arg-type]
             cannot_tell=cannot_tell[chosen],
         )
-        gains = most[chosen & ~exposure.either & (labels >= 0)]
+        gains = most[chosen & ~exposure.either & ~cannot_tell & (labels >= 0)]
         changed = int((gains > 0).sum()), int((gains < 0).sum())
-        return WorseSlice(by, value, int(chosen.sum()), *changed, difference)
+        images = chosen if absent is None else chosen & ~absent
+        return WorseSlice(by, value, int(images.sum()), *changed, difference)
 
     found = []
     for by, column in columns.items():

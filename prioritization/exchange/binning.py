@@ -18,7 +18,8 @@ FEW_VALUES = 12  # So many numbers stay as they are, and twice as many if they a
 
 Kind = Literal["text", "number", "date"]
 
-_MISSING = {"", "-", "?", "na", "n/a", "#n/a", "nan", "nat", "null", "none"}  # among numbers, dates
+_MISSING = {"", "-", "?", "na", "n/a", "#n/a", "nan", "nat", "null", "none"}
+_WORD, _MOST_WORDS = re.compile(r"[^\W\d]{2}"), 0.1  # such as "unknown" or "#DIV/0!"
 # Numbers under a heading that ends so are names, and no amounts.
 _NAMING = re.compile(
     r"(?<![a-z])(id|code|no|nr|num|number|serial|sku|zip|version|batch|lot|wafer|camera|sensor"
@@ -43,14 +44,15 @@ def binned(heading: str, texts: Sequence[str], codes: np.ndarray) -> Column:
     """`codes` has each image's index into `texts`. An empty text is no value."""
     used, codes = np.unique(codes, return_inverse=True)
     texts = [texts[at] for at in used.tolist()]
-    is_given = np.array([text.casefold() not in _MISSING for text in texts], bool)
-    given, doubt = [text for text, own in zip(texts, is_given, strict=True) if own], ""
+    others = _others_among_amounts(texts)
+    is_given = np.array([text not in others for text in texts], bool)
+    given, doubt = [text for text in texts if text not in others], ""
 
     def column(kind: Kind, names: Sequence[str], keys: Sequence[float]) -> Column:
         ordered = [names[at] for at in np.argsort(keys, kind="stable").tolist()]
-        remaining = iter(names)
-        every = [next(remaining) if own else NO_VALUE for own in is_given]
-        return _coded(every, ordered, codes, kind, "")
+        name_of = dict(zip(given, names, strict=True)) | others
+        every = [name_of[text] for text in texts]
+        return _coded(every, [*ordered, *sorted(others.values())], codes, kind, "")
 
     try:
         if given and not _is_naming(heading) and (days := dates_of(given)):
@@ -65,6 +67,13 @@ def binned(heading: str, texts: Sequence[str], codes: np.ndarray) -> Column:
         doubt = str(error)
     names = [text or NO_VALUE for text in texts]
     return _coded(names, sorted(names, key=_natural), codes, "text", doubt)
+
+
+def _others_among_amounts(texts: Sequence[str]) -> dict[str, str]:
+    """The value of each cell that would not keep a column from being one of numbers or dates."""
+    missing = {text: NO_VALUE for text in texts if text.casefold() in _MISSING}
+    words = {text: text for text in texts if text not in missing and _WORD.search(text)}
+    return missing | (words if len(words) <= _MOST_WORDS * len(texts) else {})
 
 
 def _coded(

@@ -47,9 +47,11 @@ def furnish(server, folder):
     api.finish(other)
     api.finish(version)
     labels = label_file(dict.fromkeys(names[:2], "dog"))
+    sites = "".join(f"{each['file_name']},{each['id'] % 2} {LONG}\n" for each in items)
     check = {"pool": pool, "count": 4, "epsilons": [128], "seconds": 1}
     for started in [
         upload(f"/pools/{other['id']}/labels", "labels.csv", labels),
+        upload(f"/pools/{pool}/metadata", "sites.csv", f"file_name,site {LONG}\n{sites}".encode()),
         api.post(f"/queues/{queue}/retrain"),
         api.post(f"/suites/{suite}/runs", model=version["id"]),
         api.post("/comparisons", old=model, new=version["id"], pool=pool),
@@ -57,6 +59,9 @@ def furnish(server, folder):
     ]:
         api.finish(started)
     api.finish(unmapped, "failed")
+
+    in_slice = json.dumps({"by": f"site {LONG}", "value": "(no value)"}).encode()
+    api.request(f"/queues/{queue}/focus", in_slice, method="PUT")
 
     server.client(LONG.replace(" ", "-"), "annotator", project)
     member = next(each for each in api.get("/users") if "autumn" in each["username"])

@@ -72,4 +72,4 @@ def _sizes(pool_id: int, created_at: datetime, size: int) -> Column:
     if len(seen) <= FEW_VALUES:
         return binned("", [f"{width} x {height}" for width, height in seen], codes)
     sides = binned("", [str(max(each)) for each in seen], codes)
-    return Column(sides.codes, [f"Longer side {each.lower()}" for each in sides.values], "number")
+    return Column(sides.codes, [f"{each} (longer side)" for each in sides.values], "number")

@@ -28,4 +28,5 @@ def worse_slices_of(queue: Queue) -> list[WorseSlice] | None:
         arrays.known_before_draw(ranker),
         exposure_of(*queue.versions, queue.pool, table.size),
         cannot_tell=table.without_row | (table.labels.states == STATES[Label.State.CANNOT_TELL]),
+        absent=table.without_row,
     )

@@ -35,14 +35,15 @@ def test_each_number_lies_in_the_range_that_names_it(numbers):
         assert low <= number < high
 
 
-def test_ranges_have_round_ends_and_missing_numbers_come_last():
-    assert column_of([*range(600), "N/A", ""]).values == [
+def test_ranges_have_round_ends_and_stray_words_and_missing_numbers_come_last():
+    assert column_of([*range(600), "N/A", "", "#DIV/0!"]).values == [
         "Under 100",
         "100 to under 200",
         "200 to under 300",
         "300 to under 400",
         "400 to under 500",
         "500 or more",
+        "#DIV/0!",
         NO_VALUE,
     ]
 
