@@ -46,6 +46,7 @@ for _module in (
     "features.slices.api",
     "features.dashboards.batches.api",
     "features.stress.api",
+    "features.duplicates.api",
     "features.uploads.api",
     "features.exports.api",
     "features.desk.api",

@@ -23,6 +23,7 @@ _FEATURES = (
     "compression",
     "dashboards",
     "desk",
+    "duplicates",
     "explore",
     "exports",
     "jobs",

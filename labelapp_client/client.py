@@ -235,6 +235,13 @@ class Client:
         """The worst first. `by` is a column of the metadata, `predicted`, `folder` or `upload`."""
         return self._rows(replies.Slice, f"/queues/{queue}/slices", timeout, by=by)
 
+    def duplicates(
+        self, pool: int, *, against: int | None = None, timeout: float = 600
+    ) -> Rows[replies.Duplicate]:
+        """Pairs of near-duplicates within the pool, or with another such as the training set."""
+        route = f"/pools/{pool}/duplicates"
+        return self._rows(replies.Duplicate, route, timeout, **_given(against=against))
+
     def batches(self, queue: int, *, timeout: float = 600) -> Rows[replies.Batch]:
         """The newest first, once it has been scored and compared with the earlier ones."""
         return self._rows(replies.Batch, f"/queues/{queue}/batches", timeout)

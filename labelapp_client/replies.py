@@ -145,6 +145,12 @@ class Slice(Reply):
     flagged: bool  # worse than the rest, beyond chance
 
 
+class Duplicate(Reply):
+    file_name: str
+    other: str
+    exact: bool
+
+
 class UnfamiliarImage(Reply):
     file_name: str
     image_url: str

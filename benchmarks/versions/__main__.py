@@ -13,7 +13,7 @@ from benchmarks.common.page import Tables, publish
 from benchmarks.common.tables import spread, table
 from benchmarks.ranking.catalogue import PHOTO_SUBJECTS, SUBJECTS
 from benchmarks.versions import retraining
-from benchmarks.versions.copies import copies_table
+from benchmarks.versions.copies import MISSED, copies_table
 from benchmarks.versions.inheriting import first_picks
 from benchmarks.versions.lineage import (
     RANKED_RECIPES,
@@ -28,7 +28,6 @@ from prioritization.comparing import changes
 RUNS, SEEDS = 100, 5
 LEAST_SAVING, CLOSE = 5, 0.02  # for versions whose accuracies are this close
 RETRAINING_RUNS, MOST_WRONG_CALLS = 300, 0.05
-MISSED = "(missed)"
 
 
 def verdict_table(half: str) -> str:

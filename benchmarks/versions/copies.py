@@ -1,8 +1,9 @@
-"""Plants altered copies among real images, and counts those that are found."""
+"""Plants altered copies among real images, and judges the pairs that are listed."""
 
 import io
 import time
 from collections.abc import Callable
+from functools import partial
 from itertools import chain, islice
 
 import numpy as np
@@ -11,12 +12,15 @@ from PIL import Image
 from benchmarks.common.data import HALVES
 from benchmarks.common.tables import table
 from benchmarks.ranking.datasets import labelled
-from prioritization.duplicates.groups import memberships
+from prioritization.duplicates.copies import as_set, copies
+from prioritization.duplicates.groups import Membership, memberships
 from prioritization.duplicates.search import Finder
 from prioritization.images.thumbnails import as_array, thumbnail
 
 SETS = {"garments": "Garments", "cells": "Solar cells", "cifar10": "CIFAR-10", "mnist": "MNIST"}
-COPIES = 300
+COPIES, MOST_IMAGES = 300, 2500
+LEAST_SHARE, MISSED = 0.95, "(missed)"
+_PHOTOS, _BEYOND_LIGHT = ("garments", "cells"), "Cropped more"
 _SMALL, _IMPORT_BATCH = 64, 1024
 _TIMED = (10_000, 100_000)
 
@@ -31,45 +35,52 @@ def _recompressed(picture: Image.Image, rng: np.random.Generator) -> Image.Image
     return Image.open(file)
 
 
-def _cropped(picture: Image.Image, rng: np.random.Generator) -> Image.Image:
-    left, top, right, bottom = np.rint(rng.uniform(0, 0.06, 4) * (2 * picture.size))
+def _cropped(picture: Image.Image, rng: np.random.Generator, most: float = 0.06) -> Image.Image:
+    left, top, right, bottom = np.rint(rng.uniform(0, most, 4) * (2 * picture.size))
     return picture.crop((left, top, picture.width - right, picture.height - bottom))
 
 
 _CHANGES: dict[str, Callable[[Image.Image, np.random.Generator], Image.Image]] = {
+    "Same pixels": lambda picture, rng: picture,
     "Resized": _resized,
     "Recompressed": _recompressed,
     "Cropped": _cropped,
+    _BEYOND_LIGHT: partial(_cropped, most=0.1),
 }
 
 
 def copies_table(half: str) -> str:
-    about = ["Images", "Held out", "Joined a group", "Largest group"]
+    about = ["Images", "Held out", "Other pairs"]
     found = table([*about, *_CHANGES], [_row(name, half) for name in SETS])
     times = " and ".join(f"{seconds_to_group(count):.1f} s for {count:,}" for count in _TIMED)
     return f"{found}\n\nThumbnails and the search add {times} images to an import, on one core."
 
 
 def _row(name: str, half: str) -> list[str]:
-    images, rng = [each.squeeze() for each in labelled(name, half).images], np.random.default_rng(0)
-    thumbnails, shares = as_array(map(thumbnail, images)), []
-    with Finder() as finder:
-        found = memberships(finder, [], thumbnails, [f"{name} {n}" for n in range(len(images))])
-        groups = [each.group for each in found]
-        finder.add(thumbnails)
-        for change in _CHANGES.values():
-            made = (np.asarray(change(Image.fromarray(each), rng)) for each in images[:COPIES])
-            names = [f"copy {n}" for n in range(COPIES)]
-            copies = memberships(finder, groups, as_array(map(thumbnail, made)), names)
-            shares.append(np.mean([each.group == groups[n] for n, each in enumerate(copies)]))
-    sizes = np.unique(groups, return_counts=True)[1]
+    images = [each.squeeze() for each in labelled(name, half).images[:MOST_IMAGES]]
+    rng, thumbnails, cells = np.random.default_rng(0), as_array(map(thumbnail, images)), []
+    for title, change in _CHANGES.items():
+        made = (np.asarray(change(Image.fromarray(each), rng)) for each in images[:COPIES])
+        # Shuffled, so that a copy comes before its original as often as after it.
+        order = rng.permutation(len(images) + COPIES)
+        pool = np.concatenate([thumbnails, as_array(map(thumbnail, made))])[order]
+        listed, origins = copies(as_set(_grouped(name, pool))), order % len(images)
+        is_true = origins[listed.rows] == origins[listed.others]
+        found, true = is_true.sum() / COPIES, is_true.mean()
+        misses = min(found, true) < LEAST_SHARE and name in _PHOTOS and title != _BEYOND_LIGHT
+        cells.append(f"{found:.1%} / {true:.1%}" + f" {MISSED}" * int(misses))
+    alone = _grouped(name, thumbnails)
     return [
         f"{SETS[name]}, {len(images):,}",
-        f"{np.mean([each.is_held_out for each in found]):.1%}",
-        f"{1 - len(sizes) / len(images):.1%}",
-        str(sizes.max()),
-        *(f"{each:.0%}" for each in shares),
+        f"{np.mean([each.is_held_out for each in alone]):.1%}",
+        str(len(copies(as_set(alone)).rows)),
+        *cells,
     ]
+
+
+def _grouped(name: str, thumbnails: np.ndarray) -> list[Membership]:
+    with Finder() as finder:
+        return memberships(finder, [], thumbnails, [f"{name} {n}" for n in range(len(thumbnails))])
 
 
 def seconds_to_group(count: int) -> float:

@@ -70,6 +70,7 @@ SUBJECTS = {
         Page("Pool", "pool", "folder-open"),
         Page("Images", "pool-images", "images", LEAD, ("pool-image", "pool-images-export")),
         Page("Metadata", "metadata", "table-2", LEAD),
+        Page("Duplicates", "duplicates", "copy", LEAD),
         Page("Export", "pool-export", "download", LEAD),
     ),
     "modelversion": (Page("Model", "model", "box"),),

@@ -1,5 +1,5 @@
 """Near-duplicates: the same picture, resized, recompressed or lightly cropped. It needs no model.
 
 `likeness` says how far apart two pictures are, `search` finds the near ones among many, and
-`groups` keeps them together when a fifth of the images is held out.
+`groups` joins them. The holdout, the ranker and the lists of `copies` all read those groups.
 """

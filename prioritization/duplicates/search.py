@@ -11,14 +11,14 @@ from prioritization.images.thumbnails import THUMBNAIL
 
 MATCHES = 2  # for each image
 
-_MOST_DISTANCE = 0.035
+_MOST_DISTANCE = 0.02
 # Digits, solar cells or a fixed camera's frames all look alike. So a near-duplicate must also stand
 # out: from the next most similar images or, since those may be copies too, far more from the crowd.
-_RIVALS, _MOST_OF_RIVAL_DISTANCE = slice(8, 11), 0.12
-_CROWD, _MOST_OF_CROWD_DISTANCE = slice(30, 33), 0.015  # in a sample, the most similar first
+_RIVALS, _MOST_OF_RIVAL_DISTANCE = slice(8, 11), 0.04
+_CROWDS = ((slice(30, 33), 1e-3), (slice(100, 103), 3e-5))  # in a sample, the most similar first
 _CROWD_SAMPLE = 300
-_CANDIDATES = 12
-_MOST_OUTLINE_DISTANCE = 0.1
+_CANDIDATES = 24
+_MOST_OUTLINE_DISTANCE = 0.15
 _BATCH, _BLOCK = 512, 4096
 # A search through every image costs less than a graph of them, until it is made this often.
 _SEARCHES_BEFORE_GRAPH = 8192
@@ -111,14 +111,16 @@ class Finder:
         candidates, guesses = (np.take_along_axis(x, order, 1) for x in (candidates, guesses))
         at, place = np.nonzero(guesses[:, :MATCHES] <= _MOST_OUTLINE_DISTANCE)
         distance = likeness.distances(own[at], self._thumbnails(candidates[at, place]))
-        asked = np.unique(at[distance <= _MOST_DISTANCE])
-        limits = np.zeros(len(rows))
-        limits[asked] = np.maximum(
-            _MOST_OF_RIVAL_DISTANCE * self._least_distance(rows[asked], candidates[asked, _RIVALS]),
-            _MOST_OF_CROWD_DISTANCE
-            * self._least_distance(rows[asked], self._crowd(rows[asked], total)),
-        )
-        near = np.flatnonzero(distance < np.minimum(limits[at], _MOST_DISTANCE))
+        is_close, limits = distance < _MOST_DISTANCE, np.zeros(len(rows))
+        asked = np.unique(at[is_close])
+        rivals = self._least_distance(rows[asked], candidates[asked, _RIVALS])
+        limits[asked] = _MOST_OF_RIVAL_DISTANCE * rivals
+        for places, share in _CROWDS:
+            asked = np.unique(at[is_close & (distance >= limits[at])])
+            crowd = self._crowd(rows[asked], total)[:, places]
+            allowed = share * self._least_distance(rows[asked], crowd)
+            limits[asked] = np.maximum(limits[asked], allowed)
+        near = np.flatnonzero(is_close & (distance < limits[at]))
         near = near[np.lexsort((distance[near], at[near]))]
         return Pairs(rows[at[near]], candidates[at, place][near], distance[near])
 
@@ -150,13 +152,13 @@ class Finder:
 
     def _crowd(self, rows: np.ndarray, total: int) -> np.ndarray:
         sample = np.linspace(0, total - 1, min(total, _CROWD_SAMPLE)).astype(int)
-        return sample[np.argsort(-self._vectors(rows) @ self._vectors(sample).T)[:, _CROWD]]
+        return sample[np.argsort(-self._vectors(rows) @ self._vectors(sample).T)]
 
     def _least_distance(self, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
         """From each row to its `others`. With none but itself, that of unrelated pictures."""
         own = self._thumbnails(np.repeat(rows, others.shape[1]))
         apart = likeness.distances(own, self._thumbnails(others.ravel())).reshape(others.shape)
-        return apart.min(axis=1, initial=1, where=others != rows[:, None])
+        return apart.min(axis=1, initial=likeness.UNRELATED, where=others != rows[:, None])
 
 
 def near_duplicates(thumbnails: np.ndarray) -> Pairs:

@@ -20,6 +20,7 @@ from labelapp.core.cases.surveys import UNGROUPED, group_numbers, survey_of
 from labelapp.core.cases.triage import stored_tag
 from labelapp.core.classifiers.exposure import exposure_of
 from labelapp.core.labeling.models import VERDICTS, Label, Purpose
+from labelapp.core.pools.copies import copies_of
 from labelapp.core.pools.entries import entries_by_image
 from labelapp.core.pools.models import Entry, Pool
 from prioritization.classnames import match_class, whole_number
@@ -167,6 +168,12 @@ def _in_group(table: Table, value: str) -> np.ndarray:
     return bugs[np.array([str(groups.get(n, UNGROUPED)) == value for n in bugs.tolist()], bool)]
 
 
+def _has_copy(table: Table, value: str) -> np.ndarray:
+    if not (against := table.pool.project.pools.filter(pk=value).first()):
+        raise InputError(f"There is no pool {value} in this project.")
+    return copies_of(table.pool, against).mask(table.size)
+
+
 def _search_text(table: Table, value: str) -> str:
     if len(value) > _LONGEST_SEARCH:
         raise InputError(f"Search for at most {_LONGEST_SEARCH:,} characters.")
@@ -244,6 +251,13 @@ _ALL = (
     ),
     searches.LIKE,
     searches.TEXT,
+    Filter(name="copy_in", title="With a copy in pool", select=_has_copy, clean=_number),
+    Filter(
+        name="no_copy_in",
+        title="With no copy in pool",
+        select=lambda table, value: ~_has_copy(table, value),
+        clean=_number,
+    ),
     Filter(name="group", title="Group", select=_in_group, clean=_number, needs=Needs.PREDICTIONS),
     Filter(
         name="exposed",

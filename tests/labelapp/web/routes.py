@@ -123,6 +123,8 @@ CALLS = [
     api(LEAD, "GET /pools/{labelled_pool}/imports"),
     api(LEAD, "GET /imports/{import}/undo"),
     api(LEAD, "POST /imports/{import}/undo"),
+    api(LEAD, "GET /pools/{pool}/duplicates?against={labelled_pool}"),
+    api(LEAD, "GET /queues/{queue}/leaks?against={labelled_pool}"),
     api(LEAD, "GET /pools/{pool}/offers"),
     api(LEAD, "POST /offers/{offer}/mapping", values={}),
     api(LEAD, "POST /offers/{offer}/accept"),
@@ -284,6 +286,7 @@ PAGES = [
     button(LEAD, "/offers/{offer}/", seen="{offer_overwrites}"),
     *form(LEAD, "/offers/{offer}/mapping/", confirmed=""),
     *form(LEAD, "/imports/{import}/undo/"),
+    page(LEAD, "/pools/{pool}/duplicates/"),
     page(LEAD, "/pools/{pool}/export/"),
     *form(LEAD, "/pools/{labelled_pool}/stress/new/", failure_share=20, **STRESS),
     # Queues

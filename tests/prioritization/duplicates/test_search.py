@@ -50,6 +50,20 @@ def test_many_frames_of_one_scene_are_one_group():
     assert len({each.group for each in found}) == 301
 
 
+def test_a_scene_that_fills_a_quarter_of_the_images_is_one_group():
+    noise = np.random.default_rng(0).normal(0, 1, (100, 80, 96, 3))
+    frames = (np.asarray(scenes(1, seed=1)[0]) + noise).clip(0, 255).astype(np.uint8)
+    assert len({each.group for each in groups_of([*scenes(300), *frames])[300:]}) == 1
+
+
+def test_cropped_copies_are_found_among_look_alikes_with_a_frame_and_thin_lines():
+    cells = np.stack([np.asarray(each.convert("L")) // 12 + 150 for each in scenes(200)])
+    cells[:, :3] = cells[:, -3:] = cells[:, :, :3] = cells[:, :, -3:] = cells[:, 15::25] = 30
+    found = near_duplicates(thumbnails([*cells, *cells[:50, 4:-2, 5:-4]]))
+    assert len(found.later) >= 45
+    assert (found.later - found.earlier == 200).all()
+
+
 def test_a_fixed_cameras_pictures_are_no_group_but_a_copy_of_one_is_found():
     pictures = np.repeat([np.asarray(scenes(1)[0])], 400, axis=0)
     for picture, spots in zip(
