@@ -8,7 +8,7 @@ const form = document.querySelector("[data-upload]");
 const bar = form.querySelector("progress:not([data-job] *)");
 const problem = form.querySelector("[data-upload-error]");
 const status = form.querySelector("[data-upload-status]");
-const button = form.querySelector("button.primary");
+const button = form.querySelector("button.primary, button[data-send]");
 
 const say = (text) => status && Object.assign(status, { textContent: text, hidden: !text });
 const warnOfLeaving = (event) => event.preventDefault();
