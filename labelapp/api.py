@@ -39,6 +39,7 @@ for _module in (
     "features.jobs.api",
     "features.pools.api",
     "features.search.api",
+    "features.sources.api",
     "features.classifiers.api",
     "features.classifiers.table_api",
     "features.queues.api",

@@ -36,6 +36,7 @@ _FEATURES = (
     "research",
     "robustness",
     "slices",
+    "sources",
     "stress",
     "suites",
     "versions",

@@ -125,6 +125,20 @@ class Client:
         """A table with a file name column. Each other column can then slice the figures."""
         return self._upload(replies.Started, f"/pools/{pool}/metadata", [path], {})
 
+    def create_pool_in_place(
+        self, project: int, location: str, *, name: str = "", sync_minutes: int | None = None
+    ) -> replies.Created:
+        """For admins. `location` is a folder of the server, or s3://BUCKET/PREFIX."""
+        body = {"location": location, "name": name, "sync_minutes": sync_minutes}
+        return self._connection.post(replies.Created, f"/projects/{project}/sources", **body)
+
+    def sync(self, pool: int) -> replies.Started:
+        """Adds the new files of a pool in place. Its queues are scored once the job is done."""
+        return self._connection.post(replies.Started, f"/pools/{pool}/sync")
+
+    def source(self, pool: int) -> replies.Source:
+        return self._connection.get(replies.Source, f"/pools/{pool}/source")
+
     def pool(self, pool: int) -> replies.Pool:
         return self._connection.get(replies.Pool, f"/pools/{pool}")
 

@@ -58,6 +58,15 @@ class Pool(Reply):
     rejected: list[Rejection]
 
 
+class Source(Reply):
+    location: str
+    sync_minutes: int | None
+    synced_at: datetime | None
+    changed: int  # images whose file now holds something else
+    missing: int  # images whose file has gone
+    skipped: int  # files that could not be read as images
+
+
 class LabelMapping(Reply):
     file_column: str
     label_column: str

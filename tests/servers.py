@@ -7,8 +7,9 @@ import signal
 import subprocess
 import sys
 import tempfile
-import urllib.request
 from pathlib import Path
+
+import boto3
 
 from tests import needs
 from tests.live import free_port, wait_for
@@ -140,14 +141,39 @@ server_reset_query_always = 1
             yield port
 
 
+_S3_KEYS = {"aws_access_key_id": "dummy", "aws_secret_access_key": "dummy"}
+
+
+@contextlib.contextmanager
+def _seaweedfs(program, port):
+    """It checks each request's signature, which moto does not."""
+    parts = [
+        f"{part}.port{kind}" for part in ("master", "volume", "filer") for kind in ("", ".grpc")
+    ]
+    ports = [f"-{name}={free_port()}" for name in (*parts, "s3.port.grpc")]
+    with tempfile.TemporaryDirectory() as folder:
+        command = [program, "server", "-s3", f"-dir={folder}", f"-s3.port={port}", *ports]
+        command += ["-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false"]
+        command += ["-master.volumeSizeLimitMB=64", "-master.raftHashicorp", "-s3.port.iceberg=0"]
+        keys = {name.upper(): value for name, value in _S3_KEYS.items()}
+        ready = "Start Seaweed S3 API Server"
+        with _running(command, ready, signal.SIGKILL, cwd=folder, env=os.environ | keys):
+            yield
+
+
 @contextlib.contextmanager
 def s3():
-    """Yields the environment variables for an empty bucket on moto's server."""
+    """Yields the environment variables for an empty bucket.
+
+    The server is moto's or, if LABELAPP_TEST_WEED names its program, SeaweedFS.
+    """
     port = free_port()
     endpoint = f"http://127.0.0.1:{port}"
     command = [sys.executable, "-m", "moto.server", "--host", "127.0.0.1", "--port", str(port)]
-    with _running(command, "Running on"):
-        urllib.request.urlopen(urllib.request.Request(f"{endpoint}/labels", method="PUT")).close()
+    weed = os.environ.get("LABELAPP_TEST_WEED")
+    with _seaweedfs(weed, port) if weed else _running(command, "Running on"):
+        client = boto3.client("s3", "us-east-1", endpoint_url=endpoint, **_S3_KEYS)
+        client.create_bucket(Bucket="labels")
         yield {
             "LABELAPP_S3_BUCKET": "labels",
             "LABELAPP_S3_ENDPOINT_URL": endpoint,

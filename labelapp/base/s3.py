@@ -33,7 +33,7 @@ def _as_os_errors() -> Iterator[None]:
         raise (FileNotFoundError if is_missing else OSError)(f"S3 storage: {error}") from error
 
 
-def _checksums(profile: str | None) -> Config:
+def checksums(profile: str | None) -> Config:
     """Only those that S3 requires, unless the operator's AWS settings say otherwise.
 
     boto3 would add CRC32 headers and trailers, which several other stores refuse or store as part
@@ -47,7 +47,7 @@ def _checksums(profile: str | None) -> Config:
 class BucketStorage(S3Storage):
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
-        self.client_config: Config = self.client_config.merge(_checksums(self.session_profile))
+        self.client_config: Config = self.client_config.merge(checksums(self.session_profile))
 
     @_as_os_errors()
     def _save(self, name: str, content: File) -> str:

@@ -1,7 +1,7 @@
 """Runs hand-written SQL on either database, for the path of a claim and an answer.
 
-Django takes much longer to build a small query than a database takes to run it. Everything else
-uses the ORM.
+Django takes much longer to build a small query than a database takes to run it. Nearly all
+else uses the ORM.
 """
 
 import functools

@@ -17,6 +17,7 @@ from labelapp.settings.https import *  # noqa: F403
 from labelapp.settings.limits import *  # noqa: F403
 from labelapp.settings.logs import *  # noqa: F403
 from labelapp.settings.single_sign_on import *  # noqa: F403
+from labelapp.settings.sources import *  # noqa: F403
 from prioritization.archives.limits import Limits
 from prioritization.classifiers.precision import FULL, PRECISIONS
 from prioritization.signals.encoder_options import DEFAULT_ENCODER

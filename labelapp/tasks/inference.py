@@ -14,6 +14,13 @@ def import_segment(work: Work, **arguments: Any) -> None:
     images.import_segment(work, **arguments)
 
 
+@step_task(Task.SYNC_SOURCE)
+def sync_source(work: Work, **arguments: Any) -> None:
+    from labelapp.workflows.importing import syncing
+
+    syncing.sync_source(work, **arguments)
+
+
 @step_task(Task.IMPORT_LABEL_FILE)
 def import_label_file(work: Work, **arguments: Any) -> None:
     from labelapp.workflows.importing import labels
@@ -54,6 +61,13 @@ def choose_sides(work: Work, **arguments: Any) -> None:
     from labelapp.workflows.importing import older_images
 
     older_images.choose_sides(work, **arguments)
+
+
+@step_task(Task.INDEX_SIDES)
+def index_sides(work: Work, **_: Any) -> None:
+    from labelapp.core.pools import sides
+
+    sides.index_sides(work)
 
 
 @step_task(Task.RENEW_SIGNALS)

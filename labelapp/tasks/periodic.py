@@ -7,6 +7,7 @@ from django.conf import settings
 from labelapp.base.broker import app
 from labelapp.base.errors import Conflict
 from labelapp.core.labeling import retrains
+from labelapp.core.pools import sources
 from labelapp.core.uploads import services as uploads
 from labelapp.features.webhooks import sending
 from labelapp.ops.backups import cleaning
@@ -23,6 +24,11 @@ REPACKING_SECONDS = 30  # Retrains wait meanwhile.
 @app.task(name="periodic.retrain_stale_queues")
 def retrain_stale_queues() -> None:
     retrains.retrain_stale_queues()
+
+
+@app.task(name="periodic.sync_sources")
+def sync_sources() -> None:
+    sources.sync_those_due()
 
 
 @app.task(name="periodic.erase_deleted")
@@ -53,6 +59,7 @@ def clean_up_files() -> None:
 for task, seconds in (
     (retrain_stale_queues, settings.RETRAIN_EVERY_SECONDS),
     (erase_deleted, ERASING_EVERY_SECONDS),
+    (sync_sources, 60),
     (clear_abandoned_uploads, HOUR),
     (forget_old_deliveries, HOUR),
     (clean_up_files, 6 * HOUR),

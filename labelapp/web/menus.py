@@ -67,7 +67,7 @@ SUBJECTS = {
         *_LAST,
     ),
     "pool": (
-        Page("Pool", "pool", "folder-open"),
+        Page("Pool", "pool", "folder-open", covers=("source",)),
         Page("Images", "pool-images", "images", LEAD, ("pool-image", "pool-images-export")),
         Page("Metadata", "metadata", "table-2", LEAD),
         Page("Duplicates", "duplicates", "copy", LEAD),

@@ -19,6 +19,7 @@ Opener = Callable[[], AbstractContextManager[IO[bytes]]]  # raises InputError
 
 LINK_PROBLEM = "The file is a link. Put the image itself in the archive."
 ORIGINAL_NAMES = "original_names.json"
+MISSING_IMAGES = "missing_images.json"
 SYNSETS = "synsets.txt"  # the classes of an ImageNet layout
 
 _SAME_NAME = "An earlier file has the same name. Rename one of them."
@@ -29,7 +30,14 @@ _LABEL_FILE = re.compile(
 _TABLE_ENDINGS = (".csv", ".tsv", ".xlsx", ".jsonl")
 _CVAT_START = re.compile(rb"<annotations[\s>]")  # Pascal VOC's root is <annotation>.
 _IMAGE_LIST_START = re.compile(rb"\s*\S[^\r\n]*(\.[A-Za-z]\w{2,3}|[ \t]\d+)[ \t]*([\r\n]|\Z)")
-_DESCRIPTIONS = {ORIGINAL_NAMES, SYNSETS, "readme.md", ".gitattributes", "dataset_infos.json"}
+_DESCRIPTIONS = {
+    ORIGINAL_NAMES,
+    MISSING_IMAGES,
+    SYNSETS,
+    "readme.md",
+    ".gitattributes",
+    "dataset_infos.json",
+}
 _DATA_SET = re.compile(r"(\.npy|\.parquet|idx\d-ubyte(\.gz)?)$", re.IGNORECASE)
 _MAX_NAME_LENGTH = 1000
 

@@ -1,8 +1,10 @@
 """Finds near-duplicates among many images, at a cost in proportion to their number."""
 
 import tempfile
-from collections.abc import Iterator
-from typing import Any, NamedTuple, Self
+from collections.abc import Callable, Iterator
+from importlib.metadata import version
+from io import BufferedReader
+from typing import IO, Any, NamedTuple, Self
 
 import numpy as np
 
@@ -42,6 +44,9 @@ class Finder:
         self._outlines = np.empty((_BLOCK, _WIDTH), np.float16)
         self._count = self._searches = self._in_graph = 0
         self._graph: Any = None
+        self._saved_graph: memoryview | None = None
+        self._restored = 0  # rows whose thumbnails are not in the file
+        self._look_up: Callable[[np.ndarray], np.ndarray] | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -71,6 +76,25 @@ class Finder:
         empty = Pairs(np.empty(0, int), np.empty(0, int), np.empty(0))
         return Pairs(*map(np.concatenate, zip(empty, *found, strict=True)))
 
+    def save(self, file: IO[bytes]) -> None:
+        """In `saved_format`, and without the thumbnails, which are most of its size."""
+        self._fill_graph()
+        file.write(self._count.to_bytes(8, "little"))
+        file.write(self._outlines[: self._count].data)
+        file.write(self._graph.save())
+
+    def restore(self, file: BufferedReader, look_up: Callable[[np.ndarray], np.ndarray]) -> None:
+        """Into an empty finder. `look_up` gives the thumbnails of some of the saved rows."""
+        count = self._count = self._in_graph = self._restored = int.from_bytes(
+            file.read(8), "little"
+        )
+        self._outlines, self._look_up = np.empty((count + count // 2, _WIDTH), np.float16), look_up
+        file.readinto(self._outlines[:count].data)
+        # A search touches little of the graph, so it stays in the file until it has to grow.
+        self._saved_graph = np.memmap(file, np.uint8, "r", file.tell()).data
+        self._graph = _new_graph()
+        self._graph.view(self._saved_graph)
+
     def _write(self, thumbnails: np.ndarray) -> None:
         start, stop = self._count, self._count + len(thumbnails)
         if stop > len(self._outlines):
@@ -81,7 +105,10 @@ class Finder:
         self._file.flush()
 
     def _thumbnails(self, rows: np.ndarray) -> np.ndarray:
-        return np.asarray(np.memmap(self._file, THUMBNAIL, "r")[rows])
+        found = np.asarray(np.memmap(self._file, THUMBNAIL, "r")[rows])
+        if self._look_up:
+            found[rows < self._restored] = self._look_up(rows[rows < self._restored])
+        return found
 
     def _vectors(self, rows: np.ndarray | slice) -> np.ndarray:
         vectors = self._outlines[rows].astype(np.float32)
@@ -90,14 +117,17 @@ class Finder:
 
     def _grow_graph(self, searches: int) -> None:
         self._searches += searches
-        if self._searches <= _SEARCHES_BEFORE_GRAPH or self._in_graph == self._count:
-            return
-        if self._graph is None:
-            from usearch.index import Index  # Web processes import this module, and never search.
+        if self._searches > _SEARCHES_BEFORE_GRAPH:
+            self._fill_graph()
 
-            self._graph = Index(
-                ndim=_WIDTH, metric="cos", dtype="f16", enable_key_lookups=False, **_GRAPH
-            )
+    def _fill_graph(self) -> None:
+        if self._in_graph == self._count:
+            return
+        if self._graph is None or self._saved_graph is not None:
+            self._graph = _new_graph()
+        if self._saved_graph is not None:
+            self._graph.load(self._saved_graph)
+            self._saved_graph = None
         rows = np.arange(self._in_graph, self._count)
         # Several threads would build a different graph each time.
         self._graph.add(rows, self._outlines[rows], threads=1)
@@ -159,6 +189,17 @@ class Finder:
         own = self._thumbnails(np.repeat(rows, others.shape[1]))
         apart = likeness.distances(own, self._thumbnails(others.ravel())).reshape(others.shape)
         return apart.min(axis=1, initial=likeness.UNRELATED, where=others != rows[:, None])
+
+
+def _new_graph() -> Any:
+    from usearch.index import Index  # Web processes import this module, and never search.
+
+    return Index(ndim=_WIDTH, metric="cos", dtype="f16", enable_key_lookups=False, **_GRAPH)
+
+
+def saved_format() -> str:
+    """A finder can be restored only while this stays the same."""
+    return f"1, USearch {version('usearch')}"
 
 
 def near_duplicates(thumbnails: np.ndarray) -> Pairs:

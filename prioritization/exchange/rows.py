@@ -21,7 +21,8 @@ class ExportRow:
     confidence: float | None = None
     rank: int | None = None
     score: float | None = None
-    image: Callable[[], bytes] | None = None  # called once, and only by formats with images
+    # Called once, and only by formats with images. It gives None if the file has gone.
+    image: Callable[[], bytes | None] | None = None
     size: tuple[int, int] | None = None  # upright width and height, which saves CVAT a decode
 
     @property

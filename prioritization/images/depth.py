@@ -90,6 +90,16 @@ def choose_ranges(images: Iterable[Samples]) -> Ranges:
     return {kind: _usual_range(kind, *found) for kind, found in extremes.items()}
 
 
+def widened(earlier: Ranges, later: Ranges) -> Ranges:
+    """For images that join others: a kind keeps its range unless they need a wider one."""
+    both = {
+        kind: Range(min(one.black, other.black), max(one.white, other.white))
+        for kind, one in earlier.items()
+        if (other := later.get(kind))
+    }
+    return earlier | later | both
+
+
 def with_range(file: bytes, chosen: Range | None) -> bytes:
     """The unchanged file, and then a note by which it can be decoded without its upload."""
     return file + _NOTE.pack(*chosen, _NOTE_MARK) if chosen else file

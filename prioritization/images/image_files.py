@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -38,6 +38,12 @@ class Upload(NamedTuple):
     limits: Limits
     ranges: Callable[[], Ranges]  # slow the first time
     count_pages: Callable[[int], None]  # takes the number that a file has beyond its first
+
+
+class PageOfFile(NamedTuple):
+    number: int  # from 0
+    digest: str  # of its `PoolImage`
+    ranges: Ranges  # in which it was read, or empty if it needs none
 
 
 class _Entry(NamedTuple):
@@ -89,6 +95,21 @@ def entry_names(member: Member, limits: Limits) -> list[str]:
     return [page_name(member.name, at) for at in range(pages)] if pages > 1 else [member.name]
 
 
+def pages_again(file: bytes, pages: Iterable[PageOfFile], limits: Limits) -> Iterator[bytes | None]:
+    """The `data` that `decoded` gave for each, or None if it came from another file."""
+    file = split_range(file)[0]
+    digest, opened = _digest(file), cache(lambda: open_file(file, limits))
+    for page in pages:
+        if page.digest != (_page_digest(digest, page.number) if page.number else digest):
+            yield None
+        elif page.number:
+            yield _rendered(opened(), page.number, page.ranges)
+        elif page.ranges:
+            yield with_range(file, range_of(opened().page(0, DECODED_SIDE), page.ranges))
+        else:
+            yield file
+
+
 def range_of(page: Page, ranges: Ranges) -> Range | None:
     return page.content.range_among(ranges) if isinstance(page.content, Samples) else None
 
@@ -121,8 +142,12 @@ def _entries(file: Encoded | Rejected, upload: Upload) -> Iterator[_Entry | Reje
         except InputError as error:
             yield Rejected(name, str(error))
         else:
-            # Not of the PNG, which another encoder or another upload's range would change.
-            yield _Entry(page, {}, _digest(page_name(digest, index).encode()))
+            yield _Entry(page, {}, _page_digest(digest, index))
+
+
+def _page_digest(of_file: str, index: int) -> str:
+    """Not of the PNG, which another encoder or another upload's range would change."""
+    return _digest(page_name(of_file, index).encode())
 
 
 def _rendered(file: ImageFile, index: int, ranges: Ranges) -> bytes:

@@ -38,6 +38,7 @@ def server(tmp_path_factory, receiver):
     settings = {
         "DJANGO_SETTINGS_MODULE": "tests.quick_settings",
         "LABELAPP_WEBHOOK_HOSTS": receiver.host,
+        "LABELAPP_SOURCE_ROOTS": str(tmp_path_factory.getbasetemp()),
         "LABELAPP_RETRAIN_EVERY_SECONDS": "3600",
         "LABELAPP_ENCODER": write_encoder(tmp_path_factory.mktemp("encoder")),
     }

@@ -4,6 +4,7 @@ import json
 
 from tests.browser.steps import small_queue
 from tests.labelapp.features.classifiers.files import with_own_spec
+from tests.labelapp.features.sources.folders import picture, write
 from tests.labelapp.helpers import archive, label_file
 from tests.models import random_images
 
@@ -41,10 +42,13 @@ def furnish(server, folder):
     other = upload(
         f"{base}/pools", "more.zip", archive(dict(zip(names, 255 - random_images(4), strict=True)))
     )
+    write(camera := folder / LONG, {"a.png": picture(99), f"{LONG}.png": b"x"})
+    synced = api.post(f"{base}/sources", location=str(camera))
     plurals = [f"{name}s" for name in CLASSES]
     own_names = with_own_spec((folder / "model.onnx").read_bytes(), classes=plurals)
     unmapped = upload(f"{base}/models", "other.onnx", own_names)
     api.finish(other)
+    api.finish(synced)
     api.finish(version)
     labels = label_file(dict.fromkeys(names[:2], "dog"))
     sites = "".join(f"{each['file_name']},{each['id'] % 2} {LONG}\n" for each in items)

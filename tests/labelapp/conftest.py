@@ -14,6 +14,7 @@ from labelapp.core.labeling import audits, claiming
 from labelapp.workflows.scoring import retraining
 from prioritization import loop
 from tests import servers
+from tests.labelapp.features.sources.folders import picture, write
 from tests.labelapp.file_guard import _no_file_work_in_transactions  # noqa: F401
 from tests.labelapp.helpers import CLASSES, Caller, Site, commit_without_waiting
 from tests.labelapp.snapshots import Once
@@ -50,6 +51,14 @@ def django_db_keepdb():
 @pytest.fixture(scope="session")
 def model_file(tmp_path_factory):
     return write_onnx_classifier(tmp_path_factory.mktemp("model") / "model.onnx").read_bytes()
+
+
+@pytest.fixture(scope="session")
+def camera_folder(tmp_path_factory):
+    """With one image, and one file that is none."""
+    folder = tmp_path_factory.mktemp("camera")
+    write(folder, {"a.png": picture(99), "b.png": b"x"})
+    return str(folder)
 
 
 @pytest.fixture

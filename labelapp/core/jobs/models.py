@@ -29,12 +29,14 @@ class Task(StrEnum):
         return task
 
     IMPORT_SEGMENT = "importing.import_segment", Lane.INFERENCE
+    SYNC_SOURCE = "importing.sync_source", Lane.INFERENCE
     IMPORT_LABEL_FILE = "importing.import_label_file", Lane.INFERENCE
     IMPORT_OFFER = "importing.import_offer", Lane.INFERENCE
     IMPORT_METADATA = "importing.import_metadata", Lane.INFERENCE
     READ_EXIF = "importing.read_exif", Lane.INFERENCE
     UNDO_IMPORT = "importing.undo_import", Lane.INFERENCE
     CHOOSE_SIDES = "importing.choose_sides", Lane.INFERENCE
+    INDEX_SIDES = "importing.index_sides", Lane.INFERENCE
     DISCARD_SEGMENT = "importing.discard_segment", Lane.INFERENCE
     DISCARD_ENTRIES = "importing.discard_entries", Lane.INFERENCE
     DISCARD_LABEL_FILE = "importing.discard_label_file", Lane.INFERENCE

@@ -11,6 +11,7 @@ from labelapp.base.locks import lock_jobs
 from labelapp.base.transactions import repeatable
 from labelapp.core.labeling.selectors import locked_queue, still_to_ask
 from labelapp.core.pools.models import Entry
+from labelapp.core.pools.originals import is_available
 from labelapp.core.ranking import arrays, reasons
 from labelapp.core.ranking.models import Candidate, Queue, Ranker
 
@@ -108,7 +109,9 @@ def explain_items(queue_id: int, indices: Mapping[int, int]) -> None:
 def _append(queue: Queue, order: Order, start: int) -> None:
     found: list[tuple[int, int, int, int]] = []
     step = HEAD_SIZE
-    unanswered = Entry.objects.filter(still_to_ask("image"), pool=queue.pool_id)
+    unanswered = Entry.objects.filter(
+        still_to_ask("image"), is_available("image__"), pool=queue.pool_id
+    )
     while len(found) < HEAD_SIZE and start < len(order.indices):
         indices = order.indices[start : start + step].tolist()
         ranks = {index: start + n for n, index in enumerate(indices)}

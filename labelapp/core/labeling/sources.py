@@ -30,6 +30,9 @@ def _none(rows: str) -> str:
     return f"(SELECT 1 FROM {rows} AND image_id = entry.image_id LIMIT 1) IS NULL"
 
 
+# As `pools.originals.is_available`, for a row named `image`.
+_AVAILABLE = """(image.pack_id IS NOT NULL OR (SELECT 1 FROM pools_original
+    WHERE image_id = image.id AND state = 'present' LIMIT 1) IS NOT NULL)"""
 _UNANSWERED = _none("labeling_label WHERE state <> 'withdrawn'")
 # `skipper` is 0, which is no user's id, when skipped images are wanted too.
 _UNSKIPPED = _none("""labeling_answer skip WHERE user_id = :skipper AND outcome = 'skip'
@@ -46,9 +49,9 @@ IS_ASSIGNED = f"NOT EXISTS ({_ASSIGNEES}) OR EXISTS ({_ASSIGNEES} AND user_id = 
 _ENTRY = """entry.id, entry."index", entry.file_name,
     image.id, image.digest, image.width, image.height"""
 # Unlike JOIN, it makes SQLite read the tables in the order written.
-_WITH_IMAGE = """CROSS JOIN pools_entry entry CROSS JOIN pools_image image
+_WITH_IMAGE = f"""CROSS JOIN pools_entry entry CROSS JOIN pools_image image
     WHERE entry.id = source.entry_id AND image.id = entry.image_id
-    AND image.id NOT IN (:found)"""
+    AND image.id NOT IN (:found) AND {_AVAILABLE}"""
 
 
 def _source(
@@ -142,6 +145,7 @@ GOLD = f"""
         AND NOT {_none("labeling_label WHERE state IN ('class', 'none_of_these')")}
 """
 
+_CAN_BE_SHOWN = f"(SELECT {_AVAILABLE} FROM pools_image image WHERE id = entry.image_id)"
 _LEFT = f"""
     EXISTS (SELECT 1 FROM ranking_candidate entry
         WHERE queue_id = :queue AND {_UNANSWERED} AND {_PERMITTED} AND {{also}})
@@ -150,7 +154,7 @@ _LEFT = f"""
 """
 _IS_OWN = f"NOT {_none('labeling_lease WHERE user_id = :user AND expires_at > :now')}"
 # Whether there is work for this person once it is let go of, and whether they hold any of it.
-ANY_LEFT = f"SELECT {_LEFT.format(also='TRUE')}, {_LEFT.format(also=_IS_OWN)}"
+ANY_LEFT = f"SELECT {_LEFT.format(also=_CAN_BE_SHOWN)}, {_LEFT.format(also=_IS_OWN)}"
 
 # These two read a whole pool, and are only for a governed queue from which images are kept back.
 _TO_ASK = f'pools_entry entry WHERE pool_id = :pool AND "index" < :scored AND {_UNANSWERED}'

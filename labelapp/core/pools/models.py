@@ -19,11 +19,13 @@ class Image(models.Model):
 
     project = models.ForeignKey(Project, models.CASCADE, db_index=False)
     digest = models.CharField(max_length=64)
-    pack = models.ForeignKey(Pack, models.RESTRICT, related_name="images")
+    # Without a pack it stays in place, and is read from one of its originals.
+    pack = models.ForeignKey(Pack, models.RESTRICT, null=True, related_name="images")
     offset = models.PositiveBigIntegerField()
     length = models.PositiveBigIntegerField()
     width = models.PositiveIntegerField()
     height = models.PositiveIntegerField()
+    ranges = models.JSONField(null=True)  # in which the deep samples of an original are read
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "digest"], name="unique_image")]
@@ -65,6 +67,16 @@ class Side(ComputedFromImage, models.Model):
         indexes = [models.Index(fields=["project", "id"], name="sides_in_order")]
 
 
+class SideIndex(models.Model):
+    """A saved search for near-duplicates, over a project's first sides. It can be made again."""
+
+    project = models.OneToOneField(Project, models.CASCADE, related_name="+")
+    file = models.CharField(max_length=255)
+    format = models.CharField(max_length=50)
+    last_side = models.BigIntegerField()
+    count = models.PositiveIntegerField()
+
+
 class ExportedLabel(models.Model):
     """When an image's label first left in an export."""
 
@@ -97,7 +109,7 @@ class Pool(models.Model):
 
 
 class Segment(models.Model):
-    """The entries that one upload added to a pool. They count once it is complete."""
+    """The entries that one upload or sync added to a pool. They count once it is complete."""
 
     pool = models.ForeignKey(Pool, models.CASCADE, related_name="segments")
     job = models.OneToOneField(Job, models.RESTRICT)
@@ -128,6 +140,59 @@ class Entry(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["pool", "index"], name="unique_entry")]
+
+
+class Source(models.Model):
+    """The folder or the bucket's prefix that a pool reads in place.
+
+    It outlives its pool for as long as something keeps one of its images, such as a label.
+    """
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+")
+    pool = models.OneToOneField(Pool, models.SET_NULL, null=True, related_name="source")
+    location = models.TextField()
+    sync_minutes = models.PositiveIntegerField(null=True)  # None: only on request
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")  # the latest sync
+    synced_at = models.DateTimeField(null=True)  # when one last succeeded
+    ranges = models.JSONField(default=dict)  # of its deep samples so far, by their kind
+
+
+class Original(ComputedFromImage, models.Model):
+    """A file of a source, or one of its pages, as it was when a sync read it."""
+
+    class State(models.TextChoices):
+        PRESENT = "present"
+        CHANGED = "changed"
+        MISSING = "missing"
+        SKIPPED = "skipped"  # It has no image.
+
+    LOST = (State.CHANGED, State.MISSING)
+
+    source = models.ForeignKey(Source, models.CASCADE, related_name="originals", db_index=False)
+    path = models.TextField()
+    key = models.BigIntegerField()  # a hash of the path, and of the size and time or the ETag
+    page = models.PositiveIntegerField()
+    state = models.CharField(max_length=10, choices=State)
+    image = models.ForeignKey(Image, models.CASCADE, null=True, related_name="originals")
+    name = models.TextField(blank=True)  # of its entry
+    reason = models.TextField(blank=True)  # why it was skipped
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["source", "state", "key"], name="originals_by_state"),
+            models.Index(fields=["source", "name"], name="originals_by_name"),
+        ]
+
+    @property
+    def explanation(self) -> str:
+        changed = "The file holds something else now. A label stays with what it held."
+        return self.reason or (changed if self.state == self.State.CHANGED else "It has gone.")
+
+
+class Unscored(ComputedFromImage, models.Model):
+    """An image that a model had to pass over, since its file had changed or gone."""
+
+    image = models.OneToOneField(Image, models.CASCADE, related_name="+")
 
 
 class Rejection(models.Model):

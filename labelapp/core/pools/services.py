@@ -50,7 +50,9 @@ def add_images(user: User, pool: Pool, upload: Source, *, with_labels: bool = Tr
 def may_add(user: User, pool: Pool) -> bool:
     """More images change the figures of everyone's queues on the pool."""
     is_own = pool.created_by_id == user.pk
-    return (is_lead(user, pool.project_id) or is_own) and not hasattr(pool, "recipe")
+    return (is_lead(user, pool.project_id) or is_own) and not (
+        hasattr(pool, "recipe") or hasattr(pool, "source")
+    )
 
 
 def is_lead(user: User, project_id: int) -> bool:
@@ -60,6 +62,8 @@ def is_lead(user: User, project_id: int) -> bool:
 def check_may_add(user: User, pool: Pool) -> None:
     if not may_add(user, pool):
         require(user, pool.project_id, Role.LEAD)
+        if hasattr(pool, "source"):
+            raise Conflict("This pool reads a folder or a bucket. Put the files there, and sync.")
         raise Conflict("A stress pool holds only what its recipe made. Upload a new pool.")
     job = first_job(pool)
     if not pool.size and not job.is_active and job.state != Job.State.DONE:

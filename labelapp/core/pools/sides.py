@@ -1,6 +1,5 @@
 """Gives each image its side, for training or held out, in the transaction that stores it."""
 
-from array import array
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -14,6 +13,7 @@ from labelapp.base.transactions import do_outside, repeatable
 from labelapp.core.jobs.models import Job, Step, Task
 from labelapp.core.jobs.services import start_job
 from labelapp.core.jobs.worker import Work
+from labelapp.core.pools import side_index
 from labelapp.core.pools.content import file_batches
 from labelapp.core.pools.models import Image, Segment, Side
 from labelapp.core.pools.packing import insert_rows
@@ -33,7 +33,7 @@ class Chooser:
 
     def __init__(self, project_id: int, finder: Finder) -> None:
         self._sides, self._finder = Side.objects.filter(project_id=project_id), finder
-        self._project_id, self._groups, self._last_seen = project_id, array("q"), 0
+        self._project_id, self._seen = project_id, side_index.restore(project_id, finder)
 
     def plan(self, thumbnails: Mapping[str, bytes]) -> Plan:
         """For the digests that have no side, in a `repeatable` transaction that locks the project.
@@ -46,21 +46,35 @@ class Chooser:
         newest = self._sides.aggregate(id=Max("id"))["id"]
         return do_outside(("sides", newest, *new), lambda: self._choose(new)) if new else {}
 
+    def save_index(self, work: Work) -> None:
+        restored = len(self._finder)
+        self._catch_up()
+        if len(self._finder) > restored:
+            side_index.save(work, self._finder, self._seen)
+
     def _choose(self, new: Mapping[str, bytes]) -> Plan:
-        unseen = self._sides.order_by("id").values_list("id", "group", "thumbnail")
-        while rows := list(unseen.filter(id__gt=self._last_seen)[: 5 * _BATCH]):
+        self._catch_up()
+        found = memberships(self._finder, self._seen.groups, as_array(new.values()), list(new))
+        return {digest: (each, new[digest]) for digest, each in zip(new, found, strict=True)}
+
+    def _catch_up(self) -> None:
+        sides, seen = self._sides.order_by("id").values_list("id", "group", "thumbnail"), self._seen
+        while rows := list(sides.filter(id__gt=seen.ids[-1] if seen.ids else 0)[: 5 * _BATCH]):
             ids, groups, thumbnails = zip(*rows, strict=True)
             self._finder.add(as_array(thumbnails))
-            self._groups.extend(groups)
-            self._last_seen = ids[-1]
-        found = memberships(self._finder, self._groups, as_array(new.values()), list(new))
-        return {digest: (each, new[digest]) for digest, each in zip(new, found, strict=True)}
+            seen.ids.extend(ids)
+            seen.groups.extend(groups)
 
 
 @contextmanager
 def choosing_sides(project_id: int) -> Iterator[Chooser]:
     with Finder() as finder:
         yield Chooser(project_id, finder)
+
+
+def index_sides(work: Work) -> None:
+    with choosing_sides(work.job.project_id) as chooser:
+        chooser.save_index(work)
 
 
 def store_sides(project_id: int, plan: Plan, ids: Mapping[str, int]) -> None:

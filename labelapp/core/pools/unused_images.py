@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 from django.db.models import Exists, ManyToOneRel, OuterRef, QuerySet
 
-from labelapp.core.pools import rendition_cache
+from labelapp.core.pools import rendition_cache, side_index
 from labelapp.core.pools.models import ComputedFromImage, Image
 
 
 def delete_unused_images(image_ids: Sequence[int]) -> None:
     unused = list(_unused(Image.objects.filter(pk__in=image_ids)).values_list("pk", flat=True))
+    side_index.forget_images(unused)
     Image.objects.filter(pk__in=unused).only("pk").delete()
     rendition_cache.erase_on_commit(unused)
 

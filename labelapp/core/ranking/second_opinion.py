@@ -13,6 +13,7 @@ from django.db.models import Count, Exists, Max, OuterRef, QuerySet
 from labelapp.base import files
 from labelapp.core.pools.entries import pool_entries
 from labelapp.core.pools.models import Entry, Pool
+from labelapp.core.pools.originals import is_available
 from labelapp.core.ranking.cache import cached
 from labelapp.core.ranking.models import Embedding, EmbeddingPack
 from prioritization.signals import encoder_options, store
@@ -53,7 +54,7 @@ def entries_to_embed(encoder: str, pool: Pool) -> QuerySet[Entry]:
 
 def _not_embedded(encoder: str) -> QuerySet[Entry]:
     stored = Embedding.objects.filter(encoder=encoder, image=OuterRef("image"))
-    return Entry.objects.filter(~Exists(stored))
+    return Entry.objects.filter(~Exists(stored), is_available("image__"))
 
 
 @dataclass(frozen=True)

@@ -29,10 +29,11 @@ def measure_agreement(work: Work, *, on: int, model_id: int | None = None) -> No
     drawn = np.sort(chance.choice(pool.size, min(pool.size, most), replace=False))
 
     agreed = 0
+    lost: list[int] = []
     for start in range(0, len(drawn), _IMAGES_PER_QUERY):
         indices = drawn[start : start + _IMAGES_PER_QUERY].tolist()
         images = Image.objects.filter(entries__pool=pool, entries__index__in=indices)
-        for batch in decoded_batches(images.order_by("entries__index")):
+        for batch in decoded_batches(images.order_by("entries__index"), lost=lost):
             ours, parents = (
                 revision.classes_of(predict(classifier, batch))
                 for revision, classifier in zip(revisions, classifiers, strict=True)
@@ -40,7 +41,9 @@ def measure_agreement(work: Work, *, on: int, model_id: int | None = None) -> No
             agreed += int((ours == parents).sum())
         work.renew()  # A cancelled job stops here.
 
-    figures = {"pool_size": pool.size, "images": len(drawn), "agreed": agreed}
+    if len(lost) == len(drawn):
+        raise Conflict("The files of the pool's images have changed or gone.")
+    figures = {"pool_size": pool.size, "images": len(drawn) - len(lost), "agreed": agreed}
     with work.atomic():
         Agreement.objects.update_or_create(
             derivation=derivation,

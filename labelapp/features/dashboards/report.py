@@ -10,7 +10,9 @@ from django.utils import timezone
 from PIL import Image as Picture
 
 from labelapp.base.errors import Conflict
+from labelapp.base.places.protocol import Unreachable
 from labelapp.core.pools import renditions
+from labelapp.core.pools.content import Unavailable
 from labelapp.core.pools.models import Image
 from labelapp.core.ranking.models import Queue
 from labelapp.features.dashboards.figures import refuse_disagreement_queue
@@ -52,7 +54,10 @@ def _static(name: str) -> str:
 
 
 def _data_url(image: Image) -> str:
-    picture = Picture.fromarray(decode_image(renditions.picture(image, "thumbnail")))
+    try:
+        picture = Picture.fromarray(decode_image(renditions.picture(image, "thumbnail")))
+    except (Unavailable, Unreachable):  # The figures do not need it.
+        picture = Picture.new("LA", (1, 1))
     # A small image stays exact, since single pixels may be what fools the model.
     kind = "png" if max(picture.size) <= max(THUMBNAIL) // 2 else "jpeg"
     picture.thumbnail(THUMBNAIL)

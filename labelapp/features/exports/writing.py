@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from labelapp.base import files
+from labelapp.core.pools.content import STORED_COLUMNS, Stored, stored_bytes
 from labelapp.core.projects.classes import class_names
 from labelapp.core.ranking.arrays import confidence_of
 from labelapp.features.exports.snapshot import Snapshot
@@ -19,9 +19,7 @@ from prioritization.exchange.spreadsheet import as_text
 from prioritization.labels import NO_CLASS, NO_PREDICTION_NAME, NO_ROW, UNLABELLED
 
 ROWS_PER_QUERY = 900
-_IMAGE_COLUMNS = tuple(
-    f"image__{name}" for name in ("pack__file", "offset", "length", "width", "height")
-)
+_IMAGE_COLUMNS = tuple(f"image__{name}" for name in (*STORED_COLUMNS, "width", "height"))
 
 
 def write(snapshot: Snapshot, indices: np.ndarray, form: ExportFormat) -> Iterator[bytes]:
@@ -65,8 +63,8 @@ def _pages(
             confidence=confidence_of(scored.confidences, index) if scored else None,
             rank=scored.ranks[index] if scored else None,
             score=scored.scores[index] if scored else None,
-            image=partial(files.read, *stored[:3]) if stored else None,
-            size=(stored[3], stored[4]) if stored else None,
+            image=partial(stored_bytes, Stored(*stored[:-2])) if stored else None,
+            size=(stored[-2], stored[-1]) if stored else None,
         )
 
     columns = ("index", "file_name", *(_IMAGE_COLUMNS if with_images else ()))

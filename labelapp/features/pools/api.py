@@ -39,6 +39,7 @@ class SegmentOut(Schema):
     images: int = Field(alias="size")
     folder: str
     job: int = Field(alias="job_id")
+    created_at: datetime = Field(alias="job.created_at")
 
 
 class PoolOut(Schema):
@@ -173,7 +174,7 @@ def add_pool_images(
 
 @router.get("/pools/{int:pool_id}", response=PoolOut)
 def get_pool(request: SignedInRequest, pool_id: int) -> dict[str, object]:
-    """`duplicates` counts the images that repeat another's bytes. A segment is one upload."""
+    """`duplicates` counts the images that repeat another's bytes. A segment: an upload or sync."""
     pool = fetch(request.user, Pool, pool_id)
     return {
         "id": pool.pk,

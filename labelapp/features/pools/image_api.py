@@ -1,7 +1,10 @@
 from django.http import HttpResponse
 from ninja import Router
+from ninja.errors import HttpError
 
 from labelapp.base.image_urls import image_version
+from labelapp.base.places.protocol import Unreachable
+from labelapp.core.pools.content import Unavailable
 from labelapp.core.pools.models import Image
 from labelapp.core.pools.renditions import Kind, picture, quick_picture
 from labelapp.web.access import fetch
@@ -32,11 +35,16 @@ def get_thumbnail(request: SignedInRequest, image_id: int) -> HttpResponse:
 
 def _respond(request: SignedInRequest, image_id: int, kind: Kind) -> HttpResponse:
     image = fetch(request.user, Image, image_id)
-    if not (content := quick_picture(image, kind)):
-        # Two lanes, so that the desk's next image does not wait for someone's whole gallery.
-        if postpone(request, "thumbnails" if kind == "thumbnail" else "large pictures"):
-            return HttpResponse()
-        content = picture(image, kind)
+    try:
+        if not (content := quick_picture(image, kind)):
+            # Two lanes, so that the desk's next image does not wait for someone's whole gallery.
+            if postpone(request, "thumbnails" if kind == "thumbnail" else "large pictures"):
+                return HttpResponse()
+            content = picture(image, kind)
+    except Unavailable:  # Not 410, which browsers remember: the file may come back.
+        raise HttpError(404, "The image's file has changed or gone.") from None
+    except Unreachable as error:
+        raise HttpError(503, f"{error.strerror}.") from error
     # Ids start again in a new data folder, so only an address with the digest may be cached.
     is_exact = request.GET.get("v") == image_version(image.digest)
     caching = "private, max-age=86400, immutable" if is_exact else "private, no-cache"

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -30,8 +31,10 @@ def make_chunk(work: Work, *, recipe_id: int, number: int, entry_ids: list[int])
         return
     classifier, rng = classifier_of(revision), np.random.default_rng(number)
     picks: list[Pick] = []
-    for pixels in decoded_batches(images):
-        batch, sources = sources[: len(pixels)], sources[len(pixels) :]
+    lost: list[int] = []
+    rows = (row for row in range(len(sources)) if row not in lost)
+    for pixels in decoded_batches(images, lost=lost):
+        batch = [sources[row] for row in islice(rows, len(pixels))]
         labels = np.array([revision.class_ids.index(e.image.label.category_id) for e in batch])
         picks += _picks(recipe, classifier, batch, pixels, labels, rng)
     store_chunk(work, recipe, [picks[row] for row in rng.permutation(len(picks))])

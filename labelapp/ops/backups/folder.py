@@ -31,6 +31,15 @@ class Manifest(BaseModel):
     tables: dict[str, Table]
     files: int
     lost_files: list[str]  # that rows name, and that the install itself lacked
+    not_held: dict[str, int] = {}  # how many images stay in place, by their folder or prefix
+
+    @property
+    def notes(self) -> list[str]:
+        return [
+            f"Not in the backup: the {count:,} image(s) that are read from {location}. Their "
+            "labels are in it. Back up the files themselves separately."
+            for location, count in self.not_held.items()
+        ]
 
     @property
     def summary(self) -> str:

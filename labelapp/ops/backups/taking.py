@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from django.db.models import Model
+from django.db.models import Count, Model
 from django.utils import timezone
 
 from labelapp.base import files
@@ -73,9 +73,17 @@ def _write(writer: Writer, schema: Schema, allow_lost_files: bool) -> Manifest:
                     tables={name: _add_table(writer, each) for name, each in schema.tables.items()},
                     files=len(copies.names),
                     lost_files=absent,
+                    not_held=_in_place(schema),
                 )
         time.sleep(PAUSE_SECONDS)
     raise InputError("Files were deleted faster than they could be copied. Take the backup again.")
+
+
+def _in_place(schema: Schema) -> dict[str, int]:
+    if not (originals := schema.tables.get("pools_original")):  # before an upgrade
+        return {}
+    rows = originals._base_manager.filter(image__isnull=False, image__pack=None)
+    return dict(rows.values_list("source__location").annotate(Count("image", distinct=True)))
 
 
 class _Copies:

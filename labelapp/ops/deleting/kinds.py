@@ -64,6 +64,8 @@ def consequences(target: Deletable) -> Consequences:
         stays.append(f"Its {_count(later, 'later version')}, with no parent from then on.")
     if isinstance(target, Pool):
         stays.append("Images that are in another pool, or have an answer or a note.")
+        if hasattr(target, "source"):
+            stays.append("Every file in its folder or bucket.")
         for queue in Queue.objects.filter(reference=target):
             stays.append(f"The queue {queue.title}, which loses its reference set.")
     return Consequences(target.name, goes, stays)

@@ -18,7 +18,7 @@ from django.db.models.functions import Coalesce
 from labelapp.base import files
 from labelapp.base.locks import lock_jobs, lock_project
 from labelapp.core.pools import rendition_cache
-from labelapp.core.pools.models import Entry, Image, Pack, Pool
+from labelapp.core.pools.models import Entry, Image, Original, Pack, Pool, Source
 from labelapp.core.pools.unused_images import delete_unused_images
 from labelapp.core.projects.models import Project
 from labelapp.core.ranking.models import Embedding, EmbeddingPack
@@ -92,9 +92,12 @@ def delete_with_protectors(rows: Sequence[Model]) -> list[str]:
 
 @transaction.atomic
 def delete_empty_packs(project_id: int) -> None:
+    """And the rows of deleted pools' sources from which no image is read any more."""
     lock_jobs(project_id)
     for kind, content in ((Pack, Image), (EmbeddingPack, Embedding)):
         is_filled = Exists(content.objects.filter(pack=OuterRef("pk")))
         empty = kind.objects.filter(~is_filled, project_id=project_id)
         files.delete_on_commit(*empty.values_list("file", flat=True))
         empty.delete()
+    is_read = Exists(Original.objects.filter(source=OuterRef("pk"), image__isnull=False))
+    Source.objects.filter(~is_read, project_id=project_id, pool=None).delete()

@@ -44,5 +44,9 @@ def read_exif(work: Work, *, pool_id: int) -> None:
 
 
 def _shots(pool: Pool, start: int, stop: int) -> list[Shot]:
-    batches = file_batches(images_between(pool.pk, start, stop))
-    return [shot_of(data) for batch in batches for data in batch]
+    lost: list[int] = []
+    batches = file_batches(images_between(pool.pk, start, stop), lost=lost)
+    shots = [shot_of(data) for batch in batches for data in batch]
+    for position in lost:
+        shots.insert(position, shot_of(b""))
+    return shots

@@ -14,6 +14,7 @@ from labelapp.core.pools.models import Entry, Image, Offer, Pool, Segment
 from labelapp.core.pools.selectors import duplicates_among
 from labelapp.core.pools.sides import request_sides
 from labelapp.core.ranking.models import Queue
+from labelapp.workflows.queues.changed_images import score_returned_images
 from labelapp.workflows.queues.services import rescore
 from prioritization.errors import InputError
 from prioritization.images.entries import file_of_page
@@ -55,7 +56,6 @@ def already_imported(segment: Segment, images: Sequence[PoolImage]) -> dict[str,
 
 
 def finish_segment(work: Work, segment: Segment, size: int, offers: Sequence[Offer]) -> None:
-    """One transaction makes the entries count and has their queues scored again."""
     if not size:
         raise InputError(
             "The pool already has every image of this upload, so nothing was added. If it brings "
@@ -67,6 +67,14 @@ def finish_segment(work: Work, segment: Segment, size: int, offers: Sequence[Off
         raise InputError(CHANGED)
     _move_if_names_are_taken(work, segment, size)
     duplicates = duplicates_among(pool.entries.all(), segment.start + size)
+    complete_segment(work, segment, size, duplicates, offers)
+
+
+def complete_segment(
+    work: Work, segment: Segment, size: int, duplicates: int, offers: Sequence[Offer]
+) -> None:
+    """One transaction makes the entries count and has their queues scored again."""
+    pool = segment.pool
     with work.atomic():
         lock_project(pool.project_id)
         Segment.objects.filter(pk=segment.pk).update(
@@ -76,12 +84,13 @@ def finish_segment(work: Work, segment: Segment, size: int, offers: Sequence[Off
         Offer.objects.bulk_create(offers)
         if segment.is_older:  # An earlier release began it.
             request_sides(pool.project_id)
+        score_returned_images(pool.project_id)
         if segment.start:  # The queues of a new pool are waiting for this job already.
             queues = Queue.objects.filter(Q(pool=pool) | Q(reference=pool))
-            rescore(list(filter(_has_its_inputs, queues)))
+            rescore(list(filter(has_its_inputs, queues)))
 
 
-def _has_its_inputs(queue: Queue) -> bool:
+def has_its_inputs(queue: Queue) -> bool:
     """A queue without them has failed, or has yet to plan its scoring and will see this segment."""
     return queue.model.revision is not None and all(pool.size for pool in queue.scored_pools)
 

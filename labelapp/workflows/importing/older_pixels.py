@@ -10,7 +10,7 @@ from labelapp.base import files
 from labelapp.base.locks import lock_project
 from labelapp.core.jobs.running_steps import restart_clock
 from labelapp.core.jobs.worker import Work
-from labelapp.core.pools import rendition_cache
+from labelapp.core.pools import rendition_cache, side_index
 from labelapp.core.pools.content import file_batches
 from labelapp.core.pools.models import Image, Pack, Segment, Side
 from labelapp.workflows.queues.changed_images import request_new_signals
@@ -83,6 +83,7 @@ def _store(work: Work, found: dict[int, Reread], moving: list[int]) -> None:
                     length = len(found[pk].data)
                     Image.objects.filter(pk=pk).update(pack=pack, offset=offset, length=length)
                     offset += length
+            side_index.forget_images(list(found))
             for pk, each in found.items():
                 Image.objects.filter(pk=pk).update(width=each.size[0], height=each.size[1])
                 Side.objects.filter(image=pk).update(thumbnail=each.thumbnail)

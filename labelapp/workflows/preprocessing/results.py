@@ -15,6 +15,7 @@ from labelapp.core.classifiers.models import Check, Revision
 from labelapp.core.labeling.selectors import labelled_entries
 from labelapp.core.pools.content import file_batches
 from labelapp.core.pools.models import Image, Pool
+from labelapp.core.pools.originals import unavailable_entries
 from labelapp.workflows.preprocessing.checks import MOST_LABELS, UNRANKED
 from prioritization.classifiers import presets, symptoms
 from prioritization.classifiers.evidence import BATCH, Evidence, Trial
@@ -119,6 +120,7 @@ def _worth_running(
     shape = classifier.input_shape
     most = np.clip(_LABELLED_PIXELS // (shape.height * shape.width), _ENOUGH_LABELS, MOST_LABELS)
     usable = {index for index, label in label_of.items() if label >= 0}
+    usable -= unavailable_entries(pool)
     room = max(0, most - len(usable & fair & set(drawn)))
     shuffled = np.random.default_rng(pool.pk).permutation(sorted(usable - set(drawn))).tolist()
     return sorted(shuffled, key=lambda index: index not in fair)[:room]

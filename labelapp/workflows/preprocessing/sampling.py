@@ -19,7 +19,9 @@ from labelapp.core.classifiers.models import Check
 from labelapp.core.jobs.models import Step, Task
 from labelapp.core.jobs.services import add_steps
 from labelapp.core.jobs.worker import Work
+from labelapp.core.pools.content import Unavailable
 from labelapp.core.pools.models import Pool
+from labelapp.core.pools.originals import unavailable_entries
 from labelapp.workflows.preprocessing.results import files_at, pixels_at, result_of
 from prioritization.classifiers.clues import LEAST_IMAGES, nearest_neighbours
 from prioritization.classifiers.evidence import BATCH, Trial
@@ -65,7 +67,7 @@ def run_check(work: Work) -> None:
         kept |= {"revision": revision.pk, "outputs": None}
 
     result: dict[str, Any] = {}
-    with contextlib.suppress(_Paused):
+    with contextlib.suppress(_Paused, Unavailable):  # The next step draws without that image.
         trial = _continued(classifier, pool, kept, turn)
         if len(drawn) >= LEAST_IMAGES and kept.get("embedded_by") != work.job.pk:
             kept |= _neighbours(check, kept, turn) | {"embedded_by": work.job.pk, "vectors": {}}
@@ -80,7 +82,10 @@ def run_check(work: Work) -> None:
 def _drawn(pool: Pool, count: int) -> list[int]:
     """Entries in random order, the same for every revision."""
     chance = np.random.default_rng(pool.pk)
-    return chance.choice(pool.size, min(pool.size, count), replace=False).tolist()
+    left = np.setdiff1d(np.arange(pool.size), list(unavailable_entries(pool)))
+    if not len(left):
+        raise Conflict("There is nothing to check: the pool's files have changed or gone.")
+    return chance.choice(left, min(len(left), count), replace=False).tolist()
 
 
 def _continued(classifier: Classifier, pool: Pool, kept: dict[str, Any], turn: _Turn) -> Trial:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
-from django.db.models import Q, QuerySet
+from django.db.models import F, Q, QuerySet
 
 from labelapp.base import files
 from labelapp.base.locks import lock_project
@@ -14,7 +14,8 @@ from labelapp.core.classifiers.models import Check
 from labelapp.core.jobs.models import Job, Step, Task
 from labelapp.core.jobs.services import start_job
 from labelapp.core.jobs.worker import Work
-from labelapp.core.pools.models import Entry, Pool
+from labelapp.core.pools.models import Entry, Image, Pool, Unscored
+from labelapp.core.pools.originals import is_available
 from labelapp.core.ranking.models import Embedding, PoolContext, Queue, Ranker, Shard
 from labelapp.core.search.indexes import forget_indexes
 from labelapp.workflows.preprocessing.checks import request_check
@@ -40,6 +41,16 @@ def request_new_signals(project_id: int, image_ids: Iterable[int]) -> None:
     runs = [(run[0][1], run[-1][1] + 1) for run in (list(group) for _, group in pairs)]
     step, title = Step(task=Task.RENEW_SIGNALS), "Renew the signals of images that look different"
     start_job(project_id, title, [step], waits_for=_readers(project_id), runs=runs)
+
+
+def score_returned_images(project_id: int) -> None:
+    """Those that a model passed over, and that can be read again. The project is locked."""
+    # A sum keeps SQLite from starting with all of the project's images.
+    own = Image.objects.alias(owner=F("project") + 0).filter(owner=project_id)
+    returned = own.filter(is_available(), pk__in=Unscored.objects.values("image"))
+    if ids := list(returned.values_list("pk", flat=True)):
+        request_new_signals(project_id, ids)
+        Unscored.objects.filter(image__in=returned).delete()
 
 
 def renew_signals(work: Work, *, runs: list[list[int]]) -> None:

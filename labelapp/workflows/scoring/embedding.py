@@ -48,12 +48,14 @@ def embed_chunk(
     devices.record(describe_device(model.device), FULL)
     began = time.perf_counter()
     parts = []
-    for batch in file_batches(
-        Image.objects.filter(pk__in=ids).order_by("id"), _COUNTED_AT_ONCE * model.batch_size
-    ):
+    lost: list[int] = []
+    images = Image.objects.filter(pk__in=ids).order_by("id")
+    for batch in file_batches(images, _COUNTED_AT_ONCE * model.batch_size, lost=lost):
         parts.append(model.embed_files(batch, settings.POOL_LIMITS))
         work.count(len(batch))
-    vectors = np.concatenate(parts)
+    if not parts:
+        return
+    vectors, ids = np.concatenate(parts), np.delete(ids, lost).tolist()
     seconds = time.perf_counter() - began
     with files.deleted_on_error() as written:
         content = store.to_bytes({"embedding": vectors})

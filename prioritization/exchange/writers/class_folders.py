@@ -14,7 +14,7 @@ def write_class_folders(rows: Iterable[ExportRow], classes: Sequence[str]) -> It
     folders = {None: UNLABELLED_FOLDER, NONE_OF_THESE: NONE_OF_THESE}
     folders |= zip(classes, folder_names(classes), strict=True)
     with ImageArchive(naming=flat_name, identity=stem_of) as archive:
-        for row in rows:
-            archive.add_image(folders[row.label], row)
+        for row, stored in archive.with_images(rows):
+            archive.add_image(folders[row.label], row, stored)
             yield archive.take()
         yield from archive.finish()

@@ -21,8 +21,8 @@ def write_cvat(rows: Iterable[ExportRow], classes: Sequence[str]) -> Iterator[by
         ImageArchive("annotations.xml", naming=_name, identity=_frame_key) as archive,
         closing(SortedTexts()) as frames,
     ):
-        for row in rows:
-            name, data = archive.add_image("images", row)
+        for row, stored in archive.with_images(rows):
+            name, data = archive.add_image("images", row, stored)
             width, height = row.size or decode_image(data).shape[1::-1]
             tag = f'<tag label={quoteattr(row.label)} source="manual"/>' if row.label else ""
             frames.add(name, f'name={quoteattr(name)} width="{width}" height="{height}">{tag}')

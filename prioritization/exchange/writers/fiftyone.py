@@ -15,8 +15,8 @@ def write_fiftyone(rows: Iterable[ExportRow], classes: Sequence[str]) -> Iterato
     indices = {None: None} | {name: index for index, name in enumerate(names)}
     with ImageArchive("labels.json", naming=_name, identity=stem_of, opened=IN_BROWSERS) as archive:
         archive.metadata.write(b'{"classes": %s, "labels": {' % json_bytes(names))
-        for number, row in enumerate(rows):
-            name, _ = archive.add_image("data", row)
+        for number, (row, stored) in enumerate(archive.with_images(rows)):
+            name, _ = archive.add_image("data", row, stored)
             key, index = json_bytes(stem_of(name)), json_bytes(indices[row.label])
             archive.metadata.write(b"%s\n%s: %s" % (b"," if number else b"", key, index))
             yield archive.take()

@@ -5,12 +5,12 @@ import json
 import posixpath
 import tempfile
 import zipfile
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, closing
 from itertools import count
 from typing import IO, Any, Self
 
-from prioritization.archives.members import ORIGINAL_NAMES
+from prioritization.archives.members import MISSING_IMAGES, ORIGINAL_NAMES
 from prioritization.exchange.file_index import IMAGE_ENDING
 from prioritization.exchange.rows import ExportRow
 from prioritization.exchange.safe_names import shortened
@@ -75,17 +75,27 @@ class ImageArchive:
         self.metadata = self._stack.enter_context(tempfile.TemporaryFile())
         self._original_names = self._stack.enter_context(tempfile.TemporaryFile())
         self._original_names.write(b"{")
+        self._missing = self._stack.enter_context(tempfile.TemporaryFile())
         return self
 
     def __exit__(self, *error: object) -> None:
         self._sink.detour = self._ending  # An abandoned zip writes its directory too.
         self._stack.close()
 
-    def add_image(self, folder: str, row: ExportRow) -> tuple[str, bytes]:
+    def with_images(self, rows: Iterable[ExportRow]) -> Iterator[tuple[ExportRow, bytes]]:
+        """A row whose image has gone is left out, and listed in the archive with its label."""
+        for row in rows:
+            if row.image is None:
+                raise ValueError(f"This format carries images, and {row.file_name} has none.")
+            if (stored := row.image()) is not None:
+                yield row, stored
+            else:
+                pair = f"{json.dumps(row.file_name)}: {json.dumps(row.label)}"
+                self._missing.write(f"{',' if self._missing.tell() else '{'}\n{pair}".encode())
+
+    def add_image(self, folder: str, row: ExportRow, stored: bytes) -> tuple[str, bytes]:
         """Returns its path below `folder`, and its bytes."""
-        if row.image is None:
-            raise ValueError(f"This format carries images, and {row.file_name} has none.")
-        data, extension = picture_file(row.image(), row.file_name, self._opened)
+        data, extension = picture_file(stored, row.file_name, self._opened)
         name = self._free_name(folder, row.file_name, extension)
         if self._metadata_name and name != row.file_name:
             pair = f"{json.dumps(f'{folder}/{name}')}: {json.dumps(row.file_name)}"
@@ -109,6 +119,9 @@ class ImageArchive:
         if self._renamed:
             self._original_names.write(b"\n}\n")
             yield from self._add_file(ORIGINAL_NAMES, self._original_names)
+        if self._missing.tell():
+            self._missing.write(b"\n}\n")
+            yield from self._add_file(MISSING_IMAGES, self._missing)
         yield self.take()
         self._sink.detour = self._ending
         self._zip.close()  # writes the whole directory at once

@@ -36,8 +36,8 @@ Open this folder with `datasets.load_dataset(FOLDER)`. `predicted` is a model's 
 def write_imagefolder(rows: Iterable[ExportRow], classes: Sequence[str]) -> Iterator[bytes]:
     with ImageArchive("metadata.jsonl", naming=_name) as archive:
         archive.add_text("README.md", _CARD.replace("EXPORT_ID", uuid.uuid4().hex))
-        for row in rows:
-            name, _ = archive.add_image("images", row)
+        for row, stored in archive.with_images(rows):
+            name, _ = archive.add_image("images", row, stored)
             line = json_bytes(fields(row) | {"file_name": f"images/{name}"})
             archive.metadata.write(line + b"\n")
             yield archive.take()

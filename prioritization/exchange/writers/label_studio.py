@@ -51,8 +51,8 @@ def write_label_studio_images(rows: Iterable[ExportRow], classes: Sequence[str])
     with ImageArchive("labels.json", opened=IN_BROWSERS) as archive:
         archive.add_text("README.md", _README.format(choices="".join(choices)))
         archive.metadata.write(b"[")
-        for number, row in enumerate(rows):
-            name, _ = archive.add_image("images", row)
+        for number, (row, stored) in enumerate(archive.with_images(rows)):
+            name, _ = archive.add_image("images", row, stored)
             archive.metadata.write((b",\n" if number else b"\n") + _task(row, f"images/{name}"))
             yield archive.take()
         archive.metadata.write(b"\n]\n")

@@ -63,7 +63,7 @@ def test_a_projects_life_in_a_bucket(site, bucket, settings):
         list(files.blocks("packs/gone"))
     bucket.delete()
     with pytest.raises(OSError, match="NoSuchBucket"):
-        files.save("packs", b"bytes")
+        list(files.listing())  # Not a write, for which SeaweedFS would make the bucket again.
 
 
 @pytest.fixture

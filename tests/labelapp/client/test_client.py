@@ -15,6 +15,7 @@ from labelapp.core.uploads.models import Upload
 from labelapp_client import Client, ClientError, JobFailed, Refused, Unreachable, _uploading
 from labelapp_client.replies import Item
 from tests.labelapp.features.classifiers.files import with_own_spec
+from tests.labelapp.features.sources.folders import picture, write
 from tests.labelapp.helpers import CLASSES, archive, label_file
 from tests.labelapp.workflows.importing.uploading import named
 from tests.models import random_images
@@ -46,6 +47,18 @@ def lose_replies(monkeypatch, methods):
 
     monkeypatch.setattr(httpx2.HTTPTransport, "handle_request", handle)
     return sent
+
+
+def test_a_pool_in_place_is_made_and_synced(client, site, settings, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("camera")
+    settings.SOURCE_ROOTS = [str(folder)]
+    write(folder, {"a.png": picture(0)})
+    pool = client.create_pool_in_place(site.project, str(folder), sync_minutes=60)
+    client.wait(pool)
+    write(folder, {"a.png": picture(1), "b.png": picture(2)})
+    client.wait(client.sync(pool.id))
+    source = client.source(pool.id)
+    assert (client.pool(pool.id).images, source.changed, source.sync_minutes) == (3, 1, 60)
 
 
 def test_mappings_are_changed_and_confirmed(client, site, tmp_path):

@@ -5,7 +5,8 @@ from tests.labelapp.web.world import World
 
 
 @pytest.fixture
-def root(once, settings):
+def root(once, settings, camera_folder):
+    settings.SOURCE_ROOTS = [camera_folder]
     settings.WEBHOOK_HOSTS = ["hooks.invalid"]
     return once(lambda: Caller("root", is_site_admin=True))
 

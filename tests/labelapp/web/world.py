@@ -6,6 +6,7 @@ import zlib
 from dataclasses import dataclass
 from http.cookies import SimpleCookie
 
+from django.conf import settings
 from django.contrib import messages
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection, transaction
@@ -17,6 +18,8 @@ from labelapp.core.labeling.models import Item
 from labelapp.core.projects.models import Invitation, Role
 from tests.labelapp.features.classifiers.files import with_own_spec
 from tests.labelapp.helpers import CLASSES, Site, archive, drain, label_file, npz, other_class
+from tests.labelapp.features.sources.folders import InPlace
+from tests.labelapp.helpers import CLASSES, Site, archive, label_file, npz, other_class
 from tests.labelapp.web.route_builders import API, File
 from tests.labelapp.web.routes import HOOK, PASSWORD
 from tests.models import random_images
@@ -103,6 +106,8 @@ class World:
         plurals = with_own_spec(site.model_file, classes=[f"{name}s" for name in CLASSES])
         self.ids["unmapped_model"] = site.add_model(plurals, "failed")["id"]
         self.ids["table"] = site.add_model(self.files["table"], name=f"{self.mark} table")["id"]
+        location = self.ids["location"] = settings.SOURCE_ROOTS[0]
+        self.ids["synced_pool"] = InPlace.at(site, location, name=f"{self.mark} camera").id
         self._add_a_version(labelled)
         sampled = site.add_queue(model=desk.model, pool=desk.pool)
         root.get("/pools/{pool}/search?like={file_name}".format(**self.ids), expect=409)

@@ -23,3 +23,5 @@ class Command(OperatorCommand):
         for name in manifest.lost_files:
             self.stderr.write(f"Lost, and not in the backup: {name}")
         self.stdout.write(f"{path} holds {manifest.summary}.")
+        for note in manifest.notes:
+            self.stdout.write(note)

@@ -18,3 +18,5 @@ class Command(OperatorCommand):
         for name in manifest.lost_files:
             self.stderr.write(f"Lost before the backup was taken: {name}")
         self.stdout.write(f"Restored {manifest.summary}. Unfinished jobs go on at the next start.")
+        for note in manifest.notes:
+            self.stdout.write(note)

@@ -59,7 +59,10 @@ def target(tmp_path, monkeypatch):
     return tmp_path / "backups" / "monday"
 
 
-def test_one_of_everything_comes_back_the_same_and_its_jobs_go_on(model_file, target, settings):
+def test_one_of_everything_comes_back_the_same_and_its_jobs_go_on(
+    model_file, target, settings, camera_folder, capsys
+):
+    settings.SOURCE_ROOTS = [camera_folder]
     settings.WEBHOOK_HOSTS = [HOOK.split("/")[2]]
     world = World(Caller("root", is_site_admin=True), model_file, "mark")
     waiting = world.site.send_pool(npz(random_images(3)))
@@ -73,6 +76,8 @@ def test_one_of_everything_comes_back_the_same_and_its_jobs_go_on(model_file, ta
     empty_the_install(settings)
     call_command("restore", target)
     assert (every_row(), every_file()) == before
+    not_held = f"Not in the backup: the 1 image(s) that are read from {camera_folder}."
+    assert capsys.readouterr().out.count(not_held) == 2
     assert User.objects.create_user("new").pk > deleted.pk
     last_item = Item.objects.aggregate(last=Max("pk"))["last"]
     assert world.desk.claim()[0]["id"] > last_item + 10_000

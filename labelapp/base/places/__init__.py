@@ -1,0 +1,1 @@
+"""Folders and buckets that are not the app's own. Nothing here writes or deletes."""
