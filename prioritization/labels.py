@@ -10,7 +10,7 @@ NO_CLASS: Final = -2  # "none of these": every prediction is wrong
 # In place of a prediction, where the model gave NaN or infinity. Every label makes it a bug.
 NO_PREDICTION: Final = -1
 NO_PREDICTION_NAME: Final = "(no prediction)"
-# In place of a prediction, where a table has no row. The image is in no figure, and never a bug.
+# In place of a prediction, where a table has no row or a file had gone: in no figure, and no bug.
 NO_ROW: Final = -3
 MOST_FAILURES_NAMED = 10
 FAILS_FOR = "gives NaN or infinity, and so no prediction, for"  # in every `failure_warning`

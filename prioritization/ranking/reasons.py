@@ -40,7 +40,7 @@ _TEXTS = {
     Reason.LABELS_NEARBY: "labels of similar images speak against the prediction",
     Reason.COPY_OF_BUG: "a near-duplicate of it is labelled as another class",
     Reason.NO_PREDICTION: "the model gives NaN or infinity for it",
-    Reason.NO_ROW: "the table of predictions has no row for it",
+    Reason.NO_ROW: "there is no prediction for it",
 }
 
 

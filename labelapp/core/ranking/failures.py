@@ -7,7 +7,7 @@ from labelapp.core.ranking import arrays
 from labelapp.core.ranking.models import Queue, Ranker
 from prioritization.labels import MOST_FAILURES_NAMED, NO_PREDICTION, failure_warning
 
-HAS_NO_ROW = "has no row for"  # in every notice of them
+IN_NO_FIGURE = "They are not served, and are in no figure."  # in every notice of a gap
 
 
 def failure_notices(queue: Queue, ranker: Ranker | None) -> list[str]:
@@ -22,10 +22,15 @@ def failure_notices(queue: Queue, ranker: Ranker | None) -> list[str]:
             notices.append(failure_warning(model.title, _first_names(queue, failed), len(failed)))
     if len(lacking := np.flatnonzero(arrays.without_row(ranker))):
         tables = " or ".join(model.title for model, _ in predictions if model.is_table)
+        cause, advice = (
+            f"{tables} has no row for",
+            "The model's page lists them, and takes more rows.",
+        )
+        if not tables:
+            cause, advice = "The file had changed or gone for", "Put the files back, and sync."
         notices.append(
-            f"{tables} {HAS_NO_ROW} {len(lacking):,} of the images, such as "
-            f"{', '.join(_first_names(queue, lacking)[:3])}. They are not served, and are in no "
-            "figure. The model's page lists them, and takes more rows."
+            f"{cause} {len(lacking):,} of the images, such as "
+            f"{', '.join(_first_names(queue, lacking)[:3])}. {IN_NO_FIGURE} {advice}"
         )
     return notices
 

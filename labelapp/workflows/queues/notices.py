@@ -2,7 +2,7 @@
 
 from labelapp.core.classifiers.models import Revision
 from labelapp.core.pools.models import Pool
-from labelapp.core.ranking.failures import HAS_NO_ROW, failure_notices
+from labelapp.core.ranking.failures import IN_NO_FIGURE, failure_notices
 from labelapp.core.ranking.models import Queue
 from labelapp.workflows.preprocessing.findings import findings
 from prioritization.classifiers.multi_label import FIGURES_DO_NOT_APPLY
@@ -19,7 +19,7 @@ def desk_notices(queue: Queue) -> list[str]:
     method = METHODS[queue.method]
     warnings = (each for job in (queue.job, queue.retrain_job) if job for each in job.warnings)
     # A job's list of images without a prediction may be outdated too.
-    notices = [each for each in warnings if FAILS_FOR not in each and HAS_NO_ROW not in each]
+    notices = [each for each in warnings if FAILS_FOR not in each and IN_NO_FIGURE not in each]
     if method.needs_labels and queue.reference_id is None:
         notices.append(
             f"{method.title} learns from labelled images, and this queue has no reference set. "

@@ -1,5 +1,7 @@
 """Computes one shard of signals, in inference workers only."""
 
+from functools import partial
+
 from django.conf import settings
 
 from labelapp.base import files
@@ -7,10 +9,11 @@ from labelapp.core.classifiers.loading import classifier_of
 from labelapp.core.classifiers.models import Revision
 from labelapp.core.classifiers.tables.rows import given_for
 from labelapp.core.jobs.worker import Work
-from labelapp.core.pools.content import file_batches, images_between
+from labelapp.core.pools.content import images_between
 from labelapp.core.pools.models import Segment
 from labelapp.core.ranking.models import Shard
 from labelapp.core.ranking.stages import split_stage
+from labelapp.workflows.scoring.lost_images import signals_of
 from prioritization.ranking.methods import BUILDS_ON
 from prioritization.signals import store
 from prioritization.signals.stages import run_stages
@@ -44,16 +47,16 @@ def _from_weights(work: Work, shard: Shard, stored: dict[str, str]) -> tuple[Sig
     name, options = split_stage(shard.stage)
     earlier = store.from_bytes(files.read(stored[BUILDS_ON[name]])) if name in BUILDS_ON else {}
     classifier = classifier_of(shard.revision, precision=settings.PRECISION, **options)
-    signals = run_stages(
+    score = partial(
+        run_stages,
         [name],
         classifier,
-        file_batches(images_between(shard.segment.pool_id, shard.start, shard.stop)),
-        earlier,
         precision=settings.PRECISION,
         limits=settings.POOL_LIMITS,
         on_scored=work.count,
     )
-    return signals, str(classifier.device)
+    images = images_between(shard.segment.pool_id, shard.start, shard.stop)
+    return signals_of(work, images, score, earlier), str(classifier.device)
 
 
 def _from_table(work: Work, shard: Shard) -> tuple[Signals, str]:
@@ -67,7 +70,7 @@ def _from_table(work: Work, shard: Shard) -> tuple[Signals, str]:
         looks = {name: stored[name] for name in LOOKS}
     elif shard.stage == "sketch":
         images = images_between(pool.pk, shard.start, shard.stop)
-        looks = looks_of_files(file_batches(images), settings.POOL_LIMITS)
+        looks = signals_of(work, images, lambda x, _: looks_of_files(x, settings.POOL_LIMITS), {})
     if last:
         with work.atomic():  # The last stays, as its queues rank by it until this one is whole.
             outdated = earlier.filter(revision__number__lt=last.revision.number)

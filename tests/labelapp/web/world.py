@@ -17,9 +17,8 @@ from labelapp.core.classifiers.models import Revision
 from labelapp.core.labeling.models import Item
 from labelapp.core.projects.models import Invitation, Role
 from tests.labelapp.features.classifiers.files import with_own_spec
-from tests.labelapp.helpers import CLASSES, Site, archive, drain, label_file, npz, other_class
 from tests.labelapp.features.sources.folders import InPlace
-from tests.labelapp.helpers import CLASSES, Site, archive, label_file, npz, other_class
+from tests.labelapp.helpers import CLASSES, Site, archive, drain, label_file, npz, other_class
 from tests.labelapp.web.route_builders import API, File
 from tests.labelapp.web.routes import HOOK, PASSWORD
 from tests.models import random_images

@@ -2,6 +2,9 @@ import io
 import json
 import zipfile
 
+import pytest
+
+from labelapp.core.jobs.models import Job
 from labelapp.core.pools.models import Image
 from labelapp.core.ranking.models import Shard
 from tests.labelapp.features.sources.folders import InPlace, picture, pictures, write
@@ -85,3 +88,25 @@ def test_deleting_leaves_the_originals_and_a_labelled_image_readable(site, folde
     InPlace.at(site, folder)
     site.admin.post(f"/projects/{site.project}/delete", confirm="Pets")
     assert (state(), Image.objects.count()) == (before, 0)
+
+
+@pytest.mark.parametrize("gone", [(1,), (0, 1, 2)])
+def test_a_model_passes_over_a_lost_image_and_scores_it_once_it_is_back(
+    site, folder, settings, gone
+):
+    settings.CHUNK_IMAGES, files = 3, pictures(*range(8))
+    write(folder, files)
+    pool = InPlace.at(site, folder)
+    site.import_labels(pool.id, {"1.png": "cat"})
+    lost = pictures(*gone)
+    write(folder, dict.fromkeys(lost, picture(20)))
+    desk = site.add_queue(files, pool=pool.id, method="auto")
+    assert set(names(desk.claim(10))) == set(files) - set(lost)
+    assert [row["predicted"] for row in desk.export()] == [""]
+    assert f"changed or gone for {len(lost)} of the images" in str(desk.get())
+
+    write(folder, lost)
+    pool.sync()
+    assert set(names(desk.claim(10))) == set(files) - {"1.png"}
+    assert [row["predicted"] for row in desk.export()] == [desk.predicted["1.png"]]
+    assert not Job.objects.exclude(state="done").exists()
