@@ -53,7 +53,7 @@ def test_an_odd_value_in_any_field_is_refused(site, json_calls):
     for path, body in json_calls.items():
         for field in body:
             for value in ODD_VALUES:
-                if (field, value) == ("audit_share", None):  # the default
+                if (field, value) == ("classes", []):  # the first model brings them
                     continue
                 sent = json.dumps(body | {field: value})
                 assert_refused(site.admin.http.post(path, sent, "application/json"))
