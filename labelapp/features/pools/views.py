@@ -11,6 +11,7 @@ from labelapp.core.labeling.selectors import labelled_entries
 from labelapp.core.pools import selectors
 from labelapp.core.pools.entries import pool_entries
 from labelapp.core.pools.models import Offer, Pool
+from labelapp.core.pools.originals import is_available
 from labelapp.core.pools.services import add_images, is_lead, may_add, upload_pool
 from labelapp.core.projects.access import require
 from labelapp.core.projects.models import Project, Role
@@ -128,6 +129,7 @@ def pool_page(request: SignedInRequest, pk: int) -> HttpResponse:
     notes, unused_rows = notes_and_unused_rows(label_job) if label_job else ([], [])
     leads = is_lead(request.user, pool.project_id)
     imports = imports_of(pool) if leads else []
+    shown = pool_entries(pool).filter(is_available("image__"))
     context = {
         "project": pool.project,
         "pool": pool,
@@ -150,7 +152,7 @@ def pool_page(request: SignedInRequest, pk: int) -> HttpResponse:
             )
             for x in offers
         ],
-        "samples": pool_entries(pool).select_related("image").order_by("index")[:SAMPLES_SHOWN],
+        "samples": shown.select_related("image").order_by("index")[:SAMPLES_SHOWN],
         "rejections": Paginator(rejections, REJECTIONS_PER_PAGE).get_page(request.GET.get("page")),
     }
     return render(request, "pools/pool.html", context)

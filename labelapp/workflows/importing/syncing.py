@@ -38,11 +38,7 @@ from prioritization.exchange.class_folders import folder_proposal
 from prioritization.images.entries import PoolImage
 
 _KEYS_AT_ONCE = 900
-_WARNINGS = {
-    "changed": "image(s) whose file has changed",
-    "missing": "image(s) whose file has gone",
-    "skipped": "file(s) that could not be read as images",
-}
+_WORDS = {"changed": "changed", "missing": "gone", "skipped": "not readable as an image"}
 
 
 def sync_source(work: Work, *, pool_id: int) -> None:
@@ -137,5 +133,5 @@ def _complete(work: Work, source: Source, segment: Segment) -> None:
 
 
 def _warnings(source: Source) -> list[str]:
-    counts = count_problems(source)
-    return [f"The pool has {n:,} {_WARNINGS[state]}." for state, n in counts.items() if n]
+    parts = [f"{n:,} {_WORDS[state]}" for state, n in count_problems(source).items() if n]
+    return [f"Files with a problem: {', '.join(parts)}."] if parts else []

@@ -31,7 +31,7 @@ def test_a_label_stays_with_the_old_content_and_the_rest_goes_on(site, folder):
     assert json.loads(exported.read("missing_images.json")) == {"0.png": "cat"}
     assert exported.read("images/3.png") == (folder / "3.png").read_bytes()
 
-    assert len(pool.sync()["warnings"]) == 2
+    assert pool.sync()["warnings"] == ["Files with a problem: 1 changed, 1 gone."]
     assert desk.exported_labels() == {"0.png": "cat", "2.png": "bird", "3.png": "dog"}
     assert names(desk.claim(10)) == ["0~2.png"]
     assert pool.show("0~2.png").content == (folder / "0.png").read_bytes()
