@@ -53,6 +53,7 @@ for _module in (
     "features.desk.api",
     "features.quality.api",
     "features.explore.api",
+    "features.themes.api",
     "features.activity.api",
     "features.webhooks.api",
     "features.versions.api",

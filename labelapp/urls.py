@@ -25,6 +25,7 @@ _FEATURES = (
     "desk",
     "duplicates",
     "explore",
+    "themes",
     "exports",
     "jobs",
     "names",

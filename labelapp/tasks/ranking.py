@@ -65,6 +65,13 @@ def survey_queue(work: Work, **arguments: Any) -> None:
     surveying.survey_queue(work, **arguments)
 
 
+@step_task(Task.FIND_THEMES)
+def find_themes(work: Work, **arguments: Any) -> None:
+    from labelapp.features.themes import finding
+
+    finding.group_queue(work, **arguments)
+
+
 @step_task(Task.PLAN_STRESS_POOL)
 def plan_stress_pool(work: Work, **arguments: Any) -> None:
     from labelapp.features.stress import planning

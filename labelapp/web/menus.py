@@ -53,6 +53,7 @@ SUBJECTS = {
         Page("Dashboard", "dashboard", "gauge", LEAD, ("class-figures", "batches", "ranker")),
         _LABEL,
         Page("Images", "queue-images", "images", LEAD, ("gallery", *_OF_IMAGES)),
+        Page("Themes", "themes", "shapes", LEAD, ("theme",)),
         Page("Slices", "slices", "table-2", LEAD),
         Page("Errors", "errors", "bug", LEAD, ("noted-images",)),
         *_TEAM,

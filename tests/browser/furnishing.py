@@ -63,6 +63,7 @@ def furnish(server, folder):
     ]:
         api.finish(started)
     api.finish(unmapped, "failed")
+    api.finish(api.post(f"/queues/{queue}/bugs/groups"))
 
     in_slice = json.dumps({"by": f"site {LONG}", "value": "(no value)"}).encode()
     api.request(f"/queues/{queue}/focus", in_slice, method="PUT")

@@ -20,9 +20,14 @@ def test_a_lead_goes_from_the_matrix_to_one_bug(page, server, tmp_path, snap):
     bugs = server.admin.get(f"/queues/{queue}/metrics")["bugs"]
     sign_in(page, then=f"/queues/{queue}/errors/")
     expect(page.locator("#totals")).to_contain_text(f"{bugs} bugs among 50")
-    page.get_by_role("button", name="Group the bugs").click()
-    expect(page.locator("#groups")).to_contain_text("Group 2")
     snap(page, "errors")
+    page.get_by_role("link", name="Themes").click()
+    page.locator("#themes h2 a").first.click()
+    page.get_by_role("button", name="Rename the theme").click()
+    page.get_by_label("The theme's name").fill("<b>Noise</b>")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", level=1)).to_have_text("<b>Noise</b>")
+    page.get_by_role("link", name="Errors").click()
 
     page.locator("#pairs tbody a").first.click()
     boxes = page.locator("#cases").get_by_role("checkbox")

@@ -99,6 +99,7 @@ class Filter:
     clean: Callable[[Table, str], str] = _as_it_is  # raises InputError
     needs: Needs = Needs.POOL
     texts: Mapping[str, str] = field(default_factory=dict)  # for values that do not read well
+    describe: Callable[[str], str] = str  # for those that cannot be listed in `texts`
     orders: bool = False  # The order of the indices that it selects is the listing's.
 
     def entries(self, table: Table, value: str) -> np.ndarray:
@@ -110,4 +111,4 @@ class Filter:
         return self.values(table).select(value)
 
     def text(self, value: str) -> str:
-        return self.texts.get(value, value)
+        return self.texts.get(value) or self.describe(value)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from django.db.models import Q, QuerySet
 
-from labelapp.core.browsing import origins, searches
+from labelapp.core.browsing import origins, searches, themes
 from labelapp.core.browsing.columns import column_of, column_titles, filter_name
 from labelapp.core.browsing.facets import Codes, ColumnValues, Filter, Needs, Sets
 from labelapp.core.browsing.file_names import folders_of, names_holding
@@ -16,7 +16,6 @@ from labelapp.core.browsing.labels import STATES
 from labelapp.core.browsing.table import Table
 from labelapp.core.cases.models import Status, Triage
 from labelapp.core.cases.selectors import TOP_LEVEL
-from labelapp.core.cases.surveys import UNGROUPED, group_numbers, survey_of
 from labelapp.core.cases.triage import stored_tag
 from labelapp.core.classifiers.exposure import exposure_of
 from labelapp.core.labeling.models import VERDICTS, Label, Purpose
@@ -162,12 +161,6 @@ def _statuses(table: Table) -> Sets:
     return Sets(masks)
 
 
-def _in_group(table: Table, value: str) -> np.ndarray:
-    assert table.queue
-    groups, bugs = group_numbers(survey_of(table.queue)), np.flatnonzero(table.is_bug)
-    return bugs[np.array([str(groups.get(n, UNGROUPED)) == value for n in bugs.tolist()], bool)]
-
-
 def _has_copy(table: Table, value: str) -> np.ndarray:
     if not (against := table.pool.project.pools.filter(pk=value).first()):
         raise InputError(f"There is no pool {value} in this project.")
@@ -204,6 +197,16 @@ _ALL = (
         select=_shown,
         clean=_one_of(_SHOWN, all="labelled"),
         texts=_SHOWN,
+    ),
+    Filter(
+        name="theme",
+        title="Theme",
+        values=themes.members_by_theme,
+        select=themes.members,
+        clean=themes.clean,
+        needs=Needs.PREDICTIONS,
+        describe=themes.title_of,
+        orders=True,
     ),
     Filter(
         name="label",
@@ -258,7 +261,6 @@ _ALL = (
         select=lambda table, value: ~_has_copy(table, value),
         clean=_number,
     ),
-    Filter(name="group", title="Group", select=_in_group, clean=_number, needs=Needs.PREDICTIONS),
     Filter(
         name="exposed",
         title="Images",

@@ -14,7 +14,7 @@ from labelapp.core.browsing.tiles import Tile, tiles_of
 from prioritization.errors import InputError
 
 Query = Mapping[str, Sequence[str]]  # An entry must have one of the values of each filter.
-_ABOUT_MISTAKES = {"change", "group", "status"}
+_ABOUT_MISTAKES = {"change", "status"}
 
 
 class Listing:

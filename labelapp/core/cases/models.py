@@ -4,6 +4,7 @@ from labelapp.core.accounts.models import User
 from labelapp.core.classifiers.models import ModelVersion, Revision
 from labelapp.core.jobs.models import Job
 from labelapp.core.pools.models import ComputedFromImage, Image, Pool
+from labelapp.core.projects.models import Project
 from labelapp.core.ranking.models import Queue
 
 TAG_LENGTH = 50
@@ -81,7 +82,7 @@ class Computed(models.Model):
 
 
 class Survey(Computed):
-    """A queue's map and its groups of similar bugs, with what they were computed from."""
+    """A queue's map, with what it was computed from."""
 
     FORMAT_VERSION = 1
 
@@ -89,7 +90,39 @@ class Survey(Computed):
     revision = models.ForeignKey(Revision, models.SET_NULL, null=True, related_name="+")
     size = models.PositiveIntegerField(default=0)
     fingerprint = models.CharField(max_length=64, blank=True)  # of which entries were bugs or right
-    arrays = models.BinaryField(default=bytes)  # the sample's points, and five bytes a bug
+    arrays = models.BinaryField(default=bytes)  # the sample's points
+
+
+class Theme(models.Model):
+    """A kind of failure in a queue. Its `Grouping` says which entries it has."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+")
+    queue = models.ForeignKey(Queue, models.CASCADE, related_name="themes")
+    made_name = models.TextField()
+    given_name = models.CharField(max_length=200, blank=True, default="")
+    merged_into = models.ForeignKey("self", models.SET_NULL, null=True, related_name="parts")
+    anchors = models.JSONField(default=list)  # the indices of its most typical entries
+    # A lead has worked on it. Its anchors then stay, so that it goes on meaning the same.
+    is_kept = models.BooleanField(default=False)
+
+    @property
+    def name(self) -> str:
+        return self.given_name or self.made_name
+
+    title = name
+
+
+class Grouping(Computed):
+    """Which theme each of a queue's entries resembles, with what that was computed from."""
+
+    FORMAT_VERSION = 1
+
+    queue = models.OneToOneField(Queue, models.CASCADE, related_name="+")
+    basis = models.CharField(max_length=64, blank=True)  # a digest of all but the labels
+    bugs = models.PositiveIntegerField(default=0)  # confirmed by then
+    theme_ids = models.JSONField(default=list)  # by the numbers in the file
+    file = models.CharField(max_length=255, blank=True)
+    previous_file = models.CharField(max_length=255, blank=True)  # for a request that reads it
 
 
 class Heatmap(ComputedFromImage, Computed):

@@ -1,8 +1,7 @@
-"""Asks for a queue's map and groups, and reads them beside today's labels."""
+"""Asks for a queue's map, and reads it beside today's labels."""
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
 from enum import IntEnum
 
 import numpy as np
@@ -19,7 +18,6 @@ from labelapp.core.ranking.models import Queue
 from prioritization.signals import store
 
 POINTS_PER_KIND = 400
-UNGROUPED = 0
 
 
 class Kind(IntEnum):
@@ -42,7 +40,7 @@ def fingerprint_of(kinds: np.ndarray) -> str:
 
 
 @transaction.atomic
-def request_survey(queue: Queue) -> Job:
+def request_survey(queue: Queue, waits_for: Sequence[Job] = ()) -> Job:
     if queue.ranker is None:
         raise Conflict("The images have not been scored yet. Ask again when they have been.")
     lock_project(queue.project_id)
@@ -50,8 +48,10 @@ def request_survey(queue: Queue) -> Job:
     if not (survey.job and survey.job.is_active):
         # A retrain that is waiting goes first.
         step = Step(task=Task.SURVEY_QUEUE, turn=1)
-        title = f"Map and group the bugs of {queue.title}"
-        survey.job = start_job(queue.project_id, title, [step], queue_id=queue.pk)
+        title = f"Map the bugs of {queue.title}"
+        survey.job = start_job(
+            queue.project_id, title, [step], waits_for=waits_for, queue_id=queue.pk
+        )
         survey.save(update_fields=["job"])
     return survey.job
 
@@ -75,33 +75,7 @@ def why_outdated(survey: Survey, queue: Queue, cases: Sequence[Case]) -> str:
 
 def points_of(survey: Survey) -> dict[int, list[float]]:
     """By entry index. Empty for a model that has no ActGraph features."""
-    return _paired(survey, "mapped", "points")
-
-
-def group_numbers(survey: Survey) -> dict[int, int]:
-    """By entry index, the most typical first."""
-    return _paired(survey, "grouped", "groups")
-
-
-def _paired(survey: Survey, keys: str, values: str) -> dict:
     if not survey.is_ready:
         return {}
     stored = store.from_bytes(bytes(survey.arrays))
-    return dict(zip(stored[keys].tolist(), stored[values].tolist(), strict=True))
-
-
-@dataclass(frozen=True)
-class Group:
-    number: int
-    bugs: list[Case]  # the most typical first
-
-
-def groups_of(survey: Survey, bugs: Sequence[Case]) -> list[Group]:
-    """Each of today's bugs is in one. Those found since the survey come last, as UNGROUPED."""
-    left = {bug.entry: bug for bug in bugs}
-    members: dict[int, list[Case]] = {}
-    for entry, number in group_numbers(survey).items():
-        if entry in left:
-            members.setdefault(number, []).append(left.pop(entry))
-    groups = [Group(number, members[number]) for number in sorted(members)]
-    return [*groups, Group(UNGROUPED, list(left.values()))] if left else groups
+    return dict(zip(stored["mapped"].tolist(), stored["points"].tolist(), strict=True))

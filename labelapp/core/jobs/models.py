@@ -76,6 +76,7 @@ class Task(StrEnum):
     PLAN_SUITE_RUN = "suites.plan_run", Lane.INFERENCE
     PREDICT_SUITE_CHUNK = "suites.predict_chunk", Lane.INFERENCE
     COUNT_SUITE_CHANGES = "suites.count_changes", Lane.INFERENCE
+    FIND_THEMES = "themes.find_themes", Lane.RANKING
 
 
 LANE_OF: dict[str, Lane] = {task: task.lane for task in Task}  # by the name that a row stores

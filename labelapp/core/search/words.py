@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
+from django.conf import settings
 
 from labelapp.core.pools.models import Pool
 from labelapp.core.search import indexes, phrases
+from labelapp.core.search.models import Phrase
 from prioritization.errors import InputError
 from prioritization.search.words import VOCABULARY, telling_words
 
@@ -34,3 +36,12 @@ def words_for(pool: Pool, groups: Sequence[np.ndarray]) -> list[list[str]]:
         return [VOCABULARY[n] for n in telling_words(vectors(group[:_TYPICAL]), sample, words)]
 
     return [told(group) if len(group) else [] for group in groups]
+
+
+def words_basis(pool: Pool) -> list[object]:
+    """In JSON types. It changes as the work that `words_for` asks for ends."""
+    if not settings.TEXT_ENCODER:
+        return []
+    index = indexes.stored_index(pool, indexes.Kind.WORDS)
+    read = Phrase.objects.filter(project=pool.project_id, text__in=VOCABULARY).exclude(vector=b"")
+    return [settings.TEXT_ENCODER, index.file, read.count()]

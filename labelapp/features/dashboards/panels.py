@@ -26,13 +26,15 @@ from labelapp.features.dashboards.plots import replay_plot
 from labelapp.features.dashboards.replays import latest_replay, why_no_replay
 from labelapp.features.dashboards.sign_offs import being_served, in_the_way
 from labelapp.features.dashboards.standing import standing
+from labelapp.features.dashboards.themes import largest_themes
 
 MOST_IMAGES_LIVE = 20_000
 KEPT_AFTER_AN_ANSWER = timedelta(seconds=5)
 KEPT = timedelta(minutes=1)  # a retrain or a deleted queue changes them without an answer
 WORKER_PATIENCE = timedelta(minutes=1)
 IMAGES_SHOWN, PAIRS_SHOWN, BATCHES_SHOWN = 10, 6, 7
-_LAYOUT = 3  # Raise it when the panels change, so that stored ones are not shown.
+THEMES_SHOWN = 3
+_LAYOUT = 4  # Raise it when the panels change, so that stored ones are not shown.
 
 
 def panels_of(queue: Queue) -> dict[str, Any]:
@@ -118,6 +120,7 @@ def _rendered(queue: Queue) -> dict[str, Any]:
     leads_to_replay = not context["picks"] and not why_no_replay(queue, figures)
     replay = latest_replay(queue, figures) if leads_to_replay else None
     context |= {"leads_to_replay": leads_to_replay, "replay": replay}
+    context |= largest_themes(queue, figures, THEMES_SHOWN, typical=5, right=0)
     context["replay_plot"] = replay_plot(replay)
     return {
         **{

@@ -2,6 +2,7 @@
 
 import base64
 import io
+from dataclasses import replace
 from pathlib import Path
 
 from django.contrib.staticfiles import finders
@@ -11,6 +12,7 @@ from PIL import Image as Picture
 
 from labelapp.base.errors import Conflict
 from labelapp.base.places.protocol import Unreachable
+from labelapp.core.browsing.tiles import Tile
 from labelapp.core.pools import renditions
 from labelapp.core.pools.content import Unavailable
 from labelapp.core.pools.models import Image
@@ -20,13 +22,15 @@ from labelapp.features.dashboards.overview import page_context
 from labelapp.features.dashboards.per_class import CLASSES_SHOWN, ClassRows
 from labelapp.features.dashboards.plots import replay_plot
 from labelapp.features.dashboards.replays import latest_replay
+from labelapp.features.dashboards.themes import largest_themes
 from prioritization.images.decoding import decode_image
 
 PAIRS = 10
 BATCHES = 30
+THEMES = 5
 EXAMPLES = 24
 THUMBNAIL = (128, 128)
-_STYLES = ("tokens", "elements", "components", "figures", "dashboard", "report")
+_STYLES = ("tokens", "elements", "components", "figures", "dashboard", "themes", "report")
 
 
 def report_html(queue: Queue) -> str:
@@ -46,7 +50,16 @@ def report_html(queue: Queue) -> str:
         "class_count": len(classes),
         "examples": [(case, _data_url(image)) for case, image in context["mistakes"]],
     }
+    themes = largest_themes(queue, context["figures"], THEMES, typical=8, right=3)["themes"]
+    context["themes"] = [
+        replace(card, typical=_inlined(card.typical), right=_inlined(card.right)) for card in themes
+    ]
     return render_to_string("dashboards/report.html", context)
+
+
+def _inlined(tiles: list[Tile]) -> list[Tile]:
+    images = Image.objects.select_related("pack").in_bulk([tile.image_id for tile in tiles])
+    return [replace(tile, thumbnail_url=_data_url(images[tile.image_id])) for tile in tiles]
 
 
 def _static(name: str) -> str:

@@ -3,10 +3,13 @@ from typing import Any
 from ninja import Field, Query, Router, Schema
 
 from labelapp.core.browsing.listing import Listing
+from labelapp.core.browsing.orders import MOST_CONFIDENT
 from labelapp.core.browsing.table import Table
+from labelapp.core.browsing.tiles import Tile
 from labelapp.core.cases.models import Status
 from labelapp.core.cases.selectors import TOP_LEVEL, bugs_among, cases_of
-from labelapp.core.cases.surveys import UNGROUPED, group_numbers, request_survey, survey_of
+from labelapp.core.cases.surveys import request_survey
+from labelapp.core.cases.themes import OTHER, request_themes, theme_map
 from labelapp.core.cases.triage import mark_bugs
 from labelapp.core.projects.models import Role
 from labelapp.core.ranking.models import Queue
@@ -29,9 +32,8 @@ class Filters(Schema):
     folder: str = Field(
         default="", description=f"The file name up to its last slash, or `{TOP_LEVEL}`"
     )
-    group: int | None = Field(
-        default=None, description=f"A similarity group; {UNGROUPED} for bugs in none"
-    )
+    theme: int | None = Field(default=None, description=f"Its id; {OTHER} for bugs in none")
+    group: int | None = Field(default=None, description="As each bug gives it")
     tag: str = ""
     status: Status | None = None
 
@@ -45,7 +47,11 @@ class BugOut(Schema):
     image_url: str
     preview_url: str
     thumbnail_url: str
-    group: int
+    theme: int | None = Field(description="Its id")
+    group: int = Field(
+        description="Its theme's number, from 1. Bugs in no theme have the next number, and every "
+        "bug has 0 until the themes have been found."
+    )
     status: Status
     tags: list[str]
 
@@ -62,13 +68,22 @@ def list_bugs(
     """The entries whose label differs from the prediction, the most confident mistake first."""
     queue = fetch(request.user, Queue, queue_id, Role.LEAD)
     given = {name: [str(value)] for name, value in filters.model_dump(exclude_none=True).items()}
-    bugs, groups = (
-        Listing(Table(queue), given | {"show": ["bugs"]}),
-        group_numbers(survey_of(queue)),
-    )
+    themes = theme_map(queue)
+    groups = {each: n for n, each in enumerate([*themes.themes, OTHER], start=themes.is_found)}
+    if given.pop("group", None):
+        ids = [x for x in groups if groups[x] == filters.group and filters.theme in (None, x)]
+        if not ids:
+            return {"count": 0, "items": []}
+        given["theme"] = [str(ids[0])]
+    bugs = Listing(Table(queue), given | {"show": ["bugs"]}, MOST_CONFIDENT)
+
+    def item(tile: Tile) -> dict[str, Any]:
+        theme = themes.theme_of(tile.entry)
+        pk = theme.pk if theme else None
+        return vars(tile) | {"theme": pk, "group": groups[pk or OTHER]}
+
     # A label may have been corrected since the bugs were listed.
-    tiles = [x for x in bugs.tiles(window.offset, window.offset + window.limit) if x.is_bug]
-    items = [vars(tile) | {"group": groups.get(tile.entry, UNGROUPED)} for tile in tiles]
+    items = [item(x) for x in bugs.tiles(window.offset, window.offset + window.limit) if x.is_bug]
     return {"count": len(bugs), "items": items}
 
 
@@ -127,5 +142,6 @@ def confusion(request: SignedInRequest, queue_id: int, window: Query[Window]) ->
 @router.post("/queues/{int:queue_id}/bugs/groups", response=Started)
 @logged_as("Asked for the map and groups")
 def group_bugs(request: SignedInRequest, queue_id: int) -> Started:
-    """Group the bugs by similarity and draw the map, from the labels as they stand."""
-    return Started(job=request_survey(fetch(request.user, Queue, queue_id, Role.LEAD)).pk)
+    """Find the themes and draw the map, from the labels as they stand."""
+    queue = fetch(request.user, Queue, queue_id, Role.LEAD)
+    return Started(job=request_survey(queue, waits_for=[request_themes(queue)]).pk)

@@ -12,7 +12,7 @@ from labelapp.core.browsing.table import Table
 from labelapp.core.browsing.tiles import Tile, tiles_of
 from labelapp.core.cases.models import Graph
 from labelapp.core.cases.relabelling import verdict_named
-from labelapp.core.cases.surveys import group_numbers, survey_of
+from labelapp.core.cases.themes import theme_map
 from labelapp.core.labeling.models import Label
 from labelapp.core.pools.entries import pool_entries
 from labelapp.core.pools.models import Entry, Pool
@@ -89,7 +89,7 @@ def _model_view(table: Table, tile: Tile) -> dict[str, Any]:
     return {
         "runners_up": [names[each] for each in others[:RUNNERS_UP]],
         "reason": reasons.of_entry(ranker, tile.entry),
-        "group": tile.is_bug and group_numbers(survey_of(queue)).get(tile.entry),
+        "theme": tile.is_bug and theme_map(queue).theme_of(tile.entry),
         "graph": graph,
         "drawing": drawing_of(graph.layers, outputs) if graph.is_ready else None,
     }

@@ -8,7 +8,6 @@ from django.views.decorators.http import require_POST
 
 from labelapp.core.browsing.listing import Listing
 from labelapp.core.browsing.table import Table
-from labelapp.core.browsing.tiles import tiles_of
 from labelapp.core.cases import surveys
 from labelapp.core.cases.selectors import bugs_among, cases_of
 from labelapp.core.desk.models import Note
@@ -24,7 +23,6 @@ from labelapp.web.requests import SignedInRequest
 from prioritization.classnames import match_class
 
 ROWS_PER_PAGE = 10
-TYPICAL_SHOWN = 6
 NOTED_PER_PAGE = 30
 
 
@@ -34,7 +32,7 @@ def _context(queue: Queue, **more: Any) -> dict[str, Any]:
 
 def errors(request: SignedInRequest, pk: int) -> HttpResponse:
     queue = fetch(request.user, Queue, pk, Role.LEAD)
-    cases, survey = cases_of(queue), surveys.survey_of(queue)
+    cases = cases_of(queue)
     bugs, pairs = bugs_among(cases), counts.pair_counts(cases)
     classes = list(class_names(queue.project_id).values())
     around = ""
@@ -55,27 +53,8 @@ def errors(request: SignedInRequest, pk: int) -> HttpResponse:
         folders=folders.get_page(request.GET.get("folders")),
         statuses=listing.counts("status"),
         tags=[(tag, count) for tag, count in listing.counts("tag").items() if count],
-        survey=survey,
-        outdated=surveys.why_outdated(survey, queue, cases),
-        groups=_group_cards(
-            listing.table, surveys.groups_of(survey, bugs) if survey.is_ready else []
-        ),
     )
     return render(request, "explore/errors.html", context)
-
-
-def _group_cards(table: Table, groups: list[surveys.Group]) -> list[dict[str, Any]]:
-    typical = [bug.entry for group in groups for bug in group.bugs[:TYPICAL_SHOWN]]
-    tiles = {tile.entry: tile for tile in tiles_of(table, typical)}
-    return [
-        {
-            "number": group.number,
-            "bugs": len(group.bugs),
-            "commonest": counts.pair_counts(group.bugs)[0],
-            "tiles": [tiles[bug.entry] for bug in group.bugs[:TYPICAL_SHOWN]],
-        }
-        for group in groups
-    ]
 
 
 def map_page(request: SignedInRequest, pk: int) -> HttpResponse:
@@ -94,11 +73,11 @@ def map_page(request: SignedInRequest, pk: int) -> HttpResponse:
 
 
 @require_POST
-@logged_as("Asked for the map and groups")
+@logged_as("Asked for the map")
 def survey(request: SignedInRequest, pk: int) -> HttpResponse:
     with refusal_shown(request):
         surveys.request_survey(fetch(request.user, Queue, pk, Role.LEAD))
-    return redirect("error-map" if "map" in request.POST else "errors", pk)
+    return redirect("error-map", pk)
 
 
 def notes(request: SignedInRequest, pk: int) -> HttpResponse:

@@ -18,6 +18,7 @@ from labelapp.features.versions.forms import ComparisonForm, VersionForm
 from labelapp.features.versions.selectors import comparisons_of, fetch_comparison, queue_of
 from labelapp.features.versions.services import start_comparison, try_version
 from labelapp.features.versions.switching import switch
+from labelapp.features.versions.themes import theme_changes
 from labelapp.web.access import fetch
 from labelapp.web.audit_log import logged_as
 from labelapp.web.browser.page import browser_page
@@ -62,6 +63,7 @@ def comparison_page(request: SignedInRequest, pk: int) -> HttpResponse:
         classes = Paginator(figures.classes, CLASSES_PER_PAGE).get_page(request.GET.get("page"))
         broken = surest_mistakes(queue, figures.broken, BROKEN_SHOWN)
         context |= {"figures": figures, "classes": classes, "broken": broken}
+        context["themes"], context["themes_job"] = theme_changes(queue, old_queue)
     return render(request, "versions/comparison.html", context)
 
 

@@ -31,6 +31,7 @@ _READERS = (
     Task.COMPUTE_HEATMAP,
     Task.PLAN_SEARCH_INDEX,
     Task.SURVEY_QUEUE,
+    Task.FIND_THEMES,
 )
 _BATCH = 900
 

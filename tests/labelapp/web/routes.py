@@ -30,7 +30,7 @@ LEADS_QUEUE = {"method": "auto", "audit_share": 5}
 SETTINGS = {"state": "paused", "audit_share": 5, "second_share": 0, "gold_share": 0}
 COMPARED = {"old": "{model}", "new": "{version}", "pool": "{labelled_pool}"}
 VERIFIED = {"mode": "radius", "count": 1, "seed": 0, "seconds": 1}
-RENAMED_BY_LEADS = ("model", "pool", "queue")
+RENAMED_BY_LEADS = ("model", "pool", "queue", "theme")
 DELETABLE = ("project", "queue", "model", "pool", "suite")
 
 # These alone may tell an annotator a prediction.
@@ -187,6 +187,10 @@ CALLS = [
     api(LEAD, "GET /queues/{queue}/bugs"),
     api(LEAD, "POST /queues/{queue}/bugs", entries=["{bug}"], status="fixed"),
     api(LEAD, "POST /queues/{queue}/bugs/groups"),
+    api(LEAD, "GET /queues/{queue}/themes"),
+    api(LEAD, "GET /themes/{theme}/images"),
+    api(LEAD, "POST /themes/{theme}/merge", into="{other_theme}"),
+    api(LEAD, "POST /themes/{theme}/separate"),
     api(LEAD, "GET /queues/{queue}/confusion"),
     api(LEAD, "GET /queues/{queue}/export.csv"),
     api(LEAD, "GET /queues/{queue}/export?scope=ranking"),
@@ -334,6 +338,12 @@ PAGES = [
     page(LEAD, "/queues/{queue}/errors/map/"),
     page(LEAD, "/queues/{queue}/errors/notes/"),
     button(LEAD, "/queues/{queue}/errors/survey/"),
+    page(LEAD, "/queues/{queue}/themes/"),
+    page(LEAD, "/queues/{queue}/themes/{theme}/"),
+    button(LEAD, "/queues/{queue}/themes/{theme}/", entry=0, add_tags="dark"),
+    button(LEAD, "/themes/{theme}/label/"),
+    button(LEAD, "/themes/{theme}/merge/", into="{other_theme}"),
+    button(LEAD, "/themes/{theme}/separate/"),
     *form(LEAD, "/queues/{queue}/images/{bug}/", new_status="fixed"),
     button(LEAD, "/queues/{queue}/images/{bug}/graph/"),
     button(LEAD, "/queues/{queue}/images/{bug}/heatmap/"),

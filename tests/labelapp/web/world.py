@@ -6,13 +6,17 @@ import zlib
 from dataclasses import dataclass
 from http.cookies import SimpleCookie
 
+import numpy as np
 from django.conf import settings
 from django.contrib import messages
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection, transaction
 from django.test import Client
 
+from labelapp.base import columns
 from labelapp.core.activity.models import Event
+from labelapp.core.cases.models import Grouping, Theme
+from labelapp.core.cases.themes import basis_of
 from labelapp.core.classifiers.models import Revision
 from labelapp.core.labeling.models import Item
 from labelapp.core.projects.models import Invitation, Role
@@ -45,6 +49,7 @@ class World:
         self._add_people()
         if is_whole:
             self._add_the_rest()
+            self._add_themes()
 
     def _add_queue(self):
         site, mark = self.site, self.mark
@@ -130,6 +135,23 @@ class World:
             "unused_class": root.post(f"/projects/{site.project}/classes", name="unused")["id"],
             "spare_upload": spare["id"],
         }
+
+    def _add_themes(self):
+        """Three, of which one is merged into the first."""
+        made = {"project_id": self.site.project, "queue_id": self.desk.id}
+        made["made_name"] = f"{self.mark} theme"
+        theme, other = (Theme.objects.create(**made) for _ in range(2))
+        ids = [theme.pk, other.pk, Theme.objects.create(**made, merged_into=theme).pk]
+        found = {"number": np.arange(12, dtype=np.int16) % 3, "typicality": np.ones(12, "f")}
+        Grouping.objects.create(
+            queue_id=self.desk.id,
+            format_version=Grouping.FORMAT_VERSION,
+            basis=basis_of(theme.queue),
+            bugs=self.desk.metrics()["bugs"],
+            theme_ids=ids,
+            file=columns.save(f"queues/{self.desk.id}", found),
+        )
+        self.ids |= {"theme": theme.pk, "other_theme": other.pk}
 
     def _add_a_version(self, labelled):
         """With its comparison, its run on a suite, and its parent's robustness checks."""

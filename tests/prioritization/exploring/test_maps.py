@@ -3,7 +3,6 @@ import pytest
 from scipy.spatial.distance import cdist, pdist
 
 from prioritization.exploring.distances import mean_distances
-from prioritization.exploring.groups import MOST_GROUPS, similar_groups
 from prioritization.exploring.maps import balanced_sample, map_points
 
 
@@ -41,18 +40,3 @@ def test_mean_distances_pair_no_point_with_itself():
     assert means[0, 1] == means[1, 0] == pytest.approx(cdist(one, other).mean())
     assert np.isnan(means).sum() == 1
     assert np.isnan(means[2, 2])
-
-
-def test_groups_follow_directions_and_the_largest_is_first():
-    features = blobs(4, 9, 6) * np.arange(1, 20)[:, None]
-    assert similar_groups(features).number.tolist() == [3] * 4 + [1] * 9 + [2] * 6
-
-
-@pytest.mark.parametrize(("rows", "groups"), [(0, 0), (1, 1), (50, 1)])
-def test_equal_features_make_one_group(rows, groups):
-    assert len(set(similar_groups(np.zeros((rows, 4))).number)) == groups
-
-
-def test_many_rows_all_get_one_of_a_bounded_number_of_groups():
-    numbers = similar_groups(np.random.default_rng(0).normal(size=(5100, 3))).number
-    assert (len(numbers), set(numbers)) == (5100, set(range(1, MOST_GROUPS + 1)))

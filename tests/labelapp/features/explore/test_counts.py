@@ -35,10 +35,9 @@ def test_counts_agree_with_the_metrics_whatever_the_outcomes(lead):
 def test_every_count_on_the_page_opens_that_many_images(lead):
     lead.answer(lead.claim()[0], outcome="none_of_these")
     lead.post("/bugs", entries=[bugs(lead)[0]["entry"]], status="fixed", add_tags=["a&b #1"])
-    lead.caller.finish(lead.post("/bugs/groups"))
     links = re.findall(r'href="([^"]*/images/\?[^"]*)"[^>]*>([^<]*)', visit(lead, "errors/").text)
     kinds = {re.search(r"\?(\w+)", url)[1] for url, _ in links}
-    assert kinds == {"status", "tag", "show", "label", "folder", "group"}
+    assert kinds == {"status", "tag", "show", "label", "folder"}
     for url, text in links:
         shown = lead.caller.browser.get(html.unescape(url)).context["tiles"]
         assert len(shown) == int(re.findall(r"\d+", text)[-1]), url

@@ -1,9 +1,11 @@
+from collections import Counter
+
 import pytest
 
 from labelapp.core.cases.models import Survey
 from labelapp.features.explore import surveying
 from tests.labelapp.features.explore.pages import bugs, revise, submit, visit
-from tests.labelapp.helpers import drain, names
+from tests.labelapp.helpers import drain
 from tests.models import write_onnx_classifier
 
 
@@ -31,10 +33,13 @@ def test_the_map_is_a_bounded_sample_and_every_bug_gets_a_group(site, method, mo
         ("Bugs", 8),
         ("Unlabelled", 10),
     ]
-    assert {bug["group"] for bug in bugs(desk)} == {1, 2}
+    groups = Counter(bug["group"] for bug in bugs(desk))
+    assert min(groups) == 1
+    assert {number: len(bugs(desk, f"group={number}")) for number in groups} == groups
 
 
 def test_an_old_survey_says_so_and_shows_todays_labels(lead):
+    assert len(bugs(lead, "group=0")) == 6
     page = survey(lead)
     assert "Out of date" not in page.text
     assert {row.title: row.points for row in page.context["distances"]}["Bugs in day"] == 3
@@ -44,12 +49,10 @@ def test_an_old_survey_says_so_and_shows_todays_labels(lead):
     page = visit(lead, "errors/map/")
     assert "Out of date: labels have changed" in page.text
     assert kind_counts(page) == {"bug": 7, "right": 12, "unlabelled": 5}
-    assert names(bugs(lead, "group=0")) == [item["file_name"]]
-    assert sum(group["bugs"] for group in visit(lead, "errors/").context["groups"]) == 7
     assert "Out of date" not in survey(lead).text
     assert bugs(lead, "group=0") == []
     revise(lead, scale=200)
-    assert "spec has changed" in visit(lead, "errors/").text
+    assert "spec has changed" in visit(lead, "errors/map/").text
 
 
 def test_requests_share_a_job_and_another_format_counts_as_missing(lead):
@@ -57,7 +60,7 @@ def test_requests_share_a_job_and_another_format_counts_as_missing(lead):
     drain()
     Survey.objects.update(format_version=Survey.FORMAT_VERSION + 1, arrays=b"unknown")
     assert "Draw the map" in visit(lead, "errors/map/").text
-    assert submit(lead, "errors/survey/", map="").url.endswith("/map/")
+    assert submit(lead, "errors/survey/").url.endswith("/map/")
     drain()
     assert visit(lead, "errors/map/").context["scatter"]
 
@@ -67,7 +70,7 @@ def test_a_model_without_actgraph_features_says_so_and_still_has_groups(site, tm
     desk = site.add_queue()
     site.import_labels(desk.pool, desk.truth)
     assert "has no ActGraph features" in survey(desk).text
-    assert {bug["group"] for bug in bugs(desk)} == {1}
+    assert min(bug["group"] for bug in bugs(desk)) == 1
     submit(desk, "images/0/graph/")
     drain()
     assert "has no activation graph" in visit(desk, "images/0/").text
