@@ -256,6 +256,12 @@ class Client:
         route = f"/pools/{pool}/duplicates"
         return self._rows(replies.Duplicate, route, timeout, **_given(against=against))
 
+    def search(
+        self, pool: int, *, like: str = "", text: str = "", timeout: float = 600
+    ) -> Rows[replies.Match]:
+        """Up to 1,000 images, the nearest first, to the one named `like` or to some `text`."""
+        return self._rows(replies.Match, f"/pools/{pool}/search", timeout, like=like, text=text)
+
     def batches(self, queue: int, *, timeout: float = 600) -> Rows[replies.Batch]:
         """The newest first, once it has been scored and compared with the earlier ones."""
         return self._rows(replies.Batch, f"/queues/{queue}/batches", timeout)

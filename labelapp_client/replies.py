@@ -160,6 +160,12 @@ class Duplicate(Reply):
     exact: bool
 
 
+class Match(Reply):
+    file_name: str
+    image_url: str
+    score: float  # a cosine
+
+
 class UnfamiliarImage(Reply):
     file_name: str
     image_url: str

@@ -47,7 +47,8 @@ def is_current(stored: SearchIndex, pool: Pool) -> bool:
     """Whether it covers the whole pool, with the best vectors there are."""
     if not stored.file or stored.size < pool.size or stored.encoder != encoder_for(stored.kind):
         return False
-    return stored.source == SearchIndex.Source.ENCODER or stored.scorings == scorings_of(pool)
+    is_best = stored.source == SearchIndex.Source.ENCODER and not stored.left_out
+    return is_best or stored.scorings == scorings_of(pool)
 
 
 def current_index(pool: Pool, kind: str) -> SearchIndex:

@@ -22,6 +22,7 @@ class SearchIndex(models.Model):
     job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")  # the latest
     file = models.CharField(max_length=255, blank=True)  # empty until it has been built
     size = models.PositiveIntegerField(default=0)
+    left_out = models.PositiveIntegerField(default=0)  # entries whose files could not be read
     source = models.CharField(max_length=10, choices=Source, blank=True)
     source_name = models.TextField(blank=True)  # the embeddings' encoder, or the revision's id
     # What its source was chosen among: the encoder in the settings, and the pool's scoring jobs.

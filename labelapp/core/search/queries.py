@@ -49,7 +49,10 @@ def like(pool: Pool, file_name: str) -> Search:
         _wait_for_images(pool)
         raise InputError(f"{pool.title} has no image named {file_name!r}.")
     stored = indexes.current_index(pool, Kind.LIKENESS)
-    return Search(stored, indexes.opened(stored).vector(entry), entry)
+    vector = indexes.opened(stored).vector(entry)
+    if stored.left_out and not vector.any():
+        raise InputError(f"The file of {file_name} has changed or gone, so nothing is like it.")
+    return Search(stored, vector, entry)
 
 
 def described(pool: Pool, text: str) -> Search:

@@ -29,6 +29,7 @@ class MatchOut(Schema):
 class MatchesOut(Schema):
     count: int = Field(description=f"The pool's size, up to {queries.MOST_FOUND:,}")
     compared_by: SearchIndex.Source
+    left_out: int = Field(description="Images that were not searched, as their files have gone")
     items: list[MatchOut]
 
 
@@ -51,5 +52,6 @@ def search_pool(
     return {
         "count": len(found.rows),
         "compared_by": search.stored.source,
+        "left_out": search.stored.left_out,
         "items": [{"entry": n, "score": score, **shown[n]} for n, score in scores.items()],
     }

@@ -35,7 +35,7 @@ def plan_index(work: Work, *, pool_id: int, kind: str, encoder: str) -> None:
         if kind == Kind.WORDS:
             raise
         warning = f"{WITHOUT_ENCODER} {error}"
-    planned = work.step.arguments | {"size": pool.size, "scorings": scorings}
+    planned = work.step.arguments | {"size": pool.size, "scorings": scorings, "embeds": bool(steps)}
     steps.append(Step(task=Task.BUILD_SEARCH_INDEX, arguments=planned, phase=2))
     with work.atomic():
         if not work.job.steps.exclude(pk=work.step.pk).exists():
@@ -73,16 +73,24 @@ def _embedding_steps(work: Work, pool: Pool, kind: str, encoder: str) -> list[St
 
 
 def build_index(
-    work: Work, *, pool_id: int, kind: str, encoder: str, size: int, scorings: list[int]
+    work: Work,
+    *,
+    pool_id: int,
+    kind: str,
+    encoder: str,
+    size: int,
+    scorings: list[int],
+    embeds: bool,
 ) -> None:
     pool = Pool.objects.get(pk=pool_id)
     pool.size = size  # as planned. If it has grown, the next search asks again.
-    source = sources.of_encoder(pool, encoder)
+    source = sources.of_encoder(pool, encoder, was_tried_on_all=embeds and not work.job.warnings)
     if source is None and kind == Kind.WORDS:
-        raise InputError("Not every image could be embedded.")
+        raise InputError("None of the pool's files could be read.")
     source = source or sources.of_model(pool) or sources.of_pixels(pool)
     stored = indexes.stored_index(pool, kind)
-    is_alike = stored.file and (stored.source, stored.source_name) == (source.kind, source.name)
+    is_same_source = (stored.source, stored.source_name) == (source.kind, source.name)
+    is_alike = stored.file and is_same_source and stored.left_out == source.left_out == 0
     changes: dict[str, object] = {"encoder": encoder, "scorings": scorings}
     with files.deleted_on_error() as written:
         if not (is_alike and stored.size >= size):
@@ -93,6 +101,7 @@ def build_index(
             changes |= {
                 "file": written[0],
                 "size": size,
+                "left_out": source.left_out,
                 "source": source.kind,
                 "source_name": source.name,
             }

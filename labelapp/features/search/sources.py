@@ -1,4 +1,4 @@
-"""The vectors that a pool can be searched by. Each source covers every entry, or is not offered."""
+"""The vectors that a pool can be searched by. A source with gaps says so, or is not offered."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -23,14 +23,16 @@ class Source(NamedTuple):
     kind: str
     name: str
     vectors: Callable[[], np.ndarray]  # by entry index, on disk
+    left_out: int = 0  # entries with a row of zeros
 
 
-def of_encoder(pool: Pool, encoder: str) -> Source | None:
+def of_encoder(pool: Pool, encoder: str, *, was_tried_on_all: bool) -> Source | None:
+    """An image that it was tried on, and that has no embedding, has lost its file."""
     embedded = embedded_in(encoder, [pool])
-    if not embedded or embedded[0].count < pool.size:
+    if not embedded or (embedded[0].count < pool.size and not was_tried_on_all):
         return None
-    kind = SearchIndex.Source.ENCODER
-    return Source(kind, encoder, lambda: pool_embeddings(embedded[0], pool)["embedding"])
+    kind, left_out = SearchIndex.Source.ENCODER, pool.size - embedded[0].count
+    return Source(kind, encoder, lambda: pool_embeddings(embedded[0], pool)["embedding"], left_out)
 
 
 def of_model(pool: Pool) -> Source | None:

@@ -92,12 +92,13 @@ def _search_box(panel: Panel) -> dict[str, Any]:
     by_words = "text" in query or ("q" not in query and bool(settings.TEXT_ENCODER))
     name, other = ("text", "q") if by_words else ("q", "text")
     typed = next(iter(query.get(name, [])), "")
+    kind = Kind.LIKENESS if "like" in query else Kind.WORDS if "text" in query else None
     return {
         "search_by": name,
         "search": typed,
         "kept": panel.fields("text", "like") if by_words else panel.fields("q"),
         "other_search": typed and panel.address(**{name: "", other: typed, "like": ""}),
-        "likeness": stored_index(pool, Kind.LIKENESS) if "like" in query else None,
+        "searched": kind and stored_index(pool, kind),
     }
 
 

@@ -234,6 +234,7 @@ def test_the_nightly_example_reports_a_dark_day(client, site, tmp_path, monkeypa
     client.wait(client.upload_metadata(desk.pool, "sites.csv"))
     by_site = client.slices(desk.id, "site").to_frame().set_index("value")
     assert by_site["images"][["north", "south"]].tolist() == [20, 30]
+    assert client.search(desk.pool, like="7.png")[0].file_name == "7.png"
 
 
 def test_the_example_ends_at_a_live_queue(client, site, settings, capsys):

@@ -4,7 +4,7 @@ from urllib.parse import urlencode
 import numpy as np
 import pytest
 
-from labelapp.core.jobs.models import Job
+from labelapp.core.jobs.models import Job, Lane, Task
 from labelapp.core.pools.models import Pool, Side
 from labelapp.core.ranking.models import Embedding
 from labelapp.core.search import phrases, waiting
@@ -15,6 +15,7 @@ from tests.encoders import COLOURS, write_encoder, write_text_encoder
 from tests.labelapp.helpers import archive, drain, names, stored_files
 from tests.labelapp.workflows.importing.uploading import add_images
 from tests.models import random_images
+from tests.steps import next_step, run_next
 
 IMAGES = {f"{n}.png": each for n, each in enumerate(random_images(12))}
 IMAGES["caf\u00e9 & co.png"] = IMAGES["3.png"] ^ 1  # nearly the same
@@ -136,3 +137,18 @@ def test_the_browser_waits_for_a_search_and_joins_it_with_filters(site, pool):
     assert [tile.file_name for tile in page.context["tiles"]] == ["3.png", "1.png"]
     assert f"{path}?like=1.png" in page.text
     assert "needs an image-text encoder" in site.admin.browser.get(path, {"text": "cat"}).text
+
+
+def test_images_that_could_not_be_embedded_are_counted(site, settings, text_encoder):
+    settings.TEXT_ENCODER = text_encoder
+    pool = site.add_pool(archive(PAINTED))["id"]
+    ask(site, pool, 409, text="red")
+    while next_step(Lane.INFERENCE).task != Task.BUILD_SEARCH_INDEX:
+        run_next(Lane.INFERENCE)
+    Embedding.objects.filter(image__entries__file_name="red-0.png").delete()
+    found = search(site, pool, text="red")
+    assert (found["left_out"], set(names(found["items"][:2]))) == (1, {"red-1.png", "red-2.png"})
+    assert (
+        "could not look at 1 image,"
+        in site.admin.browser.get(f"/pools/{pool}/images/?text=red").text
+    )
