@@ -1,0 +1,1 @@
+"""Searching a pool: how its time grows, and what the index misses."""
