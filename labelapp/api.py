@@ -59,6 +59,8 @@ for _module in (
     "features.versions.api",
     "features.compression.api",
     "features.suites.api",
+    "features.suspects.api",
+    "features.training.api",
     "features.robustness.api",
     "ops.deleting.api",
 ):

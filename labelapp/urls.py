@@ -40,6 +40,8 @@ _FEATURES = (
     "sources",
     "stress",
     "suites",
+    "suspects",
+    "training",
     "versions",
     "webhooks",
 )

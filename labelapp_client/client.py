@@ -286,18 +286,28 @@ class Client:
         scope: Scope = "labels",
     ) -> Path:
         """To train on it, use the scope `training`. The file appears only once it is whole."""
-        path, query = Path(path), {"format": format, "scope": scope}
-        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-            draft = Path(folder, path.name)
-            response = self._connection.send(
-                "GET", f"/queues/{queue}/export", repeatable=True, stream=True, params=query
-            )
-            with contextlib.closing(response), draft.open("wb") as file:
-                try:
-                    file.writelines(response.iter_bytes())
-                except httpx2.RequestError as error:
-                    raise Unreachable("The export was cut short, and was not kept.") from error
-            return draft.replace(path)
+        return self._download(f"/queues/{queue}/export", path, format=format, scope=scope)
+
+    def suspect_labels(self, queue: int, *, timeout: float = 600) -> Rows[replies.SuspectLabel]:
+        """Every label without a review, the likeliest to be wrong first."""
+        return self._rows(replies.SuspectLabel, f"/queues/{queue}/suspect-labels", timeout)
+
+    def pick_for_training(
+        self, queue: int, count: int = 200, **filters: str | int
+    ) -> Rows[replies.TrainingPick]:
+        """From the whole queue, or by the image browser's filters, such as `theme=7`."""
+        route = f"/queues/{queue}/training-picks"
+        listed = {name: [str(value)] for name, value in filters.items()}
+        self.wait(self._connection.post(replies.Started, route, count=count, filters=listed))
+        return self._rows(replies.TrainingPick, route, 0)
+
+    def have_picks_labelled(self, queue: int) -> None:
+        """The queue serves its unanswered training picks before any other image."""
+        self._connection.send("POST", f"/queues/{queue}/training-picks/labelling", repeatable=True)
+
+    def export_picks(self, queue: int, path: FilePath, *, format: str = "class-folders") -> Path:
+        """The training picks that have a class."""
+        return self._download(f"/queues/{queue}/training-picks/export", path, format=format)
 
     def compare(self, old: int, new: int, pool: int) -> replies.Created:
         """Two models. The same three ids give the same comparison."""
@@ -348,6 +358,20 @@ class Client:
     ) -> Iterator[replies.RunImage]:
         """Fetched page by page, as they are taken."""
         return self._paged(replies.RunImage, f"/suite-runs/{run}/images", 0, change=change)
+
+    def _download(self, route: str, path: FilePath, **query: str) -> Path:
+        path = Path(path)
+        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+            draft = Path(folder, path.name)
+            response = self._connection.send(
+                "GET", route, repeatable=True, stream=True, params=query
+            )
+            with contextlib.closing(response), draft.open("wb") as file:
+                try:
+                    file.writelines(response.iter_bytes())
+                except httpx2.RequestError as error:
+                    raise Unreachable("The export was cut short, and was not kept.") from error
+            return draft.replace(path)
 
     def _rows(self, kind: type[Row], route: str, timeout: float, **query: object) -> Rows[Row]:
         return Rows(kind, self._paged(kind, route, timeout, **query))

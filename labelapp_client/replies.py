@@ -220,6 +220,19 @@ class Comparison(Changes):
     classes: list[ClassChanges]
 
 
+class SuspectLabel(Reply):
+    file_name: str
+    label: str
+    suggested: str
+    score: float  # the estimated chance that the label is wrong
+
+
+class TrainingPick(Reply):
+    file_name: str
+    label: str | None
+    predicted: str
+
+
 class ChangedImage(Reply):
     file_name: str
     image_url: str

@@ -125,6 +125,7 @@ TEMPLATES = [
                 "explore": "labelapp.features.explore.templatetags.explore",
                 "gold": "labelapp.features.quality.gold_button",
                 "slices": "labelapp.features.slices.tags",
+                "suspects": "labelapp.features.suspects.caveat",
                 "versions": "labelapp.features.versions.templatetags.versions",
             },
             "builtins": [

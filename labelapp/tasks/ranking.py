@@ -79,6 +79,20 @@ def plan_stress_pool(work: Work, **arguments: Any) -> None:
     planning.plan_pool(work, **arguments)
 
 
+@step_task(Task.RANK_SUSPECTS)
+def rank_suspects(work: Work, **arguments: Any) -> None:
+    from labelapp.features.suspects import judging
+
+    judging.rank_labels(work, **arguments)
+
+
+@step_task(Task.PICK_FOR_TRAINING)
+def pick_for_training(work: Work, **arguments: Any) -> None:
+    from labelapp.features.training import picking
+
+    picking.pick_images(work, **arguments)
+
+
 @step_task(Task.FINISH_STRESS_POOL)
 def finish_stress_pool(work: Work, **arguments: Any) -> None:
     from labelapp.features.stress import storing

@@ -44,7 +44,7 @@ _OF_IMAGES = ("image", "queue-images-export")
 _LABEL = Page("Label", "desk", "tag")
 _TEAM = (Page("Review", "review", "scale", LEAD), Page("People", "people", "users", LEAD))
 _LAST = (
-    Page("Export", "queue-export", "download", LEAD),
+    Page("Export", "queue-export", "download", LEAD, ("training-picks",)),
     Page("Settings", "queue-settings", "settings", LEAD),
 )
 # By the kind of row that a page is about. A row's breadcrumb leads to its first page.
@@ -56,6 +56,7 @@ SUBJECTS = {
         Page("Themes", "themes", "shapes", LEAD, ("theme",)),
         Page("Slices", "slices", "table-2", LEAD),
         Page("Errors", "errors", "bug", LEAD, ("noted-images",)),
+        Page("Suspect labels", "suspect-labels", "triangle-alert", LEAD),
         *_TEAM,
         Page("Versions", "queue-versions", "git-compare-arrows", LEAD, ("switch-queue",)),
         *_LAST,

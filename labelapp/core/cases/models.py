@@ -149,3 +149,24 @@ class Graph(ComputedFromImage, Computed):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["revision", "image"], name="unique_graph")]
+
+
+class Suspicion(Computed):
+    """A queue's labels, ranked by how likely they are wrong."""
+
+    FORMAT_VERSION = 1
+
+    queue = models.OneToOneField(Queue, models.CASCADE, related_name="+")
+    basis = models.CharField(max_length=64, blank=True)  # the ranking that it followed
+    file = models.CharField(max_length=255, blank=True)
+    previous_file = models.CharField(max_length=255, blank=True)  # for a request that reads it
+
+
+class TrainingPicks(models.Model):
+    """The images that a lead last picked to train on. The job fills in the rest."""
+
+    queue = models.OneToOneField(Queue, models.CASCADE, related_name="+")
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
+    wanted = models.PositiveIntegerField(default=0)
+    filters = models.JSONField(default=dict)  # the image browser's
+    entries = models.JSONField(default=list)  # their indices, the most useful first

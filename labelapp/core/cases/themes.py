@@ -19,6 +19,7 @@ from labelapp.core.jobs.services import start_job
 from labelapp.core.projects.classes import class_names
 from labelapp.core.ranking import arrays
 from labelapp.core.ranking.models import Queue
+from labelapp.core.ranking.stored_signals import has_signals
 from labelapp.core.search.words import words_basis
 
 OTHER = 0  # in place of a theme's id, for what is in none
@@ -95,12 +96,6 @@ def current_themes(queue: Queue, bugs: int, *, unhurried: bool = False) -> tuple
     if has_signals(queue) and not stored.is_under_way and _has_rested(stored.job, unhurried):
         stored.job = request_themes(queue)
     return found, False
-
-
-def has_signals(queue: Queue) -> bool:
-    """Whether those behind its ranker are all there. They are not while it is scored again."""
-    ranker = queue.ranker
-    return bool(ranker and not ranker.saw_other_pixels and ranker.revision == queue.model.revision)
 
 
 def _has_rested(job: Job | None, unhurried: bool) -> bool:

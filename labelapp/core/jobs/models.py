@@ -73,6 +73,8 @@ class Task(StrEnum):
     PLAN_STRESS_POOL = "stress.plan_pool", Lane.RANKING
     MAKE_STRESS_CHUNK = "stress.make_chunk", Lane.INFERENCE
     FINISH_STRESS_POOL = "stress.finish_pool", Lane.RANKING
+    RANK_SUSPECTS = "suspects.rank_labels", Lane.RANKING
+    PICK_FOR_TRAINING = "training.pick_images", Lane.RANKING
     PLAN_SUITE_RUN = "suites.plan_run", Lane.INFERENCE
     PREDICT_SUITE_CHUNK = "suites.predict_chunk", Lane.INFERENCE
     COUNT_SUITE_CHANGES = "suites.count_changes", Lane.INFERENCE

@@ -15,6 +15,7 @@ class Purpose(models.TextChoices):
     COMPARISON = "comparison"  # two versions disagree on the image
     CHECK = "check"  # two presets of a preprocessing check disagree on the image
     SLICE = "slice"  # served while its queue was narrowed: see `focus`
+    TRAINING = "training"  # picked to train on
     SECOND = "second"
     GOLD = "gold"  # tests the person, and says nothing about the image
     REVIEW = "review"
@@ -280,6 +281,14 @@ class SecondRequest(models.Model):
 
     class Meta:
         indexes = [models.Index(fields=["queue", "first_user", "id"], name="seconds_by_first_user")]
+
+
+class ReviewRequest(ComputedFromImage, models.Model):
+    """A suspect label that a lead sent to Review. It stands until the image has a review."""
+
+    image = models.OneToOneField(Image, models.CASCADE, related_name="review_request")
+    # The label as it was sent. Null for "none of these".
+    category = models.ForeignKey(Category, models.CASCADE, null=True, related_name="+")
 
 
 class GoldImage(models.Model):

@@ -18,9 +18,12 @@ def request_entries(queue: Queue, entries: Iterable[Entry], purpose: Purpose) ->
     if any(entry.pool_id != queue.pool_id for entry in entries):
         raise ValueError("Only entries of the queue's own pool can be requested.")
     lock_project(queue.project_id)
-    of_slice = queue.requested_entries.filter(purpose=Purpose.SLICE)
-    taken = set(of_slice.values_list("entry", flat=True)) & {entry.pk for entry in entries}
-    of_slice.filter(entry__in=taken).delete()  # An entry has one request, and these come first.
+    # An entry has one request, and these must be served even if a lead calls the others off.
+    others = queue.requested_entries.filter(
+        purpose__in={Purpose.SLICE, Purpose.TRAINING} - {purpose}
+    )
+    taken = set(others.values_list("entry", flat=True)) & {entry.pk for entry in entries}
+    others.filter(entry__in=taken).delete()
     RequestedEntry.objects.bulk_create(
         (RequestedEntry(queue=queue, entry=entry, purpose=purpose) for entry in entries),
         batch_size=1000,

@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from django.db.models import QuerySet
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from labelapp.base.locks import lock_project
 from labelapp.base.transactions import repeatable
 from labelapp.core.accounts.models import User
 from labelapp.core.activity.log import record
-from labelapp.core.labeling.models import VERDICTS, Answer, Label, Outcome, Purpose
+from labelapp.core.labeling.models import VERDICTS, Answer, Label, Outcome, Purpose, ReviewRequest
 from labelapp.core.labeling.selectors import entries_with_labels, standing_verdicts
 from labelapp.core.labeling.settling import settle
 from labelapp.core.pools.models import Entry, Image, Pool
@@ -30,7 +30,7 @@ def review(user: User, image: Image, outcome: Outcome, label: str = "") -> Label
         raise InputError("A review must be a class, none of these, or cannot tell.")
     lock_project(image.project_id)
     category = class_ids(image.project_id, [label])[0] if outcome == Outcome.CLASS else None
-    earlier = standing_verdicts().filter(image=image, purpose=Purpose.REVIEW).first()
+    earlier = standing_reviews().filter(image=image).first()
     if earlier is None or (earlier.outcome, earlier.category_id) != (outcome, category):
         Answer.objects.create(
             image=image,
@@ -47,9 +47,26 @@ def review(user: User, image: Image, outcome: Outcome, label: str = "") -> Label
 
 
 def disputed_entries(pool: Pool) -> QuerySet[Entry]:
-    """In the order in which their images were first answered."""
-    disputed = entries_with_labels(pool).filter(image__label__state=Label.State.DISPUTED)
-    return disputed.select_related("image").order_by("image__label__id", "index")
+    return entries_with_labels(pool).filter(image__label__state=Label.State.DISPUTED)
+
+
+def standing_reviews() -> QuerySet[Answer]:
+    return standing_verdicts().filter(purpose=Purpose.REVIEW)
+
+
+def waiting_requests() -> QuerySet[ReviewRequest]:
+    unreviewed = ~Exists(standing_reviews().filter(image=OuterRef("image")))
+    return ReviewRequest.objects.filter(unreviewed, image__label__state__in=Label.SETTLED)
+
+
+def entries_to_review(pool: Pool) -> QuerySet[Entry]:
+    """The disputed ones, and then the suspect labels in the order in which they were sent."""
+    is_disputed = Q(image__label__state=Label.State.DISPUTED)
+    due = entries_with_labels(pool).filter(
+        is_disputed | Q(image__in=waiting_requests().values("image"))
+    )
+    order = (F("image__review_request__id").asc(nulls_first=True), "image__label__id", "index")
+    return due.select_related("image__label").order_by(*order)
 
 
 def last_reviewed(pool: Pool, count: int) -> list[Entry]:
@@ -74,6 +91,11 @@ class Opinion:
 class Dispute:
     entry: Entry
     opinions: list[Opinion]
+
+    @property
+    def is_suspect(self) -> bool:
+        """It has a label, and so is here because a lead sent it."""
+        return self.entry.image.label.state in Label.SETTLED
 
 
 def with_opinions(entries: Sequence[Entry]) -> list[Dispute]:

@@ -3,6 +3,7 @@ from typing import Literal
 from django.http import StreamingHttpResponse
 from ninja import Router, Schema
 
+from labelapp.core.cases.training import exportable_picks
 from labelapp.core.pools.models import Pool
 from labelapp.core.projects.models import Role
 from labelapp.core.ranking.models import Queue
@@ -64,6 +65,20 @@ def export_queue(
     gives the number of rows.
     """
     return _export(request, fetch(request.user, Queue, queue_id, Role.LEAD), format, scope)
+
+
+@router.get("/queues/{int:queue_id}/training-picks/export", url_name="export_picks")
+@logged_as("Exported")
+def export_picks(
+    request: SignedInRequest, queue_id: int, format: str = "csv"
+) -> StreamingHttpResponse:
+    """The training picks that have a class, in the formats of a queue's export."""
+    queue = fetch(request.user, Queue, queue_id, Role.LEAD)
+    refuse_unknown_parameters(request, "format")
+    form, snapshot = export_format(format), Snapshot.of(queue)
+    picks = exportable_picks(queue)
+    with_class = picks[snapshot.labels_of(picks) > 0]
+    return exported(snapshot, with_class, form, f"{queue.name[:60]} picks")
 
 
 @router.get("/pools/{int:pool_id}/export")

@@ -81,6 +81,7 @@ class DisputeOut(Schema):
     preview_url: str = Field(alias="entry.image.preview_url")
     thumbnail_url: str = Field(alias="entry.image.thumbnail_url")
     opinions: list[reviewing.Opinion]
+    is_suspect: bool = Field(description="Not disputed: a lead sent its label to Review.")
 
 
 class DisputesOut(Schema):
@@ -119,8 +120,8 @@ def get_instructions(request: SignedInRequest, queue_id: int) -> Any:
 
 @router.get("/queues/{int:queue_id}/disputes", response=DisputesOut)
 def list_disputes(request: SignedInRequest, queue_id: int) -> dict[str, Any]:
-    """For leads: how many of the pool's entries are disputed, and the oldest 100 of them."""
-    entries = reviewing.disputed_entries(fetch(request.user, Queue, queue_id, Role.LEAD).pool)
+    """For leads: how many of the pool's entries wait in Review, and the first 100 of them."""
+    entries = reviewing.entries_to_review(fetch(request.user, Queue, queue_id, Role.LEAD).pool)
     return {"count": entries.count(), "disputes": reviewing.with_opinions(list(entries[:100]))}
 
 

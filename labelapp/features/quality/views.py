@@ -54,10 +54,12 @@ def review(request: SignedInRequest, pk: int) -> HttpResponse:
         save_review(request, image, outcome, values["label"], back=request.get_full_path())
         return request.get_full_path()
 
-    entries = reviewing.disputed_entries(queue.pool)
+    entries = reviewing.entries_to_review(queue.pool)
     page = Paginator(entries, DISPUTES_PER_PAGE).get_page(request.GET.get("page"))
+    disputed = reviewing.disputed_entries(queue.pool).count()
     context = _context(queue) | {
         "page": page,
+        "noun": "dispute" if page.paginator.count == disputed else "image",
         "disputes": _cases(list(page)),
         "latest": _cases(reviewing.last_reviewed(queue.pool, LATEST_REVIEWS)),
         "review": classes_and_keys(request.user, queue.project_id),

@@ -1,24 +1,19 @@
 """Finds a queue's themes from its stored signals, in ranking workers only."""
 
-from copy import copy
-
 import numpy as np
 
 from labelapp.base import columns, files
-from labelapp.base.errors import Conflict
 from labelapp.base.locks import lock_project
 from labelapp.core.browsing.table import Table
 from labelapp.core.cases.models import Grouping, Theme
-from labelapp.core.cases.themes import basis_of, has_signals, theme_map
+from labelapp.core.cases.themes import basis_of, theme_map
 from labelapp.core.jobs.worker import Work
 from labelapp.core.labeling.evidence import results_of
 from labelapp.core.labeling.selectors import label_array
-from labelapp.core.ranking import shards
 from labelapp.core.ranking.models import Queue
-from labelapp.core.ranking.second_opinion import embedded_in, pool_embeddings
+from labelapp.core.ranking.stored_signals import stored_signals
 from labelapp.features.themes.naming import made_names
 from prioritization.exploring.themes import LIKELY, Themes, find_themes, successors
-from prioritization.signals.store import Signals
 
 _ANCHORS = 50
 
@@ -33,7 +28,7 @@ def _try_grouping(work: Work, queue: Queue) -> bool:
     basis, table, evidence = basis_of(queue), Table(queue), results_of(queue).evidence
     assert table.ranker
     assert evidence
-    signals, kept = _signals(table), _kept(queue)
+    signals, kept = stored_signals(queue), _kept(queue)
     labels = label_array(queue.pool, table.ranker.revision.class_ids)[: table.size]
     anchors = [np.array(each.anchors, np.int64) for each in kept]
     found = find_themes(signals, labels, evidence.hidden_bugs, kept=anchors)
@@ -83,16 +78,3 @@ def _save(theme: Theme, name: str, entries: np.ndarray) -> None:
     if not theme.is_kept:
         theme.anchors = entries[:_ANCHORS].tolist()
     theme.save(update_fields=["made_name", "anchors"] if theme.pk else None)
-
-
-def _signals(table: Table) -> Signals:
-    ranker, queue, pool = table.ranker, table.queue, copy(table.pool)
-    assert ranker
-    assert queue
-    if not has_signals(queue):
-        raise Conflict("Some images are being scored again. Ask again when they have been.")
-    pool.size = table.size  # without the entries that await a prediction
-    signals = shards.pool_signals(ranker.revision, pool, ranker.stages[:1])
-    for embedded in embedded_in(queue.encoder, [pool]):
-        signals |= pool_embeddings(embedded, pool)
-    return signals

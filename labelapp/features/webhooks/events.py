@@ -13,7 +13,7 @@ TEST_EVENT = "webhook.test"
 
 
 def announce_ended(job: Job, **_: Any) -> None:
-    if job.first_task in (Task.REFRESH_DASHBOARD, Task.FIND_THEMES):
+    if job.first_task in (Task.REFRESH_DASHBOARD, Task.FIND_THEMES, Task.RANK_SUSPECTS):
         return  # one ends every few seconds while a lead watches
     if job.first_task == Task.CHECK_BATCHES and job.state == Job.State.DONE:
         return  # it has an event of its own, if there is anything to tell

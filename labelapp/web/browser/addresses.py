@@ -21,7 +21,14 @@ def export_url(source: Pool | Queue, /, **filters: object) -> str:
     return _address(source, "images-export", filters)
 
 
+def training_url(queue: Queue, /, **filters: object) -> str:
+    return _with_filters(reverse("training-picks", args=[queue.pk]), filters)
+
+
 def _address(source: Pool | Queue, route: str, filters: dict[str, object]) -> str:
-    path = reverse(f"{source._meta.model_name}-{route}", args=[source.pk])
+    return _with_filters(reverse(f"{source._meta.model_name}-{route}", args=[source.pk]), filters)
+
+
+def _with_filters(path: str, filters: dict[str, object]) -> str:
     given = {name: value for name, value in filters.items() if value not in (None, "", [])}
     return f"{path}?{urlencode(given, doseq=True)}" if given else path

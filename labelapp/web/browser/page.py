@@ -24,7 +24,7 @@ from labelapp.core.projects.classes import class_names
 from labelapp.core.ranking.models import Queue
 from labelapp.core.search.indexes import Kind, stored_index
 from labelapp.core.search.waiting import Preparing
-from labelapp.web.browser.addresses import export_url
+from labelapp.web.browser.addresses import export_url, training_url
 from labelapp.web.browser.marking import MarkForm, save_marks, shown_marks
 from labelapp.web.browser.panel import Panel
 from labelapp.web.browser.relabelling import save_labels
@@ -83,6 +83,8 @@ def browser_page(
         "unscored": table.pool.size - table.size,
         "queues": [] if table.queue else _queues_of(table.pool),
     }
+    if table.queue and table.ranker and not table.is_comparison:
+        context["training_url"] = training_url(table.queue, **listing.query)
     return form_page(request, form, save, template, **context)
 
 

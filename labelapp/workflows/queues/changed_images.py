@@ -32,6 +32,7 @@ _READERS = (
     Task.PLAN_SEARCH_INDEX,
     Task.SURVEY_QUEUE,
     Task.FIND_THEMES,
+    Task.RANK_SUSPECTS,
 )
 _BATCH = 900
 

@@ -67,7 +67,7 @@ export class Review extends EventTarget {
     if (byId("case").firstChild !== node) byId("case").replaceChildren(...(node ? [node] : []));
     this.viewer.show(picture);
     this.#sight.show([picture]);
-    setCount(byId("disputed"), left, left === 1 ? "dispute left" : "disputes left");
+    setCount(byId("disputed"), left, `${byId("disputed").dataset.noun}${left === 1 ? "" : "s"} left`);
     setText(byId("unsent"), this.unsent.size ? `Saving ${this.unsent.size}…` : this.#troubles.size ? "" : "All saved.");
     setText(byId("trouble"), [...this.#troubles.values()].join(" "));
     setText(byId("banner").firstChild, label ? `Reviewed as ${label}. Choose again to change it.` : "");

@@ -9,6 +9,7 @@ import httpx2
 import pytest
 
 from labelapp.core.labeling.models import Answer
+from labelapp.core.pools.models import ExportedLabel
 from labelapp.core.projects.models import Project
 from labelapp.core.ranking.models import Queue
 from labelapp.core.uploads.models import Upload
@@ -245,3 +246,11 @@ def test_the_example_ends_at_a_live_queue(client, site, settings, capsys):
     queue = Queue.objects.get().pk
     [item] = client.claim(queue).items
     assert client.answer(queue, item.id, "7").predicted in set("0123456789")
+
+
+def test_the_fine_tuning_example_ends_at_a_verdict_on_held_out_images(client, settings, capsys):
+    settings.CHUNK_IMAGES = 1024
+    runpy.run_path(str(ROOT / "examples/fine_tune.py"), run_name="__main__")
+    assert capsys.readouterr().out.startswith("Better: new.")
+    assert ExportedLabel.objects.count() == 100
+    assert not ExportedLabel.objects.filter(image__side__is_held_out=True).exists()

@@ -112,6 +112,8 @@ class World:
         self.ids["table"] = site.add_model(self.files["table"], name=f"{self.mark} table")["id"]
         location = self.ids["location"] = settings.SOURCE_ROOTS[0]
         self.ids["synced_pool"] = InPlace.at(site, location, name=f"{self.mark} camera").id
+        desk.get("/suspect-labels", expect=409)  # which starts to rank them
+        desk.post("/training-picks", count=4)
         self._add_a_version(labelled)
         sampled = site.add_queue(model=desk.model, pool=desk.pool)
         root.get("/pools/{pool}/search?like={file_name}".format(**self.ids), expect=409)
