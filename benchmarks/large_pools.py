@@ -1,4 +1,4 @@
-"""Ranking as the pool grows: time, peak memory, and how many near-duplicates are found."""
+"""Ranking as the pool grows: time and peak memory."""
 
 import argparse
 import multiprocessing
@@ -18,7 +18,6 @@ from prioritization.signals.disk import spill
 from prioritization.signals.store import Signals
 
 _SOURCE_IMAGES, _LABELS = 5000, 5000
-_COPY_EVERY = 100  # such a row repeats the one before it
 
 
 def _source() -> tuple[Signals, np.ndarray]:
@@ -40,31 +39,25 @@ def _blends(source: Signals, truth: np.ndarray, size: int) -> Iterator[Signals]:
         second = by_class[(counts.cumsum() - counts)[classes] + rng.integers(counts[classes])]
         part = store.select(source, first) | {"truth": truth[first].astype(np.int32)}
         share = rng.uniform(0.2, 0.5, (len(rows), 1))
-        for name in ("hidden_sketch", "actgraph_sketch", "thumbnail"):
+        for name in ("hidden_sketch", "actgraph_sketch"):
             blend = (1 - share) * part[name] + share * source[name][second]
             part[name] = blend.astype(part[name].dtype)
-        is_copy = rows % _COPY_EVERY == 1
-        yield store.select(part, np.arange(len(rows)) - is_copy)
+        yield part | {"look_alike": rows.astype(np.int32)}  # The app has these from the import.
 
 
 def _measure(source: Signals, truth: np.ndarray, size: int) -> list[float]:
     from prioritization.loop import rank
-    from prioritization.ranking.auto.context import with_context
 
     signals = spill(_blends(source, truth, size))
     labels, answers = np.full(size, UNLABELLED, np.int32), signals.pop("truth")
     picks = np.random.default_rng(0).choice(size, _LABELS, replace=False)
     labels[picks] = answers[picks]
     start = time.perf_counter()
-    signals = with_context(signals)
-    middle = time.perf_counter()
     rank("auto", signals, labels)
-    seconds = [middle - start, time.perf_counter() - middle]
+    seconds = time.perf_counter() - start
     unit = 1 if sys.platform == "darwin" else 1024
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
-    groups = signals["look_alike"]
-    copies = (groups[::_COPY_EVERY] == groups[1::_COPY_EVERY]).mean()
-    return [*seconds, peak, copies]
+    return [seconds, peak]
 
 
 def main() -> None:
@@ -75,11 +68,9 @@ def main() -> None:
     with ProcessPoolExecutor(1, spawn, max_tasks_per_child=1) as fresh:
         source = fresh.submit(_source).result()
         for size in sizes:
-            context, retrain, peak, copies = fresh.submit(_measure, *source, size).result()
-            costs = [f"{context:.1f} s", f"{retrain:.1f} s", f"{peak / 2**20:.0f} MiB"]
-            rows.append([f"{size:,}", *costs, f"{copies:.1%}"])
-    heads = ["Near-duplicates, once", "A retrain", "Peak memory", "Copies found"]
-    print(table(["Images", *heads], rows))
+            retrain, peak = fresh.submit(_measure, *source, size).result()
+            rows.append([f"{size:,}", f"{retrain:.1f} s", f"{peak / 2**20:.0f} MiB"])
+    print(table(["Images", "A retrain", "Peak memory"], rows))
 
 
 if __name__ == "__main__":

@@ -43,3 +43,9 @@ def memberships(
             found[later - known] = Membership(found[later - known].group, group)
         previous = later
     return found
+
+
+def numbered(groups: np.ndarray) -> np.ndarray:
+    """The groups as 0, 1, 2 and so on in order of appearance, which says nothing of their sides."""
+    _, firsts, places = np.unique(groups, return_index=True, return_inverse=True)
+    return firsts.argsort().argsort().astype(np.int32)[places]

@@ -4,12 +4,16 @@ import functools
 from datetime import datetime
 
 import numpy as np
+from django.db.models import BigIntegerField, F
+from django.db.models.functions import Coalesce
 
 from labelapp.base.errors import Conflict
 from labelapp.core.jobs.models import Job
+from labelapp.core.pools.entries import pool_entries
 from labelapp.core.pools.models import Entry, Pool
 from labelapp.core.pools.sides import request_sides
 from prioritization.duplicates.copies import Copies, as_set, copies
+from prioritization.duplicates.groups import numbered
 from prioritization.errors import InputError
 
 _Key = tuple[int, datetime, int]  # a pool's id, when it was made, and its size
@@ -31,6 +35,13 @@ def copies_of(pool: Pool, against: Pool) -> Copies:
     except _NoSide:  # as after an upgrade
         request_sides(pool.project_id)
         raise Conflict("The images are being compared. Ask again soon.") from None
+
+
+def group_numbers(pool: Pool) -> np.ndarray:
+    """By entry index, for the ranker. An image that awaits its side is a group by itself."""
+    group = Coalesce("image__side__group", -F("image"), output_field=BigIntegerField())
+    groups = pool_entries(pool).order_by("index").values_list(group, flat=True)
+    return numbered(np.fromiter(groups.iterator(), np.int64))
 
 
 def _key(pool: Pool) -> _Key:

@@ -102,20 +102,6 @@ class Shard(models.Model):
         ]
 
 
-class PoolContext(models.Model):
-    """Each entry's neighbours and near-duplicates, while its pool has this size."""
-
-    revision = models.ForeignKey(Revision, models.CASCADE, related_name="+")
-    pool = models.ForeignKey(Pool, models.CASCADE, related_name="+")
-    size = models.PositiveIntegerField()
-    file = models.CharField(max_length=255)
-
-    class Meta:
-        constraints = [
-            models.UniqueConstraint(fields=["revision", "pool", "size"], name="unique_context")
-        ]
-
-
 class EmbeddingPack(models.Model):
     """Many images' embeddings as one array, with the time that they took."""
 

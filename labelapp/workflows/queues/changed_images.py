@@ -16,7 +16,7 @@ from labelapp.core.jobs.services import start_job
 from labelapp.core.jobs.worker import Work
 from labelapp.core.pools.models import Entry, Image, Pool, Unscored
 from labelapp.core.pools.originals import is_available
-from labelapp.core.ranking.models import Embedding, PoolContext, Queue, Ranker, Shard
+from labelapp.core.ranking.models import Embedding, Queue, Ranker, Shard
 from labelapp.core.search.indexes import forget_indexes
 from labelapp.workflows.preprocessing.checks import request_check
 from labelapp.workflows.queues.services import rescore
@@ -98,11 +98,7 @@ def _forget_images(ids: Sequence[int]) -> dict[int, list[int]]:
 
 
 def _forget_signals(pool: Pool, indices: Sequence[int]) -> None:
-    rows: list[Shard | PoolContext] = [
-        shard
-        for shard in Shard.objects.filter(segment__pool=pool)
-        if bisect_left(indices, shard.start) < bisect_left(indices, shard.stop)
-    ]
-    for row in (*rows, *PoolContext.objects.filter(pool=pool)):
-        files.delete_on_commit(row.file)
-        row.delete()
+    for shard in Shard.objects.filter(segment__pool=pool):
+        if bisect_left(indices, shard.start) < bisect_left(indices, shard.stop):
+            files.delete_on_commit(shard.file)
+            shard.delete()

@@ -1,26 +1,23 @@
 """What a queue can be ranked by at this moment, in ranking workers only."""
 
 from dataclasses import astuple, dataclass
-from typing import cast
 
 import numpy as np
-from django.db import transaction
 
-from labelapp.base import columns, files
 from labelapp.base.errors import Conflict
 from labelapp.core.classifiers.models import Revision
 from labelapp.core.labeling.selectors import label_array, labelled_entries
+from labelapp.core.pools.copies import group_numbers
 from labelapp.core.pools.models import Pool
+from labelapp.core.pools.sides import is_choosing_sides
 from labelapp.core.ranking import shards
 from labelapp.core.ranking.cache import cached
-from labelapp.core.ranking.models import PoolContext, Queue
+from labelapp.core.ranking.models import Queue
 from labelapp.core.ranking.peers import Peer, peer_predictions, scored_peers
 from labelapp.core.ranking.second_opinion import Embedded, embedded_in, pool_embeddings
 from labelapp.core.ranking.stages import stages_of
 from prioritization.labels import UNLABELLED
-from prioritization.ranking.auto.context import pool_context
-from prioritization.signals.disk import spill
-from prioritization.signals.store import Signals, in_blocks
+from prioritization.signals.store import Signals
 
 
 @dataclass(frozen=True)
@@ -72,7 +69,7 @@ class Inputs:
     def _signals_of(self, pool: Pool) -> Signals:
         signals = shards.pool_signals(self.revision, pool, self.stages)
         if "sketch" in self.stages:
-            signals |= _context(self.revision, pool, signals)
+            signals |= _near_duplicates(pool)
         if self.peers:
             signals["peer_predicted"] = peer_predictions(
                 self.peers, self.revision, pool, signals["predicted"]
@@ -80,23 +77,6 @@ class Inputs:
         return signals
 
 
-def _context(revision: Revision, pool: Pool, signals: Signals) -> Signals:
-    key = {"revision": revision, "pool": pool, "size": pool.size}
-    stored = PoolContext.objects.filter(**key).first()
-    if stored is None:
-        file = columns.save(f"signals/{revision.pk}", pool_context(signals))
-        stored, created = PoolContext.objects.get_or_create(**key, defaults={"file": file})
-        if not created:
-            files.delete_on_commit(file)
-        _drop_outgrown_contexts(stored)
-    file = stored.file
-    return cached(file, lambda: spill(in_blocks(cast(Signals, columns.of(file)))))
-
-
-@transaction.atomic
-def _drop_outgrown_contexts(current: PoolContext) -> None:
-    outgrown = PoolContext.objects.filter(
-        revision=current.revision, pool=current.pool, size__lt=current.size
-    )
-    files.delete_on_commit(*outgrown.values_list("file", flat=True))
-    outgrown.delete()
+def _near_duplicates(pool: Pool) -> Signals:
+    key = ("groups", pool.pk, pool.created_at, pool.size, is_choosing_sides(pool.project_id))
+    return cached(key, lambda: {"look_alike": group_numbers(pool)})

@@ -8,7 +8,7 @@ from scipy.special import softmax
 
 from prioritization.classifiers.loading import load_classifier
 from prioritization.classifiers.spec import Spec
-from prioritization.ranking.auto.context import pool_context
+from prioritization.ranking.auto.context import with_context
 from prioritization.signals import feeding
 from prioritization.signals.stages import run_stage
 from tests import models, needs
@@ -101,7 +101,7 @@ def test_auto_stores_under_4_kb_an_image_for_a_wide_model_with_1000_classes(tmp_
     classifier, images = load_classifier(path), models.random_images(200)
     signals = run_stage("sketch", classifier, images)
     signals |= run_stage("probes", classifier, images, signals)
-    signals |= pool_context(signals)
+    signals = with_context(signals)
     assert sum(values.nbytes for values in signals.values()) == 2624 * len(images)
 
     # The last column of a contest stands for all the classes that are no contenders.

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from labelapp.core.pools.models import Side
+from labelapp.core.pools.copies import group_numbers
+from labelapp.core.pools.models import Pool, Side
 from tests.labelapp.features.classifiers.calls import page
 from tests.labelapp.helpers import archive, drain
 from tests.models import random_images
@@ -30,6 +31,8 @@ def test_copies_are_listed_within_a_pool_and_against_another(site):
     assert site.admin.get(f"/pools/{train}/duplicates?against={test}")["share"] == 1
     assert site.admin.get(f"/pools/{train}/duplicates")["items"] == []
 
+    assert group_numbers(Pool.objects.get(pk=test)).tolist() == [0, 1, 2, 1, 3, 4]
+
     text = page(site.admin, f"{route}/?against={train}")
     assert all(each in text for each in ("50.0%", "b.png", "The same file"))
     assert "No duplicates found" in page(site.admin, f"/pools/{train}/duplicates/")
@@ -57,6 +60,7 @@ def test_it_waits_for_an_import_and_for_the_sides_that_an_upgrade_lacks(site):
     site.admin.get(route := f"/pools/{pool}/duplicates", expect=409)
     drain()
     Side.objects.all().delete()
+    assert group_numbers(Pool.objects.get()).tolist() == [0, 0]
     site.admin.get(route, expect=409)
     assert "being compared" in page(site.admin, f"{route}/")
     drain()

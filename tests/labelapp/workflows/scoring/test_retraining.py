@@ -104,8 +104,8 @@ def test_the_app_serves_what_the_librarys_loop_would(desk):
     assert served == [f"{index:04}.png" for index in expected]
 
 
-def test_a_retrain_reads_no_shard_again_and_keeps_the_pools_context(desk, monkeypatch, settings):
-    contexts = fail_calls(monkeypatch, inputs, "pool_context", None, numbers=[])
+def test_a_retrain_reads_no_shard_again_and_keeps_the_near_duplicates(desk, monkeypatch, settings):
+    group_reads = fail_calls(monkeypatch, inputs, "group_numbers", None, numbers=[])
     reads = fail_calls(monkeypatch, files, "read", None, numbers=[])
 
     def shards_read():
@@ -115,10 +115,10 @@ def test_a_retrain_reads_no_shard_again_and_keeps_the_pools_context(desk, monkey
         return len({name for name, *_ in reads if name.startswith("signals/")})
 
     assert shards_read() == 0
+    assert group_reads == []
     settings.SIGNAL_CACHE_BYTES = 0
     shards_read()
-    assert shards_read() == 3
-    assert contexts == []
+    assert shards_read() == 2
 
 
 def test_each_version_keeps_what_it_learnt(site):

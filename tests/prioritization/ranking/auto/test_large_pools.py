@@ -7,28 +7,12 @@ import pytest
 
 from prioritization.labels import UNLABELLED, rows_to_learn_from
 from prioritization.loop import rank
-from prioritization.ranking.auto import nearby, neighbours
-from prioritization.ranking.auto.context import pool_context, with_context
+from prioritization.ranking.auto import nearby
+from prioritization.ranking.auto.context import with_context
 from prioritization.ranking.methods import METHODS
 from prioritization.signals import store
 from prioritization.signals.disk import spill
 from tests.prioritization.made_up import IMAGES, first, pool
-
-
-@pytest.fixture
-def small_regions(monkeypatch):
-    monkeypatch.setattr(neighbours, "EXACT_UP_TO", 50)
-    monkeypatch.setattr(neighbours, "REGION", 250)
-
-
-def clustered(seed=0):
-    signals, _ = pool(seed=seed)
-    signals["hidden_sketch"][:, :4] += np.eye(4, dtype=np.float16)[signals["predicted"]] * 2
-    return signals
-
-
-def share_found(found, wanted):
-    return np.mean([np.isin(row, other).mean() for row, other in zip(wanted, found, strict=True)])
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -43,17 +27,6 @@ def test_blocks_from_disk_rank_as_a_pool_in_memory_does(method, monkeypatch):
     np.testing.assert_equal(parts.reasons, whole.reasons)
 
 
-def test_the_index_finds_what_exact_search_does_and_the_same_each_time(request):
-    space, everything = neighbours.Space(clustered()["hidden_sketch"]), np.arange(IMAGES)
-    exact = space.within(everything).rows
-    request.getfixturevalue("small_regions")
-    found = space.within(everything).rows
-    assert share_found(found, exact) > 0.95
-    assert not (found == everything[:, None]).any()
-    np.testing.assert_array_equal(space.within(everything).rows, found)
-    assert len(list(space.regions())) > 2
-
-
 def test_labels_beyond_the_anchors_still_teach(monkeypatch):
     monkeypatch.setattr(nearby, "ANCHORS", 20)
     signals, truth = pool("known_bugs")
@@ -62,15 +35,11 @@ def test_labels_beyond_the_anchors_still_teach(monkeypatch):
     assert scores[bugs].mean() > scores[~bugs].mean() + 0.5
 
 
-def test_pairs_of_copies_are_found_in_a_large_pool(small_regions):
-    groups = pool_context(store.select(clustered(), np.arange(IMAGES) % 300))["look_alike"]
-    assert (groups[:300] == groups[300:]).mean() > 0.98
-    assert len(set(groups)) >= 300
-
-
-def test_a_large_pool_of_one_image_is_still_parted(small_regions):
-    groups = pool_context(store.select(clustered(), np.zeros(IMAGES, int)))["look_alike"]
-    assert len(set(groups)) < 10
+def test_copies_are_found_across_blocks(monkeypatch):
+    monkeypatch.setattr(store, "BLOCK", 128)
+    groups = with_context(store.select(pool()[0], rows := np.arange(IMAGES) % 300))["look_alike"]
+    np.testing.assert_array_equal(groups, rows)
+    assert not with_context(store.select(pool()[0], 0 * rows))["look_alike"].any()
 
 
 def test_very_many_labels_are_thinned_and_the_report_says_so(monkeypatch):
