@@ -62,6 +62,14 @@ def test_a_pool_in_place_is_made_and_synced(client, site, settings, tmp_path_fac
     assert (client.pool(pool.id).images, source.changed, source.sync_minutes) == (3, 1, 60)
 
 
+def test_duplicates_wait_for_the_import(client, site):
+    [image] = random_images(1)
+    pool, other = (site.send_pool(archive({name: image}))["id"] for name in ("a.png", "b.png"))
+    [pair] = client.duplicates(pool, against=other)
+    assert (pair.file_name, pair.other, pair.exact) == ("a.png", "b.png", True)
+    assert not list(client.duplicates(pool))
+
+
 def test_mappings_are_changed_and_confirmed(client, site, tmp_path):
     (tmp_path / "pets.zip").write_bytes(archive(named("cats/1.png", "owls/2.png")))
     pool = client.upload_pool(site.project, "pets.zip")
