@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from labelapp.base.errors import Conflict
 from labelapp.core.cases.models import Grouping, Theme
 from labelapp.core.cases.themes import request_themes
 from labelapp.core.ranking.models import Queue
@@ -128,7 +129,7 @@ def test_a_name_that_is_given_during_the_job_is_not_lost(desk, monkeypatch):
 
 
 def test_a_failure_is_told_and_not_repeated_at_once(desk, monkeypatch):
-    fail_calls(monkeypatch, finding, "find_themes", finding.Conflict("No luck."), numbers=[1])
+    fail_calls(monkeypatch, finding, "find_themes", Conflict("No luck."), numbers=[1])
     desk.get("/themes", expect=409)
     drain()
     assert "No luck." in desk.get("/themes", expect=409)["detail"]
