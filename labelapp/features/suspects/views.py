@@ -45,7 +45,8 @@ def suspects_page(request: SignedInRequest, pk: int) -> HttpResponse:
 
     unsent, likely = len(suspects.unsent()), len(suspects.unsent(above=0.5))
     least, most = _USUALLY_SENT
-    form = SendForm(initial={"count": min(max(likely, least), most, unsent)}, **posted(request))
+    form = SendForm(**posted(request))
+    form.fields["count"].initial = min(max(likely, least), most, unsent)
     pages: Paginator = Paginator(suspects, SUSPECTS_PER_PAGE)
     context |= {
         "page": pages.get_page(request.GET.get("page")),
