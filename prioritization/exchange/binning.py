@@ -10,7 +10,13 @@ from typing import Literal
 
 import numpy as np
 
-from prioritization.exchange.cell_values import Ambiguous, dates_of, numbers_of, without_time
+from prioritization.exchange.cell_values import (
+    Ambiguous,
+    counted_dates,
+    dates_of,
+    numbers_of,
+    without_time,
+)
 
 NO_VALUE = "(no value)"
 RANGES = 6
@@ -24,6 +30,11 @@ _WORD, _MOST_WORDS = re.compile(r"[^\W\d]{2}"), 0.1  # such as "unknown" or "#DI
 _NAMING = re.compile(
     r"(?<![a-z])(id|code|no|nr|num|number|serial|sku|zip|version|batch|lot|wafer|camera|sensor"
     r"|device|machine|line|station|site|store|plant|operator|patient|user)[\W_]*$|#"
+)
+# Under such a heading, numbers may count days or seconds.
+_DATING = re.compile(
+    r"(?<![a-z])(date|datetime|timestamp|datum|fecha)(?![a-z])"
+    r"|(?<![a-z])(day|taken|captured|created|[a-z]+ed[\W_]+(at|on))[\W_]*$"
 )
 _PERIODS: tuple[tuple[int, Callable[[date], str]], ...] = (  # each with the most that read well
     (14, date.isoformat),
@@ -47,6 +58,8 @@ def binned(heading: str, texts: Sequence[str], codes: np.ndarray) -> Column:
     others = _others_among_amounts(texts)
     is_given = np.array([text not in others for text in texts], bool)
     given, doubt = [text for text in texts if text not in others], ""
+    words = re.sub("(?<=[a-z])(?=[A-Z])", " ", heading).casefold()
+    is_amounts, is_dating = given and not _NAMING.search(words), _DATING.search(words)
 
     def column(kind: Kind, names: Sequence[str], keys: Sequence[float]) -> Column:
         ordered = [names[at] for at in np.argsort(keys, kind="stable").tolist()]
@@ -55,12 +68,12 @@ def binned(heading: str, texts: Sequence[str], codes: np.ndarray) -> Column:
         return _coded(every, [*ordered, *sorted(others.values())], codes, kind, "")
 
     try:
-        if given and not _is_naming(heading) and (days := dates_of(given)):
+        if is_amounts and (days := dates_of(given) or (is_dating and counted_dates(given))):
             return column("date", _periods(days), [day.toordinal() for day in days])
     except Ambiguous as error:
         texts, doubt = list(map(without_time, texts)), str(error)
     try:
-        if given and not _is_naming(heading) and (numbers := numbers_of(given)):
+        if is_amounts and (numbers := numbers_of(given)):
             counts = np.bincount(codes)[is_given]
             return column("number", _ranges(np.array(numbers), counts) or given, numbers)
     except Ambiguous as error:
@@ -83,10 +96,6 @@ def _coded(
     values += [NO_VALUE] * (NO_VALUE in names)
     places = {name: at for at, name in enumerate(values)}
     return Column(np.array([places[name] for name in names], np.int32)[codes], values, kind, doubt)
-
-
-def _is_naming(heading: str) -> bool:
-    return bool(_NAMING.search(re.sub("(?<=[a-z])(?=[A-Z])", " ", heading).casefold()))
 
 
 def _natural(text: str) -> list[tuple[int, str]]:

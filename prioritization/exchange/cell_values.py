@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from functools import cache
 
 from prioritization.errors import InputError
@@ -25,6 +25,9 @@ _DATE_LIKE = re.compile(r".*(?:(?:19|20)[0-9]{2}|/|[A-Za-z]{3}).*|[0-9]{2}(?:[-.
 _LONGEST_DATE = 20
 _IN_ANY_ORDER = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y")
 _ORDERS = (("%d %m %Y", "%d %m %y"), ("%m %d %Y", "%m %d %y"), ("%y %m %d",))
+# Day 0 and the units in a day: a spreadsheet's days, and Unix time in seconds and milliseconds.
+_COUNTS = ((date(1899, 12, 30), 1), (date(1970, 1, 1), 86_400), (date(1970, 1, 1), 86_400_000))
+_LIKELY_DAYS = (date(1980, 1, 1), date(2080, 1, 1))
 
 
 class Ambiguous(InputError):
@@ -61,6 +64,16 @@ def dates_of(texts: Sequence[str]) -> list[date] | None:
             "Its dates do not show the order of day, month and year. Write them as 2024-01-31."
         )
     return list(readings.pop()) if readings else None
+
+
+def counted_dates(texts: Sequence[str]) -> list[date] | None:
+    """None unless all are numbers that count the time up to a likely day, such as 45322."""
+    if numbers := numbers_of(texts):
+        for start, in_a_day in _COUNTS:
+            first, last = ((day - start).days * in_a_day for day in _LIKELY_DAYS)
+            if first <= min(numbers) and max(numbers) < last:
+                return [start + timedelta(number // in_a_day) for number in numbers]
+    return None
 
 
 def without_time(text: str) -> str:

@@ -4,25 +4,26 @@ No message quotes a cell other than a file's name, since annotators can read a j
 """
 
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from prioritization.archives.disk_list import in_batches
 from prioritization.archives.limits import DEFAULT_LIMITS, Limits, check_label_rows
-from prioritization.archives.sources import open_source
-from prioritization.archives.tables import Record
+from prioritization.archives.sources import Source, open_source
 from prioritization.classnames import distinct_names
 from prioritization.errors import InputError
 from prioritization.exchange.file_index import FileIndex
 from prioritization.exchange.label_files import check_file_numbering
 from prioritization.exchange.mapping import shown
 from prioritization.exchange.row_matching import PROBLEMS_SHOWN, shortened
+from prioritization.exchange.rows import Target
 from prioritization.exchange.spreadsheet import from_text
-from prioritization.exchange.table_files import read_table
+from prioritization.exchange.table_files import Row, TableReader, text_of
+from prioritization.exchange.table_layout import Layout, layout_by_content
 
 MOST_COLUMNS = 50
 MOST_CELLS = 20_000_000
@@ -68,7 +69,7 @@ def read_metadata(
     """Files are matched as a label file's are. A column without a heading is passed over."""
     files = FileIndex(file_names)
     with open_source(path, limits) as source:
-        layout, records = read_table(source, files, limits)
+        layout, records = _table_in(source, Target(files, [], limits))
         header, [file_column] = layout.header or [], layout.file_columns
         kept = [
             at for at, heading in enumerate(header) if clean_cell(heading) and at != file_column
@@ -83,6 +84,28 @@ def read_metadata(
             rows.add(batch)
     headings = distinct_names([clean_cell(header[at])[:_LONGEST_HEADING] for at in kept])
     return rows.table(headings)
+
+
+def _table_in(source: Source, target: Target) -> tuple[Layout, Iterator[Row]]:
+    if (found := TableReader(target, layout_by_content, _flattened).read(source)) is None:
+        raise InputError(
+            "The table has no column of the pool's files with another column beside it, below a "
+            "first row of headings such as: file_name,camera,date"
+        )
+    layout, _ = found
+    if len(layout.file_columns) > 1:
+        listed = " and ".join(repr(layout.headings[at]) for at in layout.file_columns[:3])
+        raise InputError(
+            f"The columns {listed} could each hold the file name. Head only one file_name."
+        )
+    return found
+
+
+def _flattened(item: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        key: ", ".join(map(text_of, value)) if isinstance(value, list) else text_of(value)
+        for key, value in item.items()
+    }
 
 
 def clean_cell(cell: str) -> str:
@@ -102,14 +125,16 @@ class _Rows:
         self._problems: list[str] = []
         self._count = self._left_out = 0
 
-    def add(self, records: Sequence[Record]) -> None:
+    def add(self, records: Sequence[Row]) -> None:
         self._count += len(records)
         check_label_rows(self._count, self._limits)
         if self._count * len(self._kept) > MOST_CELLS:
             raise InputError(
                 f"The table has more than the limit of {MOST_CELLS:,} cells. Split it by columns."
             )
-        rows = [cells + [""] * (self._width - len(cells)) for _, cells in records]
+        rows = [
+            [x or "" for x in cells] + [""] * (self._width - len(cells)) for _, cells in records
+        ]
         names = [from_text(cells[self._file_column]) for cells in rows]
         self._ends |= {"0", str(len(self._files.names))}.intersection(map(str.strip, names))
         positions = self._files.positions(names).tolist()

@@ -1,10 +1,12 @@
 """The cells of any table that has a row for each image: CSV, xlsx, Parquet, JSON or JSON Lines."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain, islice
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain, compress, islice
 from typing import Any
 
-from prioritization.archives.limits import Limits
+from prioritization.archives.members import Member
 from prioritization.archives.sources import Source
 from prioritization.archives.tables import (
     SEPARATORS,
@@ -17,100 +19,121 @@ from prioritization.archives.tables import (
 from prioritization.archives.text import decode_text, is_json, json_values
 from prioritization.errors import InputError
 from prioritization.exchange import row_limit
-from prioritization.exchange.file_index import FileIndex
 from prioritization.exchange.label_tables import column_objects
+from prioritization.exchange.reading import refuse_old_workbook
 from prioritization.exchange.rows import Target
-from prioritization.exchange.table_layout import SAMPLE_ROWS, Layout, layout_by_content
+from prioritization.exchange.table_layout import SAMPLE_ROWS, Layout
 from prioritization.images.parquet import is_plain_table, plain_rows
 
 _CHARACTERS_FOR_LAYOUT = 2**22
-_NO_TABLE = "The file is not a table. Save it as CSV, xlsx, Parquet or JSON Lines."
-_NO_FILE_COLUMN = (
-    "The table has no column of the pool's files with another column beside it, below a first "
-    "row of headings such as: file_name,camera,date"
+_SUMMARY = re.compile(
+    r"\s*(?:(?:grand\s|sub)?totals?|sum|count|mean|median|average|avg|min|max"
+    r"|summe|gesamt|(?:gesamt)?ergebnis|mittelwert|moyenne|promedio|totale|totaal)\s*:?\s*",
+    re.IGNORECASE,
 )
 
-Cells = tuple[Layout, Iterator[Record]]
+Row = tuple[int, list[Any]]  # Like a `Record`, but a number may be one already.
+_Found = tuple[Layout | None, Iterable[Row]]
 
 
-def read_table(source: Source, files: FileIndex, limits: Limits) -> Cells:
-    """Its layout, which has a header and one file column, and the rows below that header."""
-    layout, records = _cells(source, Target(files, [], limits))
-    if layout.header is None:
-        raise InputError(_NO_FILE_COLUMN)
-    if len(layout.file_columns) > 1:
-        listed = " and ".join(repr(layout.headings[at]) for at in layout.file_columns[:3])
-        raise InputError(
-            f"The columns {listed} could each hold the file name. Head only one file_name."
-        )
-    return layout, (x for x in records if x[0] >= layout.first_row and x[1] != layout.header)
+def text_of(cell: Any) -> str:
+    return cell_text(cell) if cell == cell else ""  # A data frame's missing value is NaN.
 
 
-def _cells(source: Source, target: Target) -> Cells:
-    first, limits = next(iter(source.members), None), target.limits
-    if first and source.kind == "parquet" and is_plain_table(first):
-        rows = plain_rows(first, limits)
-        top = next(rows, {})
-        return _of_objects(list(top), chain([top], rows), target)
-    if is_workbook(source.members):
+@dataclass(frozen=True)
+class TableReader:
+    target: Target
+    layout_of: Callable[[list[Record], Target], Layout | None]  # of a table's first rows
+    flattened: Callable[[Mapping[str, Any]], dict[str, Any]]  # a JSON or Parquet row's cells
+
+    def read(self, source: Source) -> tuple[Layout, Iterator[Row]] | None:
+        """The rows are those below the header, less any of totals. None if it has no header."""
+        layout, rows = self._of_source(source)
+        if layout is None or layout.header is None:
+            return None
+        at = layout.file_columns[0]
+        kept = [not self._is_summary(row, at) for row in zip(*layout.columns, strict=True)]
+        sample = [list(compress(each, kept)) for each in layout.columns]
+        below = (x for x in rows if x[0] >= layout.first_row and x[1] != layout.header)
+        return layout._replace(columns=sample), (x for x in below if not self._is_summary(x[1], at))
+
+    def _is_summary(self, cells: Sequence[Any], file_column: int) -> bool:
+        name = text_of(cells[file_column]) if file_column < len(cells) else ""
+        if not name.strip():
+            return any(_SUMMARY.fullmatch(text_of(cell)) for cell in cells)
+        return bool(_SUMMARY.fullmatch(name)) and not self.target.files.has_any([name])
+
+    def _of_source(self, source: Source) -> _Found:
+        first, limits = next(iter(source.members), None), self.target.limits
+        if first and source.kind == "parquet" and is_plain_table(first):
+            rows = map(self.flattened, plain_rows(first, limits))
+            top = list(islice(rows, SAMPLE_ROWS))
+            return self._of_objects(top, enumerate(chain(top, rows), start=1))
+        if first and source.kind == "other":
+            text = self._text_in(first)
+            return self._of_json(text) if is_json(text) else self._of_text(text)
+        if not is_workbook(source.members):
+            raise InputError(
+                "The file is not a table. Save it as CSV, xlsx, Parquet or JSON Lines."
+            )
         row_limit.check_workbook(source.members, limits)
-        return _of_sheets(sheet_records(source.members), target)
-    if first is None or source.kind != "other":
-        raise InputError(_NO_TABLE)
-    if first.size > limits.max_file_bytes:
-        raise InputError(
-            f"The table is larger than the limit of {limits.max_file_bytes:,} bytes. Split it."
-        )
-    text = decode_text(first.read())
-    return _of_json(text, target) if is_json(text) else _of_text(text, target)
+        return self._of_sheets(sheet_records(source.members))
 
+    def _text_in(self, member: Member) -> str:
+        if member.size > (most := self.target.limits.max_file_bytes):
+            raise InputError(
+                f"The table is larger than the limit of {most:,} bytes. Save it as Parquet, or "
+                "upload a part and then add the other rows."
+            )
+        data = member.read()
+        refuse_old_workbook(data)
+        return decode_text(data)
 
-def _of_text(text: str, target: Target) -> Cells:
-    start = text[:_CHARACTERS_FOR_LAYOUT]
-    tops = {x: list(islice(text_records(start, x, strict=False), SAMPLE_ROWS)) for x in SEPARATORS}
-    # Another separator may be in every row too, as a decimal comma is, but not in the header.
-    for separator in sorted(tops, key=lambda x: -sum(len(row) > 1 for _, row in tops[x])):
-        if layout := layout_by_content(tops[separator], target):
-            row_limit.check_table(text, separator, layout.first_row, target.limits)
-            return layout, text_records(text, separator, strict=True)
-    raise InputError(_NO_FILE_COLUMN)
+    def _of_text(self, text: str) -> _Found:
+        def reading(separator: str) -> tuple[int, Layout | None, str]:
+            """Another separator may be in many rows too, as a decimal comma is, but less evenly."""
+            records = text_records(text[:_CHARACTERS_FOR_LAYOUT], separator, strict=False)
+            layout = self.layout_of(top := list(islice(records, SAMPLE_ROWS)), self.target)
+            width = len(layout.header or ()) if layout else 0
+            return sum(len(row) == width for _, row in top), layout, separator
 
+        _, layout, separator = max(map(reading, SEPARATORS), key=lambda each: each[0])
+        if layout:
+            row_limit.check_table(text, separator, layout.first_row, self.target.limits)
+        return layout, text_records(text, separator, strict=True)
 
-def _of_sheets(sheets: Mapping[str, list[Record]], target: Target) -> Cells:
-    layouts = {name: layout_by_content(rows[:SAMPLE_ROWS], target) for name, rows in sheets.items()}
-    found = {
-        name: each
-        for name, each in layouts.items()
-        if each and target.files.has_any(each.columns[each.file_columns[0]])
-    }
-    if len(found) > 1:
-        names = " and ".join(map(repr, found))
-        raise InputError(f"The sheets {names} each name images. Save one sheet to a file.")
-    if not found:
-        raise InputError(_NO_FILE_COLUMN)
-    name, layout = found.popitem()
-    return layout, iter(sheets[name])
+    def _of_sheets(self, sheets: Mapping[str, list[Record]]) -> _Found:
+        layouts = {x: self.layout_of(rows[:SAMPLE_ROWS], self.target) for x, rows in sheets.items()}
+        found = {title: each for title, each in layouts.items() if each}
+        has_any = self.target.files.has_any
+        titles = [x for x, each in found.items() if has_any(each.columns[each.file_columns[0]])]
+        if len(titles := titles or list(found)) > 1:
+            listed = " and ".join(map(repr, titles))
+            raise InputError(f"The sheets {listed} each list files. Save one sheet to a file.")
+        return (found[titles[0]], sheets[titles[0]]) if titles else (None, ())
 
+    def _of_json(self, text: str) -> _Found:
+        row_limit.check_json(text, self.target.limits)
+        items = json_values(text)
+        whole = (column_objects(items[0][1]) or items[0][1]) if len(items) == 1 else None
+        if isinstance(whole, list):
+            items = list(enumerate(whole, start=1))
+        if odd := next((number for number, item in items if not isinstance(item, dict)), None):
+            raise InputError(f"Row {odd} must be an object, with a key such as file_name.")
+        objects = [(number, self.flattened(item)) for number, item in items]
+        return self._of_objects([item for _, item in objects], objects)
 
-def _of_json(text: str, target: Target) -> Cells:
-    row_limit.check_json(text, target.limits)
-    items = [value for _, value in json_values(text)]
-    if len(items) == 1:
-        items = column_objects(items[0]) or (items[0] if isinstance(items[0], list) else items)
-    if not all(isinstance(item, dict) for item in items):
-        raise InputError("Each row of the JSON must be an object, with a key such as file_name.")
-    return _of_objects(list(dict.fromkeys(chain.from_iterable(items))), items, target)
+    def _of_objects(
+        self, telling: list[dict[str, Any]], objects: Iterable[tuple[int, dict[str, Any]]]
+    ) -> _Found:
+        """The keys of the `telling` objects are the header."""
+        keys = dict.fromkeys(chain.from_iterable(telling))
 
+        def cells(number: int, item: dict[str, Any]) -> Row:
+            if not item.keys() <= keys.keys():
+                raise InputError(f"Row {number} has other keys than the first rows. List them all.")
+            return number, [item.get(key) for key in keys]
 
-def _of_objects(keys: Sequence[str], items: Iterable[Mapping[str, Any]], target: Target) -> Cells:
-    records = enumerate(chain([list(keys)], ([_cell(x.get(key)) for key in keys] for x in items)))
-    top = list(islice(records, SAMPLE_ROWS))
-    if not (layout := layout_by_content(top, target)):
-        raise InputError(_NO_FILE_COLUMN)
-    return layout, chain(top, records)
-
-
-def _cell(value: Any) -> str:
-    if isinstance(value, list):
-        return ", ".join(map(_cell, value))
-    return cell_text(value) if value == value else ""  # NaN is not equal to itself.
+        texts = ([text_of(item.get(key)) for key in keys] for item in telling[:SAMPLE_ROWS])
+        layout = self.layout_of(list(enumerate([list(keys), *texts])), self.target)
+        return layout, (cells(*each) for each in objects)

@@ -15,12 +15,13 @@ from prioritization.classnames import class_of_label, indexed, whole_number
 from prioritization.errors import InputError
 from prioritization.exchange.file_index import FileIndex
 from prioritization.exchange.mapping import most_values, shown
-from prioritization.exchange.predictions.cells import Head, Row, table_cells, text_of
+from prioritization.exchange.predictions.cells import Head, table_cells
 from prioritization.exchange.predictions.columns import Columns, choose_columns
 from prioritization.exchange.predictions.numbers import is_missing, number_of, numbers_in
 from prioritization.exchange.predictions.scores import confidences_of, scores_of
 from prioritization.exchange.rows import Target
 from prioritization.exchange.spreadsheet import from_text
+from prioritization.exchange.table_files import Row, text_of
 
 MAX_SCORES = 50_000_000  # rows times classes, in one file
 CLASSES = "classes"  # the `kind` of a table without scores

@@ -93,3 +93,17 @@ def test_what_has_two_readings_stays_text_and_says_why(cells):
     column = column_of(cells)
     assert (column.kind, column.values) == ("text", cells)
     assert "Write them as" in column.doubt
+
+
+@pytest.mark.parametrize(
+    ("heading", "texts", "values"),
+    [
+        ("Capture date", ["45322", "45323.75"], ["2024-01-31", "2024-02-01"]),
+        ("createdAt", ["1706700000", "1706790000"], ["2024-01-31", "2024-02-01"]),
+        ("timestamp", ["1706700000000", "1706790000000"], ["2024-01-31", "2024-02-01"]),
+        ("day", ["1", "2"], ["1", "2"]),
+        ("exposure_time", ["45322", "45323"], ["45322", "45323"]),
+    ],
+)
+def test_counts_of_days_or_seconds_are_dates_under_a_date_s_heading(heading, texts, values):
+    assert binned(heading, texts, np.arange(2)).values == values

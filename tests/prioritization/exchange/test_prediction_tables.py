@@ -86,6 +86,8 @@ FORMS = {
     "suffixes": text("image,cat_prob,dog_prob,bird_prob"),
     "other columns": text(f"{PLAIN},label,width,frame,camera", extra=["dog", "64", "17", "north"]),
     "repeats": f"{text(PLAIN)}\n{text(PLAIN)}\nc.png,,,\n",
+    "totals": f"{text(PLAIN)}\nTotal,0.75,0.25,1\nAverage:,0.375,0.125,0.5",
+    "totals in an index": "n,file,cat,dog,bird\n1,a.png,.7,.2,.1\n2,b.png,.05,.05,.9\nSum,,1,0,1",
     "xlsx": workbook(),
     "parquet": in_parquet(OBJECTS),
     "jsonl": lines(OBJECTS),
