@@ -60,9 +60,8 @@ def results_of(queue: Queue) -> Results:
     picked[judged.index] = judged.ranked_by == queue.pk
     if ranker:
         doubt = arrays.doubts(ranker)
-        guess = arrays.whole(arrays.scores(ranker)) if ranker.scores_are_chances else doubt
         draws = _in_order(audits, excluded, samples, answered, doubt)
-        evidence = Evidence.of(tally, draws, guess, doubt, picked, without_row)
+        evidence = Evidence.of(tally, draws, arrays.chances(ranker), doubt, picked, without_row)
     # An entry that waits on a desk may be drawn again, and counts once.
     labelled = int(np.isin(judged.index[judged.is_labelled], audits[:, 0]).sum())
     return Results(judged, tally, picked, evidence, labelled, without_row)

@@ -4,6 +4,8 @@ Their labels have a purpose of their own, so no figure takes them for ranked pic
 Audits and sign-off samples still come from the whole pool.
 """
 
+from contextlib import suppress
+
 import numpy as np
 from django.db import transaction
 
@@ -62,6 +64,15 @@ def widen(queue: Queue) -> None:
     lock_project(queue.project_id)
     queue.focuses.filter(is_on=True).update(is_on=False)
     queue.requested_entries.filter(purpose=Purpose.SLICE).delete()
+
+
+def hand_over(source: Queue, target: Queue) -> None:
+    """Narrows `target` in place of `source`, if that is narrowed. Lock the project first."""
+    if focus := focus_of(source):
+        members, _, _ = _arrays_of(focus)
+        widen(source)
+        with suppress(Conflict):  # The new version may have no row for what is left.
+            narrow(target, members, focus.title)
 
 
 def follow_ranking(queue: Queue, order: np.ndarray) -> None:

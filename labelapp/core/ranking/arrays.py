@@ -121,6 +121,14 @@ def scores(ranker: Ranker) -> Column:
     return columns.of(ranker.order_file)["scores"]
 
 
+def chances(ranker: Ranker) -> np.ndarray:
+    """Each entry's chance of being a bug, for figures. No label that a person chose sways it."""
+    if not ranker.scores_are_chances:
+        return doubts(ranker)
+    stored = columns.of(ranker.order_file)
+    return whole(stored.get("chances", stored["scores"]))
+
+
 def ranks(ranker: Ranker) -> Column:
     """By entry index, from 1."""
     return columns.of(ranker.order_file)["ranks"]

@@ -4,7 +4,7 @@ from labelapp.base.errors import Conflict
 from labelapp.base.locks import lock_project
 from labelapp.base.transactions import repeatable
 from labelapp.core.accounts.models import User
-from labelapp.core.labeling import gold, tallies
+from labelapp.core.labeling import focus, gold, tallies
 from labelapp.core.labeling.models import Item, Lease, QueueSettings
 from labelapp.core.labeling.retrains import retrain_stale_queues
 from labelapp.core.labeling.selectors import settings_of
@@ -34,6 +34,7 @@ def switch(user: User, source: Queue, target: Queue) -> None:
         successor=target, state=QueueSettings.State.CLOSED, has_switched=True
     )
     QueueSettings.objects.filter(pk=target.pk).update(has_switched=True)
+    focus.hand_over(source, target)
     retrain_stale_queues(source.project_id)
 
 

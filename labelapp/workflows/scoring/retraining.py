@@ -13,7 +13,13 @@ from labelapp.core.jobs.models import Job
 from labelapp.core.jobs.worker import Work
 from labelapp.core.labeling.focus import follow_ranking
 from labelapp.core.labeling.head import Order, order_of, replace_head
-from labelapp.core.labeling.selectors import answers_complete_up_to
+from labelapp.core.labeling.models import Purpose
+from labelapp.core.labeling.selectors import (
+    DRAWN_AT_RANDOM,
+    answers_complete_up_to,
+    labelled_entries,
+)
+from labelapp.core.pools.models import Pool
 from labelapp.core.ranking import arrays, reasons
 from labelapp.core.ranking.failures import failure_notices
 from labelapp.core.ranking.models import Queue, Ranker
@@ -27,6 +33,7 @@ from prioritization.ranking.schedule import retrain_gap
 from prioritization.signals.store import Signals
 
 _ANY_GAP = 2**31 - 1  # The setting has its say at each answer, so that a change applies at once.
+_FEW_CHOSEN = 0.05  # a share of the labels that is not worth a second fit
 
 
 def rerank(work: Work, *, queue_id: int) -> None:
@@ -66,6 +73,8 @@ def _try_rerank(work: Work, queue: Queue) -> bool:
     ranking = rank(method.name, signals[0], labels[0], reference=reference)
     folder, seen = f"queues/{queue.pk}", int((labels[0] != UNLABELLED).sum())
     order = arrays.order_from(ranking.order, ranking.scores)
+    if method.name == "auto" and (fair := _without_chosen(queue.pool, labels[0])) is not None:
+        order["chances"] = rank(method.name, signals[0], fair, reference=reference).scores
     if lacking := int((signals[0]["predicted"][:] == NO_ROW).sum()):  # They rank last.
         order["to_serve"] = order["order"][:-lacking]
     ranker = Ranker(
@@ -87,6 +96,20 @@ def _try_rerank(work: Work, queue: Queue) -> bool:
         else "",
     )
     return _publish(work, ranker, order_of(ranker), replacing=current)
+
+
+def _without_chosen(pool: Pool, labels: np.ndarray) -> np.ndarray | None:
+    """Only the labels of ranked picks and random draws. None if the others hardly count.
+
+    Imports and slices may have been chosen for their bugs. They make a ranker's order better, but
+    it takes the images that are left to be as bad.
+    """
+    picked = labelled_entries(pool).filter(
+        index__lt=len(labels), image__label__purpose__in=(Purpose.RANKED, *DRAWN_AT_RANDOM)
+    )
+    indices, fair = list(picked.values_list("index", flat=True)), np.full_like(labels, UNLABELLED)
+    fair[indices] = labels[indices]
+    return fair if (fair != labels).sum() > _FEW_CHOSEN * (labels != UNLABELLED).sum() else None
 
 
 def _fingerprint(inputs: list[object], labels: list[np.ndarray]) -> str:

@@ -1,10 +1,14 @@
+import pytest
+
 from labelapp.core.labeling import focus
 from labelapp.core.labeling.evidence import results_of
 from labelapp.core.labeling.models import Item, Purpose
+from labelapp.core.ranking import arrays
 from labelapp.core.ranking.models import Queue
 from labelapp.features.dashboards.figures import queue_figures
 from labelapp.features.dashboards.outlook import advice, outlook
-from tests.labelapp.helpers import drain
+from tests.labelapp.features.slices.conftest import attach
+from tests.labelapp.helpers import drain, names
 
 
 def narrow(desk, value="quay", expect=200):
@@ -82,6 +86,31 @@ def test_what_is_left_of_a_slice_follows_a_new_ranking(sites):
     focus.follow_ranking(queue, before[::-1])
     after = focus.waiting(queue)
     assert (sorted(after), after[0]) == (sorted(before), before[-1])
+
+
+def test_a_slice_and_an_import_teach_the_ranking_but_not_the_figures(site):
+    desk = site.add_queue(60, method="auto")
+    bugs, before = [name for name in desk.truth if desk.is_bug(name)], queue_of(desk).ranker
+    scores = arrays.scores(before)[:]
+    attach(site.admin, desk.pool, dict.fromkeys(bugs[:6], "quay"))
+    desk.label(narrow(desk)["left"])
+    site.import_labels(desk.pool, {name: desk.truth[name] for name in bugs[6:12]})
+    site.admin.finish(desk.post("/retrain"))
+    queue = queue_of(desk)
+    assert arrays.scores(queue.ranker)[:].sum() > 1.2 * scores.sum()
+    assert results_of(queue).evidence.chances.at_random == pytest.approx(scores, abs=1e-4)
+
+
+def test_a_narrowing_follows_a_switch(site, sites):
+    desk, of_image = sites
+    narrow(desk)
+    desk.label(3)
+    model = site.add_model()["id"]
+    new = site.admin.finish(site.admin.post("/queues", model=model, pool=desk.pool))["id"]
+    site.admin.http.post(f"/api/v1/queues/{desk.id}/switch", {"to": new}, "application/json")
+    assert desk.get("/focus")["title"] is None
+    assert site.admin.get(f"/queues/{new}/focus") == {"title": "site: quay", "left": 12}
+    assert {of_image[name] for name in names(desk.claim(12))} == {"quay"}
 
 
 def test_a_comparison_names_the_slice_that_got_worse(site, sites):
