@@ -11,6 +11,7 @@ from labelapp.core.metadata.exif import request_exif
 from labelapp.core.metadata.storing import delete_column
 from labelapp.core.pools.models import Pool
 from labelapp.core.projects.models import Role
+from labelapp.core.ranking import arrays
 from labelapp.core.ranking.models import Queue
 from labelapp.core.slices import slices_of
 from labelapp.features.slices.comparing import worse_slices_of
@@ -124,6 +125,8 @@ def list_slices(
     `exif_camera`. Refused with 409 until the pool is scored and, for the last two, its tags read.
     """
     queue = fetch(request.user, Queue, queue_id, Role.LEAD)
+    if queue.job.is_active and queue.ranker and arrays.scored(queue.ranker) < queue.pool.size:
+        raise Conflict("The pool's newest images have no predictions yet. Ask again later.")
     by, results = by or next(iter(dividing_columns(queue))), results_of(queue)
     found, exposed = slices_of(queue, by, results), exposed_part(queue, results)
     unknowable = {"estimate": None, "low": 0, "high": 1}

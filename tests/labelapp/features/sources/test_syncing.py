@@ -9,6 +9,7 @@ from labelapp.core.pools import side_index, sides, sources
 from labelapp.core.pools.content import image_bytes
 from labelapp.core.pools.models import Image, Original, SideIndex, Source
 from labelapp.core.ranking.models import Shard
+from labelapp.features.dashboards.models import BatchCheck
 from labelapp.workflows.importing import source_changes, source_images, syncing
 from prioritization.images.decoding import decode_image
 from tests.labelapp.features.sources.folders import InPlace, picture, pictures, write
@@ -42,6 +43,16 @@ def test_each_sync_reads_and_scores_only_what_is_new(site, folder, monkeypatch):
     assert {(x.start, x.stop) for x in set(Shard.objects.all()) - shards} == {(3, 5)}
     assert len(desk.claim(10)) == 4
     assert [offer["classes"] for offer in pool.get("/offers")] == [{"cat": 1}]
+
+
+def test_a_synced_batch_is_checked_and_is_in_the_slices_once_it_is_scored(site, folder):
+    write(folder, pictures(*range(25)))
+    pool = InPlace.at(site, folder)
+    desk = site.add_queue(pictures(*range(25)), pool=pool.id)
+    write(folder, {name: each // 4 for name, each in pictures(*range(25, 35)).items()})
+    pool.sync()
+    assert "darker" in BatchCheck.objects.get().changes
+    assert sorted(x["images"] for x in desk.get("/slices?by=upload")["items"]) == [10, 25]
 
 
 @pytest.mark.parametrize(
