@@ -6,7 +6,8 @@ A *slice* is the entries that share a value. Which ones do must not depend on th
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy  # loads scipy.stats, which is slow, on first use
@@ -32,7 +33,7 @@ class Slice:
     labelled: int
     bugs: int
     accuracy: Interval | None  # None if nobody can tell any of its images
-    flagged: bool  # worse than the other images, by more than chance explains
+    flagged: bool  # worse than the images that are not flagged, by more than chance explains
 
 
 class DrawsWithin(NamedTuple):
@@ -43,7 +44,7 @@ class DrawsWithin(NamedTuple):
 
 
 class _Rest(NamedTuple):
-    """Counts of the entries outside a slice."""
+    """Counts of the entries outside a slice, and outside those that are flagged."""
 
     entries: int
     bugs: int
@@ -61,7 +62,8 @@ class _Rest(NamedTuple):
         if fewest * self.entries <= self.bugs * size:
             return 1
         seen = self.draws * min(self.hidden / max(self.unknown, 1), 1)
-        belief = np.diff(betainc(1 + seen, 1 + self.draws - seen, _HIDDEN_SHARES), prepend=0)
+        below = betainc(0.5 + seen, 0.5 + self.draws - seen, _HIDDEN_SHARES)  # Jeffreys' prior
+        belief = np.diff(below, prepend=0)
         bugs = fewest + self.bugs + np.round(_HIDDEN_SHARES * self.unknown).astype(int)
         return float(belief @ scipy.stats.hypergeom.sf(fewest - 1, size + self.entries, bugs, size))
 
@@ -95,6 +97,7 @@ def slices(
     of_rest = (counted, bugs, unknown, hidden, by_slice(from_whole_pool))
     tested = max(int((counted > 1).sum()), 1)
 
+    @cache
     def accuracy(code: int, risk: float) -> Interval:
         low, high = right[code] / counted[code], 1 - bugs[code] / counted[code]
         if is_narrowed[code]:
@@ -102,19 +105,29 @@ def slices(
         estimate = float(1 - (bugs[code] + hidden[code]) / judged[code])
         return Interval.around(estimate, float(low), float(high if unknown[code] else low))
 
-    def is_flagged(code: int, shown: Interval) -> bool:
-        size, rest = int(counted[code]), _Rest(*(x.sum() - x[code] for x in of_rest))
-        if rest.luck(size, shown) > _BY_LUCK / tested:  # The wider interval is then not needed.
-            return False
-        # An interval's risk is that of its two ends.
-        return rest.luck(size, accuracy(code, 2 * _BOUND_FAILS / tested)) <= _BY_LUCK / tested
+    def stands_out(code: int, totals: list[Any]) -> bool:
+        rest = _Rest(*(total - x[code] for total, x in zip(totals, of_rest, strict=True)))
+        # The narrower interval is at hand, and mostly settles it. Its risk is that of two ends.
+        return all(
+            rest.luck(int(counted[code]), accuracy(code, risk)) <= _BY_LUCK / tested
+            for risk in (RISK, 2 * _BOUND_FAILS / tested)
+        )
+
+    # One bad slice would hide the next, so those that are flagged leave the comparison.
+    flagged = np.zeros(len(images), bool)
+    is_weak = (bugs + hidden) * judged.sum() > (bugs + hidden).sum() * judged
+    while True:
+        totals = [each[~flagged].sum() for each in of_rest]
+        weak = np.flatnonzero(is_weak & ~flagged).tolist()
+        if not (new := [code for code in weak if stands_out(code, totals)]):
+            break
+        flagged[new] = True
 
     found = []
     for code in np.flatnonzero(images).tolist():
         shown = accuracy(code, RISK) if counted[code] else None
         counts = int(images[code]), int(bugs[code] + right[code]), int(bugs[code])
-        flagged = shown is not None and is_flagged(code, shown)
-        found.append(Slice(code, column.values[code], *counts, shown, flagged))
+        found.append(Slice(code, column.values[code], *counts, shown, bool(flagged[code])))
     return sorted(found, key=lambda x: (x.accuracy.estimate if x.accuracy else 2, -x.images))
 
 

@@ -52,6 +52,12 @@ def test_found_bugs_flag_a_weak_slice_early_and_it_comes_first():
         assert (weak.value, weak.flagged, rest.flagged) == ("1", True, False)
 
 
+def test_a_very_bad_slice_does_not_hide_a_bad_one():
+    bugs, others, codes = np.flatnonzero(IS_BUG), np.flatnonzero(~IS_BUG), np.full(SIZE, 2)
+    codes[bugs[:220]], codes[bugs[220:240]], codes[others[:80]] = 0, 1, 1
+    assert [x.flagged for x in slices_after(run(POOL, SIZE, 0), by(codes))] == [True, True, False]
+
+
 def test_a_few_images_that_are_all_bugs_are_not_flagged_among_many_slices():
     codes = 1 + np.arange(SIZE) % 50
     codes[np.flatnonzero(IS_BUG)[:3]] = 0
