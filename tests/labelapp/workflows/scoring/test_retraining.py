@@ -114,6 +114,8 @@ def test_a_retrain_reads_no_shard_again_and_keeps_the_near_duplicates(desk, monk
         desk.retrain()
         return len({name for name, *_ in reads if name.startswith("signals/")})
 
+    shards_read()  # The queue may have been built by an earlier test.
+    group_reads.clear()
     assert shards_read() == 0
     assert group_reads == []
     settings.SIGNAL_CACHE_BYTES = 0
