@@ -72,7 +72,7 @@ def _marked(image: np.ndarray) -> np.ndarray:
     """A chequered sticker near a corner."""
     marked, side = image.copy(), min(image.shape[:2]) // 3
     squares = (np.indices((side, side)) * 4 // side).sum(axis=0) % 2
-    marked[10 : 10 + side, 10 : 10 + side] = 255 * squares[..., None]
+    np.atleast_3d(marked)[10 : 10 + side, 10 : 10 + side] = 255 * squares[..., None]
     return marked
 
 
