@@ -57,6 +57,7 @@ def test_a_lead_goes_from_the_matrix_to_one_bug(page, server, tmp_path, snap):
     expect(page.locator("#cases")).to_contain_text("No image matches")
 
     page.goto(f"/queues/{queue}/errors/map/")
+    page.get_by_role("button", name="Draw the map").click()
     expect(page.locator("#map .legend")).to_contain_text(f"Bug ({bugs})")
     snap(page, "errors-map")
     points = page.locator("#map .scatterlayer .trace").last.locator(".point")
