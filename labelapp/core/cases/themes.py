@@ -2,20 +2,18 @@
 
 import json
 from dataclasses import dataclass
-from datetime import timedelta
 from functools import cached_property
 
 import numpy as np
-from django.db import transaction
 from django.utils import timezone
 
 from labelapp.base import columns
 from labelapp.base.digests import digest_of
 from labelapp.base.errors import Conflict
-from labelapp.base.locks import lock_project
 from labelapp.core.cases.models import Grouping, Theme
-from labelapp.core.jobs.models import Job, Step, Task
-from labelapp.core.jobs.services import start_job
+from labelapp.core.cases.requests import ranking_of, request_result
+from labelapp.core.jobs.failures import has_just_failed
+from labelapp.core.jobs.models import Job, Task
 from labelapp.core.projects.classes import class_names
 from labelapp.core.ranking import arrays
 from labelapp.core.ranking.models import Queue
@@ -25,7 +23,6 @@ from labelapp.core.search.words import words_basis
 OTHER = 0  # in place of a theme's id, for what is in none
 _MOST_DRIFT = 0.1  # in the number of bugs, for a queue whose ranker is not retrained
 _REST = 10  # times as long as the last job took
-_REST_AFTER_FAILURE = timedelta(minutes=1)
 
 
 @dataclass(frozen=True)
@@ -79,7 +76,7 @@ def theme_map(queue: Queue | int) -> ThemeMap:
 def basis_of(queue: Queue) -> str:
     """Changes with whatever the themes and their names come from, other than labels."""
     metadata = list(queue.pool.columns.order_by("id").values_list("name", "cells_file"))
-    inputs = [queue.ranker_id, class_names(queue.project_id), metadata, words_basis(queue.pool)]
+    inputs = [ranking_of(queue), class_names(queue.project_id), metadata, words_basis(queue.pool)]
     return digest_of(json.dumps(inputs))
 
 
@@ -102,24 +99,11 @@ def _has_rested(job: Job | None, unhurried: bool) -> bool:
     if job is None or job.ended_at is None:
         return True
     if job.state != Job.State.DONE:
-        return timezone.now() >= job.ended_at + _REST_AFTER_FAILURE
+        return not has_just_failed(job)
     return not unhurried or timezone.now() >= job.ended_at + _REST * (job.ended_at - job.created_at)
 
 
-@transaction.atomic
 def request_themes(queue: Queue) -> Job:
     if queue.ranker is None:
         raise Conflict("The images have not been scored yet. Ask again when they have been.")
-    lock_project(queue.project_id)
-    grouping, _ = Grouping.objects.get_or_create(queue=queue)
-    last = grouping.job
-    if last and last.is_active:
-        return last
-    step = Step(task=Task.FIND_THEMES, turn=1)  # A retrain that is waiting goes first.
-    job = start_job(
-        queue.project_id, f"Find the themes of {queue.title}", [step], queue_id=queue.pk
-    )
-    Grouping.objects.filter(pk=grouping.pk).update(job=job)
-    if last:
-        last.delete()  # or they would fill the list of jobs
-    return job
+    return request_result(Grouping, queue, Task.FIND_THEMES, f"Find the themes of {queue.title}")

@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 
 from labelapp.base.errors import Conflict
 from labelapp.core.cases.models import TrainingPicks
-from labelapp.core.jobs.models import Job
+from labelapp.core.jobs.failures import refuse_failure
 from labelapp.core.pools.entries import pool_entries
 from labelapp.core.pools.models import Entry, Side
 from labelapp.core.ranking.models import Queue
@@ -27,8 +27,7 @@ def finished_picks(queue: Queue) -> list[int]:
     picks = picks_of(queue)
     if picks.job and picks.job.is_active:
         raise Conflict("The images are being picked. Ask again in a moment.")
-    if picks.job and picks.job.state != Job.State.DONE:
-        raise Conflict(f"No images were picked. {picks.job.error or 'The job was cancelled.'}")
+    refuse_failure(picks.job, "No images were picked.")
     return picks.entries
 
 

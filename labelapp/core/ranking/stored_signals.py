@@ -3,6 +3,7 @@
 from copy import copy
 
 from labelapp.base.errors import Conflict
+from labelapp.core.jobs.failures import refuse_failure
 from labelapp.core.ranking import arrays, shards
 from labelapp.core.ranking.models import Queue, Ranker
 from labelapp.core.ranking.second_opinion import embedded_in, pool_embeddings
@@ -17,6 +18,7 @@ def has_signals(queue: Queue) -> bool:
 
 def require_signals(queue: Queue) -> Ranker:
     if queue.ranker is None or not has_signals(queue):
+        refuse_failure(queue.job, "The images could not be scored.")
         raise Conflict("The images are being scored. Ask again when they have been.")
     return queue.ranker
 

@@ -1,15 +1,8 @@
 """What a search says while a job is at work for it, and after that job has failed."""
 
-from datetime import timedelta
-
-from django.utils import timezone
-
 from labelapp.base.errors import Conflict
+from labelapp.core.jobs.failures import refuse_recent_failure
 from labelapp.core.jobs.models import Job
-from prioritization.errors import InputError
-
-# For this long a failure is reported, so that whoever waited hears of it. Then it is tried again.
-FAILURE_STANDS = timedelta(minutes=1)
 
 
 class Preparing(Conflict):
@@ -20,9 +13,5 @@ class Preparing(Conflict):
 
 def under_way(job: Job | None) -> Job | None:
     """The job, if it is active, or None if a new one may start. A new failure is an InputError."""
-    if job is None or job.is_active:
-        return job
-    is_recent = job.ended_at and timezone.now() - job.ended_at < FAILURE_STANDS
-    if job.state != Job.State.DONE and is_recent:
-        raise InputError(f"The search could not be prepared. {job.error} Try again in a minute.")
-    return None
+    refuse_recent_failure(job, "The search could not be prepared.")
+    return job if job and job.is_active else None

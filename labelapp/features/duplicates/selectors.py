@@ -8,6 +8,7 @@ import numpy as np
 from labelapp.base.errors import Conflict
 from labelapp.core.browsing.table import Table
 from labelapp.core.browsing.tiles import Tile, tiles_of
+from labelapp.core.jobs.failures import refuse_failure
 from labelapp.core.labeling.evidence import results_of
 from labelapp.core.labeling.exposed import exposed_part
 from labelapp.core.pools.copies import copies_of
@@ -55,8 +56,8 @@ class Accuracies:
 def accuracies(queue: Queue, found: Duplicates) -> Accuracies:
     results = results_of(queue)
     if results.evidence is None:
-        cause = "Ask again when its job is done." if queue.job.is_active else queue.job.error
-        raise Conflict(f"The pool has not been scored. {cause}")
+        refuse_failure(queue.job, "The pool could not be scored.")
+        raise Conflict("The pool has not been scored. Ask again when its job is done.")
     tally, exposed = results.tally, exposed_part(queue, results)
     rest = ~found.copies.mask(len(tally.is_bug))
     has_label = (tally.is_bug | tally.is_right)[rest].any()

@@ -6,17 +6,19 @@ from labelapp.base import columns, files
 from labelapp.base.locks import lock_project
 from labelapp.core.browsing.table import Table
 from labelapp.core.cases.models import Suspicion
+from labelapp.core.cases.requests import ranking_of
 from labelapp.core.jobs.worker import Work
 from labelapp.core.labeling.selectors import labelled_entries
 from labelapp.core.ranking.models import Queue
-from labelapp.core.ranking.stored_signals import stored_signals
-from labelapp.features.suspects.listing import basis_of
+from labelapp.core.ranking.stored_signals import has_signals, stored_signals
 from prioritization.exploring.suspects import suspect_labels
 from prioritization.labels import UNLABELLED
 
 
 def rank_labels(work: Work, *, queue_id: int) -> None:
     queue = Queue.objects.get(pk=queue_id)
+    if not has_signals(queue):
+        return  # It is being scored again. Whoever still waits will ask anew.
     signals, table = stored_signals(queue), Table(queue)
     assert table.ranker
     given, outputs = table.labels.classes, table.ranker.revision.class_ids
@@ -41,7 +43,7 @@ def rank_labels(work: Work, *, queue_id: int) -> None:
         files.delete_on_commit(earlier.previous_file)
         Suspicion.objects.filter(pk=earlier.pk).update(
             format_version=Suspicion.FORMAT_VERSION,
-            basis=basis_of(queue),
+            basis=ranking_of(queue),
             file=file,
             previous_file=earlier.file,
         )

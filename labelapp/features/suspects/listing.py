@@ -1,23 +1,19 @@
 """Asks for a queue's labels to be ranked, and reads that ranking beside today's labels."""
 
 from dataclasses import dataclass
-from datetime import timedelta
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from django.db import transaction
 from django.db.models import QuerySet
-from django.utils import timezone
 
 from labelapp.base import columns
-from labelapp.base.errors import Conflict
-from labelapp.base.locks import lock_project
 from labelapp.core.browsing.table import Table
 from labelapp.core.browsing.tiles import Tile, tiles_of
 from labelapp.core.cases.models import Suspicion
-from labelapp.core.jobs.models import Job, Step, Task
-from labelapp.core.jobs.services import start_job
+from labelapp.core.cases.requests import ranking_of, request_result
+from labelapp.core.jobs.failures import refuse_recent_failure
+from labelapp.core.jobs.models import Task
 from labelapp.core.labeling.reviewing import standing_reviews, waiting_requests
 from labelapp.core.pools.entries import entries_by_image
 from labelapp.core.ranking import arrays
@@ -28,7 +24,6 @@ from prioritization.labels import UNLABELLED
 
 _MOST_UNJUDGED = 0.05  # of the labels, for a queue whose ranker is not retrained
 _BY_RANK = ("entries", "scores", "suggested")
-_REST_AFTER_FAILURE = timedelta(minutes=1)
 
 
 @dataclass(frozen=True)
@@ -76,17 +71,16 @@ class SuspectList:
         return self._mask_of(waiting_requests())
 
     def refresh(self) -> bool:
-        """Whether it is up to date. If not, it asks a worker, or raises Conflict."""
-        if self.stored.is_ready and self.stored.basis == basis_of(self.queue):
+        """Whether it is up to date. If not, it asks a worker, or raises an InputError."""
+        if self.stored.is_ready and self.stored.basis == ranking_of(self.queue):
             unjudged = self._is_open & (self._judged_labels != self.table.labels.classes)
             if unjudged.sum() <= _MOST_UNJUDGED * self.table.is_labelled.sum():
                 return True
         require_signals(self.queue)
-        job = self.stored.job
-        if job and _has_just_failed(job):
-            raise Conflict(f"The labels could not be ranked. {job.error or 'It was cancelled.'}")
+        refuse_recent_failure(self.stored.job, "The labels could not be ranked.")
         if not self.stored.is_under_way:
-            self.stored.job = _request_ranking(self.queue)
+            title = f"Find the suspect labels of {self.queue.title}"
+            self.stored.job = request_result(Suspicion, self.queue, Task.RANK_SUSPECTS, title)
         return False
 
     @cached_property
@@ -113,30 +107,3 @@ class SuspectList:
         entries = entries_by_image(self.table.pool, self.table.size)
         own = entries.filter(image__in=rows.values("image"))
         return self.table.mask_of(list(own.values_list("index", flat=True)))
-
-
-def basis_of(queue: Queue) -> str:
-    """It changes with each retrain, also with one that keeps the earlier ranking."""
-    return f"{queue.ranker_id} {queue.retrain_job_id}"
-
-
-def _has_just_failed(job: Job) -> bool:
-    if job.is_active or job.state == Job.State.DONE or job.ended_at is None:
-        return False
-    return timezone.now() < job.ended_at + _REST_AFTER_FAILURE
-
-
-@transaction.atomic
-def _request_ranking(queue: Queue) -> Job:
-    lock_project(queue.project_id)
-    stored, _ = Suspicion.objects.get_or_create(queue=queue)
-    last = stored.job
-    if last and last.is_active:
-        return last
-    step = Step(task=Task.RANK_SUSPECTS, turn=1)  # A retrain that is waiting goes first.
-    title = f"Find the suspect labels of {queue.title}"
-    job = start_job(queue.project_id, title, [step], queue_id=queue.pk)
-    Suspicion.objects.filter(pk=stored.pk).update(job=job)
-    if last:
-        last.delete()  # or they would fill the list of jobs
-    return job

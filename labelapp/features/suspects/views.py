@@ -7,7 +7,6 @@ from django.shortcuts import redirect
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from labelapp.base.errors import Conflict
 from labelapp.core.classifiers.exposure import exposed_entries
 from labelapp.core.projects.models import Role
 from labelapp.core.ranking.models import Queue
@@ -17,6 +16,7 @@ from labelapp.web.access import fetch
 from labelapp.web.audit_log import logged_as
 from labelapp.web.forms import Form, form_page, posted
 from labelapp.web.requests import SignedInRequest
+from prioritization.errors import InputError
 
 SUSPECTS_PER_PAGE = 48
 _USUALLY_SENT = (10, 100)
@@ -36,7 +36,7 @@ def suspects_page(request: SignedInRequest, pk: int) -> HttpResponse:
     if request.method != "POST" and suspects.table.is_labelled.any():
         try:
             context["job"] = None if suspects.refresh() else suspects.stored.job
-        except Conflict as error:
+        except InputError as error:
             context["hindrance"] = str(error)
 
     def save(values: dict[str, Any]) -> str:

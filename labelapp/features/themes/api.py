@@ -8,10 +8,11 @@ from labelapp.core.browsing.table import Table
 from labelapp.core.browsing.theme_cards import sized_themes
 from labelapp.core.cases.models import Theme
 from labelapp.core.cases.themes import current_themes
-from labelapp.core.jobs.models import Job
+from labelapp.core.jobs.failures import refuse_recent_failure
 from labelapp.core.labeling.evidence import results_of
 from labelapp.core.projects.models import Role
 from labelapp.core.ranking.models import Queue
+from labelapp.core.ranking.stored_signals import require_signals
 from labelapp.features.themes.services import merge, separate
 from labelapp.web.access import fetch
 from labelapp.web.authentication import needs
@@ -50,13 +51,10 @@ def list_themes(request: SignedInRequest, queue_id: int, window: Query[Window]) 
     if queue.is_comparison:
         raise InputError("A comparison has no themes. Ask for those of either version's queue.")
     table = Table(queue)
-    if table.ranker is None:
-        raise Conflict("The images have not been scored yet. Ask again when they have been.")
     found, is_current = current_themes(queue, int(table.is_bug.sum()))
     if not is_current:
-        job = found.grouping.job
-        if job and not job.is_active and job.state != Job.State.DONE:
-            raise Conflict(f"The themes could not be found. {job.error or 'It was cancelled.'}")
+        require_signals(queue)
+        refuse_recent_failure(found.grouping.job, "The themes could not be found.")
         raise Conflict("The themes are being found. Ask again in a moment.")
     evidence = results_of(queue).evidence
     assert evidence

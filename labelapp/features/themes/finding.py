@@ -11,7 +11,7 @@ from labelapp.core.jobs.worker import Work
 from labelapp.core.labeling.evidence import results_of
 from labelapp.core.labeling.selectors import label_array
 from labelapp.core.ranking.models import Queue
-from labelapp.core.ranking.stored_signals import stored_signals
+from labelapp.core.ranking.stored_signals import has_signals, stored_signals
 from labelapp.features.themes.naming import made_names
 from prioritization.exploring.themes import LIKELY, Themes, find_themes, successors
 
@@ -25,6 +25,8 @@ def group_queue(work: Work, *, queue_id: int) -> None:
 
 
 def _try_grouping(work: Work, queue: Queue) -> bool:
+    if not has_signals(queue):
+        return True  # It is being scored again. Whoever still waits will ask anew.
     basis, table, evidence = basis_of(queue), Table(queue), results_of(queue).evidence
     assert table.ranker
     assert evidence

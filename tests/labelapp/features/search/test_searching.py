@@ -4,10 +4,11 @@ from urllib.parse import urlencode
 import numpy as np
 import pytest
 
+from labelapp.core.jobs import failures
 from labelapp.core.jobs.models import Job, Lane, Task
 from labelapp.core.pools.models import Pool, Side
 from labelapp.core.ranking.models import Embedding
-from labelapp.core.search import phrases, waiting
+from labelapp.core.search import phrases
 from labelapp.core.search.models import Phrase, SearchIndex
 from labelapp.core.search.words import words_for
 from prioritization.signals import encoder_options
@@ -123,7 +124,7 @@ def test_a_failure_is_told_and_then_tried_again(site, pool, settings, tmp_path, 
     settings.TEXT_ENCODER = str(tmp_path)
     assert "could not be loaded" in search(site, pool, 400, text="red")["detail"]
     assert words_for(Pool.objects.get(), [np.arange(3)]) == [[]]
-    monkeypatch.setattr(waiting, "FAILURE_STANDS", timedelta(0))
+    monkeypatch.setattr(failures, "FAILURE_STANDS", timedelta(0))
     ask(site, pool, 409, text="red")
 
 

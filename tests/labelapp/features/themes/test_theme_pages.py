@@ -132,8 +132,28 @@ def test_a_failure_is_told_and_not_repeated_at_once(desk, monkeypatch):
     fail_calls(monkeypatch, finding, "find_themes", Conflict("No luck."), numbers=[1])
     desk.get("/themes", expect=409)
     drain()
-    assert "No luck." in desk.get("/themes", expect=409)["detail"]
+    assert "No luck." in desk.get("/themes", expect=400)["detail"]
     assert not active_jobs()
+
+
+def test_nobody_waits_for_a_queue_whose_scoring_was_cancelled(site):
+    desk, routes = site.send_queue(3), ("/themes", "/suspect-labels", "/leaks")
+    for route in routes:
+        desk.get(route, expect=409)
+    site.admin.post(f"/jobs/{desk.started['job']}/cancel")
+    drain()
+    for route in routes:
+        assert "could not be scored" in desk.get(route, expect=400)["detail"]
+
+
+def test_they_follow_a_retrain_that_keeps_the_ranker(site, desk):
+    themes(desk)
+    ranker = Queue.objects.get().ranker_id
+    site.import_labels(desk.pool, {"rain/9.png": desk.truth["rain/9.png"]})
+    desk.retrain()
+    assert Queue.objects.get().ranker_id == ranker
+    themes(desk)
+    assert Grouping.objects.get().bugs == 21
 
 
 def test_a_theme_is_tagged_like_any_selection(desk):
