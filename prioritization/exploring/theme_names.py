@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.stats import binom
 
-from prioritization.labels import NO_CLASS, NO_PREDICTION, is_bug
+from prioritization.labels import NO_CLASS, NO_PREDICTION, UNLABELLED, is_bug
 from prioritization.signals.store import blocks
 
 _MOSTLY = 2 / 3
@@ -43,7 +43,8 @@ def theme_names(
 ) -> list[str]:
     """Such as "bottom taken for dress; mostly camera 3". A theme without members gets "".
 
-    `words` has, for each theme, what an image-text encoder sees in it.
+    `runners_up` are UNLABELLED for a model without second choices. `words` has, for each theme,
+    what an image-text encoder sees in it.
     """
     shared: list[list[tuple[float, str]]] = [[] for _ in members]
     classes = {name.casefold() for name in class_names.values()}
@@ -82,19 +83,27 @@ def _standing_out(codes: np.ndarray, rows: np.ndarray) -> tuple[int, float]:
 
 
 def _confusion(labels: np.ndarray, predicted: np.ndarray, names: Mapping[int, str]) -> str:
-    truth, said = _most(labels, {**names, NO_CLASS: "images of no class"}), _most(predicted, names)
-    if not (truth or said):
+    truths, sayings = _most(labels), _most(predicted)
+    if UNLABELLED in truths:
+        truths = []
+    if not (truths or sayings):
         return "mixed mistakes on similar images"
-    truth = truth or "various classes"
+    true_names = {**names, NO_CLASS: "images of no class"}
+    truth = " or ".join(true_names[code] for code in truths) or "various classes"
     if (predicted == NO_PREDICTION).sum() > len(predicted) / 2:
         return f"{truth} without a prediction"
-    return f"{truth} taken for {said or 'several others'}"
+    if set(truths) & set(sayings):  # Two lists would say that a class is taken for itself.
+        pairs = Counter(zip(labels.tolist(), predicted.tolist(), strict=True)).most_common()
+        known = [(a, b) for (a, b), _ in pairs if a not in (b, UNLABELLED)][:2]
+        if known:
+            return ", and ".join(f"{true_names[a]} taken for {names[b]}" for a, b in known)
+    return f"{truth} taken for {' or '.join(names[code] for code in sayings) or 'several others'}"
 
 
-def _most(classes: np.ndarray, names: Mapping[int, str]) -> str:
+def _most(classes: np.ndarray) -> list[int]:
     """The one or two classes that make up most of these, if any do."""
     commonest = Counter(classes.tolist()).most_common(2)
     for first in (commonest[:1], commonest):
         if sum(count for _, count in first) >= _MOSTLY * len(classes):
-            return " or ".join(names[code] for code, _ in first)
-    return ""
+            return [code for code, _ in first]
+    return []

@@ -12,6 +12,7 @@ from labelapp.core.ranking import arrays
 from labelapp.core.search.words import words_for
 from prioritization.exchange.binning import NO_VALUE
 from prioritization.exploring.theme_names import Trait, looks, theme_names
+from prioritization.labels import UNLABELLED
 from prioritization.signals.store import Signals
 
 _WORDS = {EXIF_CAMERA: "camera", EXIF_DATE: "taken"}
@@ -21,6 +22,8 @@ def made_names(table: Table, signals: Signals, members: Sequence[np.ndarray]) ->
     """`members` has each theme's entries. One without any gets no name."""
     assert table.ranker
     runners_up = arrays.likeliest_classes(table.ranker)[:][:, 1]
+    if not table.ranker.revision.has_scores:  # Its second choices are only the first of a tie.
+        runners_up = np.full_like(runners_up, UNLABELLED)
     classes = table.labels.classes, table.predicted, runners_up
     traits, words = _traits(table, signals), words_for(table.pool, members)
     return theme_names(members, *classes, table.names, traits, words)

@@ -93,6 +93,7 @@ def name(labels, predicted, *traits, words=()):
     [
         ([0, 0, 0, 2], [1], "cat taken for dog"),
         ([0, 0, 2, 2], [1], "cat or bird taken for dog"),
+        ([0, 0, 0, 1, 1], [1, 1, 1, 0, 0], "cat taken for dog, and dog taken for cat"),
         ([0, 2, NO_CLASS] * 2 + [1], [1] * 6 + [0], "various classes taken for dog"),
         ([NO_CLASS] * 3, [1], "images of no class taken for dog"),
         ([0] * 3, [NO_PREDICTION], "cat without a prediction"),
@@ -123,3 +124,9 @@ def test_bugs_that_a_version_may_have_learnt_never_count_as_fixed():
     assert change_among(was_bug, place < 0, place < 17).verdict == "Too few to tell"
     assert change_among(was_bug, place < 0, place < 14).verdict == "Fixed"
     assert change_among(was_bug, ~was_bug, place < 0).verdict == "Partly fixed"
+
+
+def test_a_name_guesses_no_class_for_a_model_without_second_choices():
+    unknown, said = np.full(9, UNLABELLED), np.ones(9, int)
+    named = theme_names([np.arange(4)], unknown, said, unknown, NAMES)
+    assert named == ["perhaps various classes taken for dog"]
