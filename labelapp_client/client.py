@@ -288,6 +288,14 @@ class Client:
         """To train on it, use the scope `training`. The file appears only once it is whole."""
         return self._download(f"/queues/{queue}/export", path, format=format, scope=scope)
 
+    def themes(self, queue: int, *, timeout: float = 600) -> Rows[replies.Theme]:
+        """The model's kinds of failure, the largest first."""
+        return self._rows(replies.Theme, f"/queues/{queue}/themes", timeout)
+
+    def theme_images(self, theme: int) -> Rows[replies.ThemeImage]:
+        """Its bugs and the unlabelled images that resemble them, the most typical first."""
+        return self._rows(replies.ThemeImage, f"/themes/{theme}/images", 0)
+
     def suspect_labels(self, queue: int, *, timeout: float = 600) -> Rows[replies.SuspectLabel]:
         """Every label without a review, the likeliest to be wrong first."""
         return self._rows(replies.SuspectLabel, f"/queues/{queue}/suspect-labels", timeout)

@@ -220,6 +220,20 @@ class Comparison(Changes):
     classes: list[ClassChanges]
 
 
+class Theme(Reply):
+    id: int
+    name: str
+    bugs: int  # confirmed by labels
+    expected_bugs: float  # in the whole pool
+
+
+class ThemeImage(Reply):
+    file_name: str
+    image_url: str
+    label: str | None
+    predicted: str
+
+
 class SuspectLabel(Reply):
     file_name: str
     label: str

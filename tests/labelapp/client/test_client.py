@@ -17,7 +17,7 @@ from labelapp_client import Client, ClientError, JobFailed, Refused, Unreachable
 from labelapp_client.replies import Item
 from tests.labelapp.features.classifiers.files import with_own_spec
 from tests.labelapp.features.sources.folders import picture, write
-from tests.labelapp.helpers import CLASSES, archive, label_file
+from tests.labelapp.helpers import CLASSES, archive, label_file, other_class
 from tests.labelapp.workflows.importing.uploading import named
 from tests.models import random_images
 from tests.needs import ROOT
@@ -68,6 +68,14 @@ def test_duplicates_wait_for_the_import(client, site):
     [pair] = client.duplicates(pool, against=other)
     assert (pair.file_name, pair.other, pair.exact) == ("a.png", "b.png", True)
     assert not list(client.duplicates(pool))
+
+
+def test_themes_and_suspect_labels_wait_for_their_jobs(client, site):
+    desk = site.add_queue(3)
+    site.import_labels(desk.pool, {name: other_class(x) for name, x in desk.predicted.items()})
+    [theme] = client.themes(desk.id)
+    assert theme.bugs == len(client.suspect_labels(desk.id)) == 3
+    assert {each.file_name for each in client.theme_images(theme.id)} == set(desk.predicted)
 
 
 def test_mappings_are_changed_and_confirmed(client, site, tmp_path):
