@@ -4,6 +4,7 @@ import numpy as np
 
 from labelapp.base.errors import Conflict
 from labelapp.core.browsing.columns import PREDICTED, column_of
+from labelapp.core.jobs.failures import refuse_failure
 from labelapp.core.labeling.evidence import Results, results_of
 from labelapp.core.labeling.focus import draws_within
 from labelapp.core.metadata.exif import request_exif
@@ -41,6 +42,6 @@ def queue_column(queue: Queue, by: str) -> Column:
 
 def scored_ranker(queue: Queue) -> Ranker:
     if queue.ranker is None:
-        cause = "Ask again when its job is done." if queue.job.is_active else queue.job.error
-        raise Conflict(f"The pool has not been scored. {cause}")
+        refuse_failure(queue.job, "The pool could not be scored.")
+        raise Conflict("The pool has not been scored. Ask again when its job is done.")
     return queue.ranker

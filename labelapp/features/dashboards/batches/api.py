@@ -6,6 +6,7 @@ from ninja import Field, Query, Router, Schema
 
 from labelapp.base.errors import Conflict
 from labelapp.core.browsing.table import Table
+from labelapp.core.jobs.failures import refuse_failure
 from labelapp.core.pools.models import Pool
 from labelapp.core.projects.models import Role
 from labelapp.core.ranking.models import Queue
@@ -79,6 +80,7 @@ def queue_batches(request: SignedInRequest, queue_id: int, window: Query[Window]
     refuse_disagreement_queue(queue, "figures by batch")
     _require_checks(queue.pool)
     if not queue.ranker or (queue.job.is_active and Table(queue).size < queue.pool.size):
+        refuse_failure(queue.job, "The pool could not be scored.")
         raise Conflict("The pool's newest images have no predictions yet. Ask again later.")
     return _page(batch_rows(queue), window)
 

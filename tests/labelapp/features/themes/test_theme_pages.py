@@ -137,7 +137,8 @@ def test_a_failure_is_told_and_not_repeated_at_once(desk, monkeypatch):
 
 
 def test_nobody_waits_for_a_queue_whose_scoring_was_cancelled(site):
-    desk, routes = site.send_queue(3), ("/themes", "/suspect-labels", "/leaks")
+    desk = site.send_queue(3)
+    routes = ("/themes", "/suspect-labels", "/leaks", "/slices?by=predicted", "/batches")
     for route in routes:
         desk.get(route, expect=409)
     site.admin.post(f"/jobs/{desk.started['job']}/cancel")
