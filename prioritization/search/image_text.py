@@ -1,8 +1,6 @@
 """An encoder such as SigLIP or CLIP, which puts images and words into one space."""
 
-import logging
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,6 +12,7 @@ from prioritization.classifiers.batches import in_batches
 from prioritization.classifiers.devices import choose_device
 from prioritization.errors import InputError
 from prioritization.signals.photographs import for_encoder
+from prioritization.signals.pretrained import load_pretrained
 
 _BATCH = {"cpu": 8, "cuda": 256}
 
@@ -78,12 +77,7 @@ def _unit(output: Any) -> np.ndarray:
 
 
 def _load(name: str) -> tuple[Any, Any, dict[str, Any]]:
-    from huggingface_hub import get_hf_file_metadata, hf_hub_url
     from transformers import AutoModel, AutoTokenizer, ImageProcessingMixin
-    from transformers.utils import logging as hub_logging
-
-    hub_logging.disable_progress_bar()
-    hub_logging.set_verbosity(logging.ERROR)
 
     def load(**options: Any) -> tuple[Any, Any, dict[str, Any]]:
         options["trust_remote_code"] = False
@@ -95,11 +89,4 @@ def _load(name: str) -> tuple[Any, Any, dict[str, Any]]:
             raise OSError("its tokenizer's files are missing")
         return model, tokenizer, ImageProcessingMixin.get_image_processor_dict(name, **options)[0]
 
-    try:
-        return load(local_files_only=True)  # Once it is cached, the network is not asked again.
-    except OSError:
-        if Path(name).is_absolute() or Path(name).exists():
-            raise
-    # One try. With no network, the loaders would try each file again and again.
-    get_hf_file_metadata(hf_hub_url(name, "config.json"))
-    return load()
+    return load_pretrained(name, load)

@@ -1,9 +1,7 @@
 """The second opinion's eyes: a pretrained image encoder that owes nothing to the tested model."""
 
-import logging
 from collections.abc import Sequence
 from itertools import compress
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -22,6 +20,7 @@ from prioritization.signals.encoder_options import (
     missing_extra,
 )
 from prioritization.signals.photographs import for_encoder
+from prioritization.signals.pretrained import load_pretrained
 
 _BATCH = {"cpu": 8, "cuda": 256}
 _CLASS_TOKENS = ("cls_token", "class_embedding")
@@ -120,12 +119,7 @@ def _halve_dense_layers(model: torch.nn.Module) -> None:
 
 
 def _load(name: str) -> tuple[Any, dict[str, Any]]:
-    from huggingface_hub import get_hf_file_metadata, hf_hub_url
     from transformers import AutoModel, ImageProcessingMixin
-    from transformers.utils import logging as hub_logging
-
-    hub_logging.disable_progress_bar()
-    hub_logging.set_verbosity(logging.ERROR)
 
     def load(**options: Any) -> tuple[Any, dict[str, Any]]:
         model = AutoModel.from_pretrained(
@@ -134,14 +128,7 @@ def _load(name: str) -> tuple[Any, dict[str, Any]]:
         settings, _ = ImageProcessingMixin.get_image_processor_dict(name, **options)
         return getattr(model, "vision_model", model), settings
 
-    try:
-        return load(local_files_only=True)  # Once it is cached, the network is not asked again.
-    except OSError:
-        if Path(name).is_absolute() or Path(name).exists():
-            raise
-    # One try. With no network, the loaders would try each file again and again.
-    get_hf_file_metadata(hf_hub_url(name, "config.json"))
-    return load()
+    return load_pretrained(name, load)
 
 
 def _square(pixels: np.ndarray, side: int) -> np.ndarray:
