@@ -27,6 +27,17 @@ async function refresh() {
   if (figures() !== before && !document.getElementById("as-of")) costsHaveChanged();
 }
 
+// Tab stops at the curve once, and these keys move along it.
+addEventListener("keydown", (event) => {
+  const { key, target: point, altKey, metaKey } = event;
+  if (!point.matches?.(".readings > a") || altKey || metaKey) return;
+  const { firstElementChild: Home, lastElementChild: End } = point.parentElement;
+  const next = { ArrowLeft: point.previousElementSibling, ArrowRight: point.nextElementSibling, Home, End }[key];
+  if (!next) return;
+  event.preventDefault();
+  next.focus();
+});
+
 for (;;) {
   await pause(3000);
   if (document.hidden) continue;

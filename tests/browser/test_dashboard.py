@@ -47,6 +47,16 @@ def test_a_lead_signs_off_passes_the_report_on_and_compares_methods(
     expect(explanation).to_be_focused()
     expect(page.locator("#bugs-chart details")).to_have_attribute("open", "")
 
+    points = page.get_by_role("toolbar", name="Points of the curve").get_by_role("link")
+    page.keyboard.press("Shift+Tab")
+    expect(points.first).to_be_focused()
+    for key in ("End", "ArrowLeft"):
+        page.keyboard.press(key)
+    expect(points.nth(-2).locator("dl")).to_be_visible()
+    page.keyboard.press("Enter")
+    page.wait_for_url(re.compile("picks="))
+    page.go_back()
+
     plan = f"/queues/{queue}/sign-off/plan?width="
     page.get_by_label("Your own margin").fill("7.5")
     labels = api.get(f"{plan}0.15")["labels"]
