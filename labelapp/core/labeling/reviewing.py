@@ -31,7 +31,9 @@ def review(user: User, image: Image, outcome: Outcome, label: str = "") -> Label
     lock_project(image.project_id)
     category = class_ids(image.project_id, [label])[0] if outcome == Outcome.CLASS else None
     earlier = standing_reviews().filter(image=image).first()
-    if earlier is None or (earlier.outcome, earlier.category_id) != (outcome, category):
+    # Another lead's agreement is stored too, so that it outlasts the undo of a relabelling.
+    said = (user.pk, outcome, category)
+    if earlier is None or (earlier.user_id, earlier.outcome, earlier.category_id) != said:
         Answer.objects.create(
             image=image,
             outcome=outcome,

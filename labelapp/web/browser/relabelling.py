@@ -23,8 +23,8 @@ def save_labels(request: SignedInRequest, table: Table, entries: Sequence[int]) 
     """Returns what to tell the lead."""
     if not entries:
         raise InputError("Choose at least one image.")
-    verdict = verdict_named(table.pool.project_id, request.POST.get("verdict", ""))
     lock_project(table.pool.project_id)
+    verdict = verdict_named(table.pool.project_id, request.POST.get("verdict", ""))
     plan = plan_relabelling(table.pool, entries, verdict)
     if not (count := len(plan.before)):
         nothing_to_record()

@@ -157,6 +157,15 @@ def test_relabelling_and_its_undo_spare_what_another_lead_did_meanwhile(site, le
     assert len(shown(lead, show="cannot_tell")) == 1
 
 
+def test_a_review_that_agrees_with_a_relabelling_outlasts_its_undo(site, lead):
+    entry = next(entry for entry, label in labels(lead).items() if not label)
+    ask_to_relabel(lead, "cat", entry=[entry]).send()
+    verdict = Category.objects.get(name="cat").pk
+    submit(lead.of(site.admin), f"images/{entry}/label/", verdict=verdict)
+    undo(lead)
+    assert labels(lead)[entry] == "cat"
+
+
 def test_too_many_are_not_relabelled(lead, monkeypatch):
     monkeypatch.setattr(relabelling, "MOST_RELABELLED", 5)
     refused = submit(lead, "images/", 400, relabel="", verdict="cannot_tell", all_of=24)
