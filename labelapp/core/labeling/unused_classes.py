@@ -16,10 +16,12 @@ from labelapp.core.projects.models import Category
 # These hold the list of classes while they run.
 _READERS = (
     Task.IMPORT_SEGMENT,
+    Task.SYNC_SOURCE,
     Task.IMPORT_LABEL_FILE,
     Task.IMPORT_OFFER,
     Task.CHECK_MODEL,
     Task.CHECK_REVISION,
+    Task.ADD_TABLE_ROWS,
 )
 
 

@@ -1,6 +1,7 @@
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from labelapp.core.jobs.models import Job, Task
 from labelapp.core.labeling.models import Label
 from labelapp.core.pools.models import Image
 from labelapp.core.projects.classes import class_ids
@@ -96,6 +97,13 @@ def test_only_a_class_that_nothing_names_is_deleted_and_later_ones_move_up(site,
     delete(site.admin, "typo")
     left = [(each["position"], each["name"]) for each in site.admin.get(path)]
     assert left == list(enumerate(["cat", "dog", "bird", "fox", "owl"]))
+
+
+@pytest.mark.parametrize("task", [Task.IMPORT_SEGMENT, Task.SYNC_SOURCE, Task.ADD_TABLE_ROWS])
+def test_a_class_stays_while_a_job_matches_names_to_the_classes(site, task):
+    site.admin.post(f"/projects/{site.project}/classes", name="typo")
+    Job.objects.create(project_id=site.project, title="Reading", first_task=task)
+    assert "is using the classes" in delete(site.admin, "typo", 409)
 
 
 @pytest.mark.parametrize("sent_as", ["Cat", "kitten"])
