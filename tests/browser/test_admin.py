@@ -123,7 +123,7 @@ def test_a_project_from_a_class_file_is_archived_restored_and_deleted(admin, tmp
     admin.goto("/projects/new/")
     admin.get_by_label("Name").fill("Trees")
     admin.get_by_text("Advanced", exact=True).click()
-    admin.get_by_label("Read the class names from a file").set_input_files(tmp_path / "classes.csv")
+    admin.get_by_label("Read the class list from a file").set_input_files(tmp_path / "classes.csv")
     push(admin, "Create project")
     expect(admin.get_by_label("Classes")).to_have_value("ash\noak")
     snap(admin, "admin-new-project")

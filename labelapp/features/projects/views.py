@@ -41,7 +41,7 @@ class ProjectForm(Form):
     )
     file = forms.FileField(
         required=False,
-        label="Read the class names from a file",
+        label="Read the class list from a file",
         help_text="Text, CSV, JSON or YAML. You see the list before anything is saved.",
     )
 
