@@ -12,6 +12,8 @@ from tests.labelapp.web.routes import PAGES
 from tests.labelapp.web.test_access import meant_for
 
 _LOSES_SOMETHING = re.compile("remove|revoke|discard|decline|deactivate|sign-off/cancel")
+# A comparison with a number gives a fixed default, and no stored value.
+_SHOWS_A_CHOICE = re.compile(r"(?<!== \d )%} ?(selected|checked)")
 
 
 def test_each_form_has_the_tag_that_gives_it_an_id_and_a_filled_one_says_what_it_showed():
@@ -20,7 +22,7 @@ def test_each_form_has_the_tag_that_gives_it_an_id_and_a_filled_one_says_what_it
         for form in re.findall(r'<form[^>]*method="post".*?</form>', path.read_text(), re.DOTALL):
             if "{% csrf_token %}" not in form:
                 faults.append(f"{path.name} has a form without the tag csrf_token")
-            is_filled = re.search("%} ?(selected|checked)", form) and "questions" not in path.parts
+            is_filled = _SHOWS_A_CHOICE.search(form) and "questions" not in path.parts
             if is_filled and "{% seen " not in form:
                 faults.append(f"{path.name} has a form without the tag seen")
     assert faults == []
