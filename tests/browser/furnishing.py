@@ -82,6 +82,7 @@ def furnish(server, folder):
         f"/queues/{queue}/dashboard/",
         f"/pools/{pool}/",
         f"/pools/{other['id']}/",
+        f"/pools/{synced['id']}/",
     ]
     starts += [f"/models/{each}/" for each in (model, version["id"], unmapped["id"])]
     # Forms on a model's page post to these, which show themselves only after a refusal.

@@ -7,20 +7,26 @@ EVERY_RULE = {}
 COLOUR_RULES = {"runOnly": ["color-contrast", "link-in-text-block"]}
 # What a narrow screen can break: it hides texts, and makes boxes scroll.
 LAYOUT_RULES = {"runOnly": ["button-name", "link-name", "scrollable-region-focusable"]}
-# axe-core is slow, so each of its rules runs where its answer can differ.
-SCREENS = [
-    (MONITOR, "light", None),
-    (MONITOR, "dark", None),
-    (PHONE, "dark", LAYOUT_RULES),
-    (PHONE, "light", None),
-    (LAPTOP, "light", EVERY_RULE),
-    (LAPTOP, "dark", COLOUR_RULES),
-]
+# axe-core is slow, so each of its rules runs where its answer can differ. A new size or scheme
+# costs a layout, so each step changes only one.
+SCREENS = {
+    MONITOR: {"dark": None, "light": None},
+    PHONE: {"light": None, "dark": LAYOUT_RULES},
+    LAPTOP: {"dark": COLOUR_RULES, "light": EVERY_RULE},
+}
 
-# Sifted in the page: handing over axe's whole report would be most of the test's time.
-SERIOUS = """async (rules) => (await axe.run({...rules, resultTypes: ["violations"]})).violations
-  .filter(({impact}) => impact === "serious" || impact === "critical")
-  .map(({id, nodes}) => `${id} at ${nodes.slice(0, 3).map(({target}) => target).join("; ")}`)"""
+# As a context's init script, it is sent and compiled once, and not for each page.
+AXE = f"window.startAxe = () => {{ {Axe().axe_script}\n}}; undefined"
+
+# Only the rules that can be serious run, and their report is sifted in the page.
+SERIOUS = """async (options) => {
+  if (!window.axe) startAxe();
+  const mild = axe._audit.rules.filter(({impact}) => impact === "minor" || impact === "moderate");
+  const rules = Object.fromEntries(mild.map(({id}) => [id, {enabled: false}]));
+  const brief = {resultTypes: ["violations"], selectors: false, preload: false, iframes: false};
+  return (await axe.run({...options, ...brief, rules})).violations.map(({id, nodes}) =>
+    `${id} at ${nodes.slice(0, 3).map(({html}) => html.slice(0, 100)).join("; ")}`);
+}"""
 
 # A chart takes a moment to follow a new size.
 SIDEWAYS = """async () => {
@@ -34,16 +40,15 @@ SIDEWAYS = """async () => {
 
 # A control is anything that HTML, a role or the pointer's shape says can be pressed. Tab must
 # reach it, or the control that it is part of or holds. Arrow keys move within a composite widget.
-# Points on charts are left out: they zoom, or are shortcuts to images that links also lead to.
+# The map's points are left out: they zoom, or are shortcuts to images that links also lead to.
 UNREACHABLE = """() => {
   const CONTROLS = "a[href], button, input, select, textarea, summary, [role=button], [role=link]";
   const COMPOSITES = "[role=listbox], [role=grid], [role=toolbar], [role=menu], [role=tablist]";
-  const CHARTS = ".js-plotly-plot, .plot .readings";
   const isShown = (each) => each.checkVisibility({visibilityProperty: true});
   const takesTab = (each) => each && each.tabIndex >= 0 && isShown(each);
   const holdsOne = (each) => [...each?.querySelectorAll("*") ?? []].some(takesTab);
   return [...document.querySelectorAll("body *")]
-    .filter((each) => isShown(each) && !each.closest(`:disabled, [inert], ${CHARTS}`))
+    .filter((each) => isShown(each) && !each.closest(":disabled, [inert], .js-plotly-plot"))
     .filter((each) => each.matches(CONTROLS) || getComputedStyle(each).cursor === "pointer"
       && getComputedStyle(each.parentElement).cursor !== "pointer")
     .filter((each) => ![each, each.control].some(takesTab) && !holdsOne(each))
@@ -53,17 +58,25 @@ UNREACHABLE = """() => {
 
 
 def serious_findings(page, rules):
-    if not page.evaluate("'axe' in window"):
-        page.evaluate(Axe().axe_script)
+    _provide_axe(page)
     return page.evaluate(SERIOUS, rules)
 
 
 def faults_on_every_screen(page, where):
+    _provide_axe(page)
     found = {}
-    for (width, height), scheme, rules in SCREENS:
+    for (width, height), schemes in SCREENS.items():
         page.set_viewport_size({"width": width, "height": height})
-        page.emulate_media(color_scheme=scheme)
-        here = page.evaluate(f"async () => [...await ({SIDEWAYS})(), ...({UNREACHABLE})()]")
-        for fault in here if rules is None else here + serious_findings(page, rules):
-            found.setdefault(fault, f"{where} ({width}, {scheme}): {fault}")
+        for turn, (scheme, rules) in enumerate(schemes.items()):
+            page.emulate_media(color_scheme=scheme, reduced_motion="reduce")
+            checks = [SIDEWAYS, UNREACHABLE] if turn else [SIDEWAYS]
+            checks += [] if rules is None else [SERIOUS]
+            calls = ", ".join(f"...await ({each})(rules)" for each in checks)
+            for fault in page.evaluate(f"async (rules) => [{calls}]", rules):
+                found.setdefault(fault, f"{where} ({width}, {scheme}): {fault}")
     return list(found.values())
+
+
+def _provide_axe(page):
+    if not page.evaluate("'startAxe' in window"):
+        page.evaluate(AXE)

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from tests.browser.furnishing import furnish
 from tests.browser.inspecting import (
+    AXE,
     COLOUR_RULES,
     EVERY_RULE,
     faults_on_every_screen,
@@ -43,6 +44,7 @@ class Crawl:
     def __init__(self, page, server):
         self.page, self.server = page, server
         self.found, self.routes, self._seen, self._loading = [], set(), set(), set()
+        page.context.add_init_script(AXE)
         page.on("console", self._note_error)
         page.on("request", lambda request: self._loading.add(request))
         for end in ("requestfinished", "requestfailed"):
@@ -62,6 +64,7 @@ class Crawl:
         """Returns the page's links."""
         page, path = self.page, url.removeprefix(self.server.url)
         self.routes.add(kind_of(path)[0])
+        before = len(self.found)
         if path.startswith("/api/"):  # a download
             response = page.request.get(path)
             page.goto("about:blank")
@@ -74,6 +77,7 @@ class Crawl:
         page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
         wait_for(self._has_loaded, what=f"{path} to load")
         self.found += faults_on_every_screen(page, path)
+        print(path, *self.found[before:], sep="\n    ", flush=True)  # Shown as it goes with -s.
         return page.evaluate("[...document.links].map(each => each.href)")
 
     def _has_loaded(self):
@@ -123,6 +127,6 @@ def test_the_checks_find_what_is_only_wrong_on_one_screen(page):
     )
     assert [re.split(" at | <", each)[0] for each in faults_on_every_screen(page, "/")] == [
         "/ (1920, light): the keyboard cannot reach",
-        "/ (390, dark): scrolls sideways",
+        "/ (390, light): scrolls sideways",
         "/ (1366, dark): color-contrast",
     ]
