@@ -4,14 +4,18 @@ import { costsHaveChanged } from "./sign-off.js";
 
 /** Changes only what differs, so the focus, open disclosures and loaded images stay. */
 function update(shown, fresh) {
-  if (shown.nodeName !== fresh.nodeName) return shown.replaceWith(fresh);
-  if (shown.isEqualNode(fresh)) return;
-  if (shown.nodeType !== Node.ELEMENT_NODE) return void (shown.nodeValue = fresh.nodeValue);
   for (const name of shown.getAttributeNames()) if (name !== "open" && !fresh.hasAttribute(name)) shown.removeAttribute(name);
   for (const { name, value } of fresh.attributes) if (shown.getAttribute(name) !== value) shown.setAttribute(name, value);
-  const [old, wanted] = [[...shown.childNodes], [...fresh.childNodes]];
-  old.forEach((child, at) => (wanted[at] ? update(child, wanted[at]) : child.remove()));
-  shown.append(...wanted.slice(old.length));
+  if (shown.innerHTML === fresh.innerHTML) return shown;
+  // Matched by tag and id, since a section that comes or goes moves the others.
+  const spare = new Set(shown.childNodes);
+  const parts = [...fresh.childNodes].map((part) => {
+    const old = part.tagName && [...spare].find(({ tagName, id }) => tagName === part.tagName && id === part.id);
+    return spare.delete(old) ? update(old, part) : part;
+  });
+  for (const node of spare) node.remove();
+  parts.forEach((part, at) => shown.childNodes[at] === part || shown.insertBefore(part, shown.childNodes[at] ?? null));
+  return shown;
 }
 
 const figures = () => document.getElementById("figures").textContent;
