@@ -46,6 +46,7 @@ class Crawl:
         self.found, self.routes, self._seen, self._loading = [], set(), set(), set()
         page.context.add_init_script(AXE)
         page.on("console", self._note_error)
+        page.on("framenavigated", lambda frame: self._loading.clear())
         page.on("request", lambda request: self._loading.add(request))
         for end in ("requestfinished", "requestfailed"):
             page.on(end, lambda request: self._loading.discard(request))
@@ -70,10 +71,12 @@ class Crawl:
             page.goto("about:blank")
             page.set_content(response.text())
         else:
-            self._loading.clear()
             response = page.goto(path, timeout=120_000)
         if not response.ok:
             self.found.append(f"{path}: status {response.status}")
+        while (jobs := page.locator("[data-job]")).count():  # The page reloads when they end.
+            expect(jobs).to_have_count(0)
+            page.wait_for_load_state()
         page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
         wait_for(self._has_loaded, what=f"{path} to load")
         self.found += faults_on_every_screen(page, path)
