@@ -47,7 +47,7 @@ def test_a_lead_signs_off_passes_the_report_on_and_compares_methods(
     expect(explanation).to_be_focused()
     expect(page.locator("#bugs-chart details")).to_have_attribute("open", "")
 
-    points = page.get_by_role("toolbar", name="Points of the curve").get_by_role("link")
+    points = page.locator("#bugs-chart").get_by_role("toolbar").get_by_role("link")
     page.keyboard.press("Shift+Tab")
     expect(points.first).to_be_focused()
     for key in ("End", "ArrowLeft"):
