@@ -61,7 +61,7 @@ def test_a_lead_signs_off_passes_the_report_on_and_compares_methods(
     page.get_by_label("Your own margin").fill("7.5")
     labels = api.get(f"{plan}0.15")["labels"]
     expect(page.locator("#own-cost")).to_have_text(f"{labels} labels")
-    expect(page.locator("label", has_text="±5")).to_contain_text(
+    expect(page.locator("label", has=page.get_by_text("±5", exact=True))).to_contain_text(
         str(api.get(f"{plan}0.1")["labels"])
     )
     page.get_by_role("button", name="Draw the sample").click()
