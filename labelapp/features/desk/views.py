@@ -14,7 +14,7 @@ from labelapp.core.projects.models import Role
 from labelapp.features.desk.selectors import fetch_or_successor, progress_of
 from labelapp.features.desk.services import MAX_NOTE_LENGTH
 from labelapp.web.requests import SignedInRequest
-from labelapp.workflows.queues.notices import desk_notices
+from labelapp.workflows.queues.notices import STILL_CHECKING, desk_notices
 
 
 @never_cache
@@ -24,11 +24,13 @@ def desk(request: SignedInRequest, pk: int) -> HttpResponse:
     options = settings_of(queue)
     if (serving := options.successor_id or queue.pk) != pk:
         return redirect("desk", serving)
+    notices = desk_notices(queue)
     context = {
         "project": queue.project,
         "queue": queue,
         "instructions": options.instructions,
-        "notices": desk_notices(queue),
+        "notices": notices,
+        "is_checking": any(STILL_CHECKING in each for each in notices),
         "is_lead": (role_of(request.user, queue.project_id) or 0) >= Role.LEAD,
         "max_note_length": MAX_NOTE_LENGTH,
         "desk": {

@@ -9,6 +9,8 @@ from prioritization.classifiers.multi_label import FIGURES_DO_NOT_APPLY
 from prioritization.labels import FAILS_FOR
 from prioritization.ranking.methods import METHODS
 
+STILL_CHECKING = "The model's preprocessing is still being checked."
+
 
 def queue_notices(queue: Queue) -> list[str]:
     return failure_notices(queue, queue.ranker) + desk_notices(queue)
@@ -65,7 +67,7 @@ def _spec_warnings(revision: Revision, pool: Pool) -> list[str]:
     if revision.is_multi_label:
         notices.append(FIGURES_DO_NOT_APPLY)
     if found.is_checking:
-        notices.append("The model's preprocessing is still being checked.")
+        notices.append(STILL_CHECKING)
     elif found.needs_checking:
         notices.append(
             "The model's preprocessing has not been checked. A lead can run the check again on "

@@ -28,6 +28,9 @@ export function followSwitch(outbox, queue) {
 /** A job's own warnings may name files, and a name can give a class away. The desk's notices do not. */
 export function watchNotices() {
   addEventListener("jobdone", () => redraw("[data-stay]"));
+  // The preprocessing check outlasts the queue's job, and may end in a warning.
+  const awaitsCheck = () => document.querySelector("[data-checking]:not(:has([data-job]))");
+  setInterval(() => !document.hidden && awaitsCheck() && redraw("[data-stay]"), WATCH_MILLISECONDS);
 }
 
 /** Instructions that were folded away stay so, until the lead changes them. */

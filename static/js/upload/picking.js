@@ -74,6 +74,8 @@ export function makeDropZone(input) {
   Object.assign(input, { multiple: true, required: false });
   input.replaceWith(zone);
   zone.append(summary, input, folderButton, folder);
+  // On a slow line, a file can be chosen before this script has loaded.
+  if (input.files.length) choose(choice);
   for (const [used, other] of [[input, folder], [folder, input]]) {
     used.addEventListener("change", () => {
       other.value = "";
