@@ -109,7 +109,7 @@ class Tutorial:
     def start(self):
         page = self.page
         self.click("link", "New project")
-        page.get_by_label("Name", exact=True).fill("Clothing")
+        page.get_by_label("Name").fill("Clothing")
         self.click("button", "Create project")
         page.get_by_label("Model file").set_input_files([self.folder / "garments.onnx", self.spec])
         with page.expect_file_chooser() as chooser:
