@@ -14,7 +14,7 @@ from benchmarks.themes.plants import PLANTS, Plant, Planted, columns_of, planted
 from prioritization.exploring.themes import find_themes
 from prioritization.labels import UNLABELLED, is_bug
 from prioritization.ranking.methods import METHODS
-from prioritization.signals.store import Signals
+from prioritization.signals.store import Signals, concatenate
 
 THEMES, TYPICAL, ENOUGH = 5, 20, 16
 BLIND_FROM = 0.25  # A plant on which the model errs less often is no blind spot.
@@ -39,6 +39,12 @@ def skirts(half: str) -> Planted:
     return Planted(signals, truth, columns_of("clothing", half)["garment"] == "skirt", images)
 
 
+def whole(halves: list[Planted]) -> Planted:
+    """The pool as a user would upload it."""
+    signals, *arrays = zip(*halves, strict=True)
+    return Planted(concatenate(list(signals)), *map(np.concatenate, arrays))
+
+
 def measured(half: str) -> Tables:
     def hits(case: Planted) -> list[int]:
         return [best_of_five(each, case) for each in (case.embedded(), case.signals)]
@@ -52,7 +58,11 @@ def measured(half: str) -> Tables:
         details.append([*plant, f"{case.error_inside:.0%}", *map(str, found.get(plant, "--"))])
     kinds = {x.kind.capitalize(): [p for p in found if p.kind == x.kind] for x in found}
     groups = kinds | {"All": list(found), "Kept out of tuning": [x for x in found if x.held_out]}
-    rows = [["Skirts, in `groups`", *(f"{n} of its {TYPICAL} images" for n in hits(skirts(half)))]]
+    real = {"Skirts, in `groups`": skirts(half)}
+    if half == "pool":
+        both = whole([skirts("validation"), *real.values()])
+        real[f"Skirts, in all {len(both.truth):,} images, the tuning half included"] = both
+    rows = [[x, *(f"{n} of its {TYPICAL} images" for n in hits(case))] for x, case in real.items()]
     for title, plants in groups.items():
         counts = (sum(found[each][column] >= ENOUGH for each in plants) for column in (0, 1))
         rows.append([title, *(f"{count} of {len(plants)} found" for count in counts)])

@@ -9,7 +9,8 @@ from prioritization.labels import NO_CLASS, is_bug
 from prioritization.signals.store import Signals
 
 # The weight of each view. The model's own layer repeats its confusion, so the encoder's leads.
-WITH_ENCODER: Final = {"embedding": 1.0, "hidden": 0.2, "appearance": 0.1, "confusion": 0.1}
+# Beside it, the likely class keeps a bug apart from the right images of the class it was taken for.
+WITH_ENCODER: Final = {"embedding": 1.0, "hidden": 0.3, "appearance": 0.1, "class": 0.15}
 WITHOUT_ENCODER: Final = {"hidden": 1.0, "appearance": 0.1, "confusion": 0.15}
 _AXES, _CLASS_AXES = 128, 64
 
@@ -34,9 +35,15 @@ class MistakeSpace:
     """Uses those of the weighted views that the signals have. `sample` rows stand for the pool."""
 
     def __init__(
-        self, signals: Signals, labels: np.ndarray, sample: np.ndarray, weights: Mapping[str, float]
+        self,
+        signals: Signals,
+        labels: np.ndarray,
+        chances: np.ndarray,
+        sample: np.ndarray,
+        weights: Mapping[str, float],
     ) -> None:
-        self._signals, self._labels, self._weights = signals, labels, weights
+        self._signals, self._labels, self._chances = signals, labels, chances
+        self._weights = weights
         sources = {name: signals.get(name) for name in weights}
         sources["hidden"] = signals.get("hidden_sketch", sources["hidden"])
         self._views = {
@@ -47,15 +54,18 @@ class MistakeSpace:
 
     def points(self, rows: np.ndarray) -> np.ndarray:
         parts = {name: view.of(rows) for name, view in self._views.items()}
-        parts["confusion"] = self._confusions(rows)
-        weighted = [self._weights[name] ** 0.5 * part for name, part in parts.items()]
+        said, otherwise = self._classes(rows)
+        chances = self._chances[rows, None]
+        parts["confusion"] = _unit(np.hstack([said, otherwise]))
+        parts["class"] = (1 - chances) * said + chances * otherwise
+        weighted = [w**0.5 * parts[name] for name, w in self._weights.items() if name in parts]
         return _unit(np.hstack(weighted, dtype=np.float32))
 
-    def _confusions(self, rows: np.ndarray) -> np.ndarray:
-        """The prediction, beside the class that is right if the prediction is wrong."""
+    def _classes(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The prediction, and the class that is right if the prediction is wrong."""
         predicted, labels = self._signals["predicted"][rows], self._labels[rows]
         truth = np.where(is_bug(labels, predicted), labels, self._runners_up(rows))
-        return _unit(np.hstack([_class_directions(predicted), _class_directions(truth)]))
+        return _class_directions(predicted), _class_directions(truth)
 
     def _runners_up(self, rows: np.ndarray) -> np.ndarray:
         if "contenders" in self._signals:

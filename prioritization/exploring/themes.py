@@ -57,7 +57,7 @@ def find_themes(
     Each of `kept` lists the typical images of a theme that must stay. Those have the first numbers.
     """
     chances = np.where(labels == UNLABELLED, chances, is_bug(labels, signals["predicted"][:]))
-    parts = _parts(signals, labels, chances >= LIKELY)
+    parts = _parts(signals, labels, chances)
     groups, least = _groups(parts[0], chances, kept)
     parts[0] = parts[0]._replace(least=least)
     number, likeness = np.full(len(labels), NO_THEME, np.int16), np.zeros(len(labels), np.float32)
@@ -83,11 +83,11 @@ def successors(earlier: np.ndarray, ids: Sequence[int], members: Sequence[np.nda
     return found
 
 
-def _parts(signals: Signals, labels: np.ndarray, is_likely: np.ndarray) -> list[_Part]:
+def _parts(signals: Signals, labels: np.ndarray, chances: np.ndarray) -> list[_Part]:
     """Themes are formed in the first. Images that the encoder has not seen only join them."""
 
     def part(rows: np.ndarray, weights: Mapping[str, float], among: np.ndarray) -> _Part:
-        space = MistakeSpace(signals, labels, _some(among, SAMPLE), weights)
+        space = MistakeSpace(signals, labels, chances, _some(among, SAMPLE), weights)
         usual = space.points(_some(among, _COMPARED))
         pairs = (usual @ usual.T)[np.triu_indices(len(usual), 1)]
         limit = float(np.quantile(pairs, _CLOSER_THAN)) if len(pairs) else 1
@@ -100,6 +100,7 @@ def _parts(signals: Signals, labels: np.ndarray, is_likely: np.ndarray) -> list[
     for block in blocks(len(labels)) if "embedding" in signals else ():
         is_embedded[block] = signals["embedding"][block].any(axis=1)
     seen, unseen = rows[is_embedded[rows]], rows[~is_embedded[rows]]
+    is_likely = chances >= LIKELY
     if is_likely[seen].sum() <= min(_ENOUGH_EMBEDDED, is_likely.sum() / 2):
         return [part(rows, WITHOUT_ENCODER, rows)]
     first = part(seen, WITH_ENCODER, seen)

@@ -60,6 +60,13 @@ def test_a_right_image_is_no_member_and_a_doubtful_one_comes_last():
     assert members[-1] == 3
 
 
+def test_a_look_alike_of_the_true_class_is_more_typical_than_one_of_the_predicted_class():
+    signals, labels, chances = pool("embedding")
+    signals["embedding"][[60, 61]], chances[[60, 61]] = signals["embedding"][FIRST].mean(0), 0.1
+    signals["contenders"][[60, 61], :2] = (1, 0), (0, 1)
+    assert find_themes(signals, labels, chances).members(0, 0.05)[-2:].tolist() == [61, 60]
+
+
 def test_a_kept_theme_comes_first_and_is_not_found_twice():
     themes = find_themes(*pool("embedding"), kept=[SECOND[:8]])
     assert sets_of(themes) == [set(SECOND), set(FIRST)]
