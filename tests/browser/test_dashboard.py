@@ -80,7 +80,8 @@ def test_a_lead_signs_off_passes_the_report_on_and_compares_methods(
     reader = open_page(offline=True)
     reader.set_content(download.value.path().read_text("utf-8"))
     expect(reader.locator("#signed-interval")).to_have_text(page.inner_text("#signed-interval"))
-    assert reader.evaluate("[...document.images].filter(each => each.naturalWidth).length") == 24
+    expect(reader.locator("#mistakes img")).to_have_count(24)
+    assert reader.evaluate("[...document.images].every(each => each.naturalWidth)")
     reader.emulate_media(media="print")
     reader.set_viewport_size({"width": 720, "height": 800})
     snap(reader, "report")
