@@ -21,6 +21,8 @@ _BOLDEST_STAKE = 0.65
 _CALMEST_STAKE = 1.5  # over the root of the number of entries
 _STAKE_STEP = 1.4
 _GAPS_IN_ESTIMATE = 0.1
+# Another queue's labels, which favour one version, may fill a shorter head by chance.
+_FEWEST_IN_ESTIMATE = 10
 _GAPS_IN_INTERVAL = 0.5  # past this share, later draws cannot narrow it and only cost time
 
 
@@ -91,7 +93,7 @@ class HeldOut:
 class Difference:
     """The new version's accuracy minus the old one's, from -1 to 1."""
 
-    estimate: float | None  # None until the head of the order has a label, unless it is exact
+    estimate: float | None  # None until the order's first ten have labels, unless it is exact
     low: float
     high: float
     disagreements: int
@@ -151,7 +153,7 @@ def accuracy_difference(
     size, estimate = max(len(old) - int(unclear.sum()), 1), None
     if not unknown.any():
         estimate = low / size
-    elif head := _head(gaps, _GAPS_IN_ESTIMATE):
+    elif head := _head_for_estimate(gaps):
         likely = rest + float(drawn[:head][~gaps[:head]].mean()) * len(order)
         estimate = min(max(likely, low), high) / size
     return Difference(estimate, low / size, high / size, int(differs.sum()), int(unknown.sum()))
@@ -240,7 +242,7 @@ def _on_sample(
 
     estimate, known = None, in_doubt & ~gaps
     if gaps.any():
-        known = (head := order[: _head(gaps[order], _GAPS_IN_ESTIMATE)])[~gaps[head]]
+        known = (head := order[: _head_for_estimate(gaps[order])])[~gaps[head]]
     middles = (least[known] + most[known]) / 2
     if (
         size
@@ -268,6 +270,11 @@ def _head(gaps: np.ndarray, share: float) -> int:
     """The longest start of the order that ends on a label and has at most this share of gaps."""
     ends = np.flatnonzero(~gaps & (np.cumsum(gaps) <= share * np.arange(1, len(gaps) + 1)))
     return int(ends[-1]) + 1 if len(ends) else 0
+
+
+def _head_for_estimate(gaps: np.ndarray) -> int:
+    head = _head(gaps, _GAPS_IN_ESTIMATE)
+    return head if head >= _FEWEST_IN_ESTIMATE else 0
 
 
 def _total_between(gains: np.ndarray, gaps: np.ndarray) -> tuple[int, int]:

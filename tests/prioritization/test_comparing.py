@@ -115,3 +115,15 @@ def test_the_held_out_interval_covers_the_gain_on_fresh_images_at_every_look():
             looks.append(on_held_out(old, new, np.where(known, truth, UNLABELLED), order))
         missed += not all(look.low <= 0.05 <= look.high for look in looks)
     assert missed <= 0.05 * runs
+
+
+def test_a_few_labels_at_the_head_of_the_order_give_no_estimate():
+    old, new, truth = pool(50, 50, 0)
+    order, known = np.arange(100), np.zeros(100, bool)
+
+    def estimate(labelled):
+        labels = np.where(order < labelled, truth, UNLABELLED)
+        return accuracy_difference(old, new, labels, order, known).estimate
+
+    assert estimate(9) is None
+    assert estimate(10) > 0
