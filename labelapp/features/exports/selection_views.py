@@ -13,7 +13,7 @@ from labelapp.core.pools.sides import request_sides
 from labelapp.core.projects.models import Role
 from labelapp.core.ranking.models import Queue
 from labelapp.features.exports.downloading import exported
-from labelapp.features.exports.snapshot import NO_SIDES, Snapshot
+from labelapp.features.exports.snapshot import NO_SIDES, OUTDATED, Snapshot
 from labelapp.features.exports.writing import ROWS_PER_QUERY
 from labelapp.web.access import fetch
 from labelapp.web.audit_log import logged_as
@@ -42,6 +42,8 @@ def _page_or_download(request: SignedInRequest, source: Pool | Queue) -> HttpRes
         table = Table(source)
         if unknown := request.GET.keys() - _PARAMETERS - filters_of(table.pool).keys():
             raise InputError(f"There is no filter {min(unknown)!r}.")
+        if request.GET.get("entries") == "":
+            raise InputError("No image is selected.")
         sort = request.GET.get("sort", "")
         listing = Listing(table, dict(request.GET.lists()), sort)
         indices, pool = listing[:], listing.table.pool
@@ -49,7 +51,9 @@ def _page_or_download(request: SignedInRequest, source: Pool | Queue) -> HttpRes
             form = export_format(request.GET["format"])
             if request.GET.get("held_out") != "include":
                 indices = indices[_for_training(pool, indices)]
-            return exported(Snapshot.of(source), indices, form, f"{source.name[:60]} selection")
+            if (snapshot := Snapshot.of(source)).is_outdated:  # The filters used its predictions.
+                raise Conflict(OUTDATED)
+            return exported(snapshot, indices, form, f"{source.name[:60]} selection")
         kept = int(_for_training(pool, indices).sum())
     except InputError as error:
         context["refusal"] = str(error)

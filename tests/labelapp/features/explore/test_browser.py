@@ -186,3 +186,7 @@ def test_an_export_leaves_out_held_out_images_unless_asked_and_is_recorded(lead)
         assert names(rows) == expected
         recorded = Entry.objects.filter(image__in=ExportedLabel.objects.values("image"))
         assert {each.file_name for each in recorded} == set(expected)
+
+
+def test_an_empty_selection_is_not_exported_as_the_whole_pool(lead):
+    assert "No image is" in visit(lead, "images/export/", 400, entries="", format="csv").text

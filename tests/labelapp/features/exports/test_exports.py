@@ -143,6 +143,8 @@ def test_the_old_specs_bugs_are_not_exported_while_the_new_one_is_scored(site, d
     counts = desk.get("/export/counts")
     assert (counts["labels"], counts["bugs"], counts["ranking"]) == (3, None, None)
     assert "spec was corrected" in desk.get("/export?scope=bugs", expect=409)["detail"]
+    selection = f"/queues/{desk.id}/images/export/?show=bugs&format=csv"
+    assert "spec was corrected" in site.admin.browser.get(selection).text
     rows = [(row["file_name"], row["wrong"]) for row in desk.export()]
     assert rows == [(name, "") for name in sorted(served)]
     assert "Bugs only" not in site.admin.browser.get(f"/queues/{desk.id}/export/").text
