@@ -117,7 +117,7 @@ def _aligned(
 def _slopes(patterns: np.ndarray, grid: np.ndarray) -> np.ndarray:
     """How they change with each shift and zoom, apart from their brightness and contrast."""
     views = patterns.reshape(-1, len(grid), len(grid))
-    down, across = np.gradient(views, grid[1] - grid[0], axis=(1, 2))
+    down, across = (np.gradient(views, grid[1] - grid[0], axis=axis) for axis in (1, 2))
     slopes = np.stack([down, down * grid[:, None], across, across * grid], axis=1)
     slopes, own = slopes.reshape(-1, 4, len(grid) ** 2), _patterns(views)[:, None]
     return slopes - slopes.mean(axis=2, keepdims=True) - slopes @ own.transpose(0, 2, 1) * own

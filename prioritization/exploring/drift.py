@@ -148,7 +148,7 @@ def _measures(earlier: Images, batch: Images) -> Iterator[_Measure]:
     if earlier.features is None or batch.features is None:
         return
     features = np.concatenate([earlier.features, batch.features], dtype=np.float32)
-    is_given = np.isfinite(features).all(axis=1)
+    is_given = np.asarray(np.isfinite(features).all(axis=1))
     if (given := int(is_given[:known].sum())) < LEAST_EARLIER:
         return
     sharpness, hidden = features[is_given, 0], features[is_given, 1:]

@@ -16,7 +16,7 @@ from labelapp.workflows.renaming import Named, editable_name, project_of, rename
 
 @require_POST
 def rename_in_place(request: SignedInRequest, pk: int, kind: type[Named]) -> HttpResponse:
-    row: Named = fetch(request.user, kind, pk, role_to_rename(kind))  # type: ignore[assignment]
+    row: Named = fetch(request.user, kind, pk, role_to_rename(kind))
     back = request.POST.get("back", "")
     if not url_has_allowed_host_and_scheme(back, allowed_hosts=None):
         back = reverse("project", args=[project_of(row).pk])

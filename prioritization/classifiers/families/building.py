@@ -30,7 +30,7 @@ def residual(branch: Steps, shortcut: Sequence[Step] = ()) -> Step:
     return partial(_add, branch, shortcut)
 
 
-def _add(branch: Steps, shortcut: Steps, x: torch.Tensor) -> torch.Tensor:
+def _add(branch: Steps, shortcut: Sequence[Step], x: torch.Tensor) -> torch.Tensor:
     return run(branch, x) + run(shortcut, x)
 
 
