@@ -14,7 +14,7 @@ router = Router(tags=["Duplicates"])
 
 
 class Against(Schema):
-    against: int | None = Field(None, ge=0, lt=2**63, description="Another pool of the project.")
+    against: int | None = Field(None, description="Another pool of the project.")
 
 
 class DuplicateOut(Schema):

@@ -80,7 +80,7 @@ def test_a_review_and_a_corrected_label(site, desk, both, ann, bob):
     third = open_form(site.admin, f"/queues/{desk.id}/images/{index}/", "Save the label")
     first.send(label="cat")
     assert second.send(label="CAT").status_code == 302
-    asked = question(second.send(label="dog"), "cat, reviewed by admin", "dog")
+    asked = question(second.send(label="dog"), "cat, reviewed by other", "dog")
     assert Label.objects.get().category.name == "cat"
     asked.send()
     question(third.send(verdict="cannot_tell"), "dog, reviewed by other").send()
