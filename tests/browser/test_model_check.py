@@ -56,7 +56,7 @@ def test_a_warning_without_labels_leads_to_the_images_that_decide(
     expect(page.get_by_text("The preprocessing is probably wrong")).to_be_visible()
     snap(page, "model-check-undecided")
     page.get_by_role("button", name="Label 20 images").click()
-    expect(page.get_by_text("Choose the class that you see.")).to_be_visible()
+    expect(page.get_by_text("What does the image show?")).to_be_visible()
     page.goto(f"/models/{model}/")
     expect(page.get_by_text("The queue serves 20 more images first")).to_be_visible()
     snap(page, "model-check-waiting")
