@@ -12,7 +12,7 @@ import django, labelapp
 django.setup()
 from django.template.loader import render_to_string
 from django.test import Client
-print(labelapp.__file__, Client(HTTP_HOST="localhost").get("/static/css/site.css").status_code)
+print(labelapp.__file__, Client(HTTP_HOST="localhost").get("/static/css/tokens.css").status_code)
 print(render_to_string("500.html"))
 """
 

@@ -3,6 +3,13 @@ import { call, pause } from "./http.js";
 
 const GONE = { error: "Its project is deleted, or you are no longer in it.", ended_at: true };
 
+// A reload would cancel a form or a link that is on its way. A download leaves the page in place.
+const LEAVING_MILLISECONDS = 10_000;
+let leavingUntil = 0;
+addEventListener("beforeunload", () => {
+  leavingUntil = Date.now() + LEAVING_MILLISECONDS;
+});
+
 async function follow(element) {
   const bar = element.querySelector("progress");
   const text = element.querySelector("[data-job-text]");
@@ -25,7 +32,7 @@ async function follow(element) {
     } else if (job.state === "running" || job.state === "queued") {
       text.textContent = job.state === "queued" ? "Waiting for a worker" : "Working";
     } else if (!element.closest("[data-stay]")) {
-      return location.reload();
+      if (Date.now() > leavingUntil) return location.reload();
     } else if (job.error) {
       return Object.assign(element, { className: "notice error", textContent: job.error });
     } else {

@@ -34,6 +34,7 @@ def test_a_lead_uploads_compares_and_switches_under_an_open_desk(open_page, serv
     expect(page.get_by_text("flatter the new version")).to_be_visible()
     switch = page.get_by_role("button", name="Switch to second")
     expect(switch).to_be_visible()
+    expect(page.locator("[data-job]")).to_have_count(0)  # Each reloads the page when it ends.
     snap(page, "versions-comparison")
     comparison = page.url
 

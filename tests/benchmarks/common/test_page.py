@@ -10,6 +10,15 @@ from benchmarks.ranking import __main__ as ranking
 from benchmarks.versions import __main__ as versions
 
 _PRINTED_ONLY = {"table4", "table5", "sensitivity"}
+_OTHERS = [
+    "batches",
+    "prediction-tables",
+    "preprocessing",
+    "slices",
+    "suspects",
+    "themes",
+    "training",
+]
 
 
 def test_a_part_is_replaced_and_the_prose_survives():
@@ -21,7 +30,7 @@ def test_a_part_is_replaced_and_the_prose_survives():
 
 def test_the_page_has_a_place_for_each_summary_and_no_other():
     text = page.PAGE.read_text("utf-8")
-    parts = {*ranking.PARTS, *accuracy.PARTS, *versions.PARTS, "preprocessing"} - _PRINTED_ONLY
+    parts = {*ranking.PARTS, *accuracy.PARTS, *versions.PARTS, *_OTHERS} - _PRINTED_ONLY
     assert set(re.findall(r"<!-- generated: (\S+) -->", text)) == parts
     assert all("a new table" in with_part(text, part, "a new table") for part in parts)
 

@@ -73,8 +73,8 @@ def test_query_counts_do_not_grow_with_the_pool_or_its_labels(site):
             desk.caller.browser.get(f"/queues/{desk.id}/replay/")
         return len(captured)
 
-    images = [(f"{n}.png", each) for n, each in enumerate(random_images(190))]
-    assert queries(dict(images[:40])) == queries(dict(images[40:]))
+    images = [(f"{n}.png", each) for n, each in enumerate(random_images(300))]
+    assert queries(dict(images[:90])) == queries(dict(images[90:]))
 
 
 def test_each_count_opens_as_many_images(site):

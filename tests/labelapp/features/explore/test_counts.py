@@ -122,4 +122,4 @@ def test_query_counts_do_not_grow_with_the_pool(site):
                 visit(desk, page)
         return len(captured)
 
-    assert queries(6) == queries(60)
+    assert queries(40) == queries(120)

@@ -14,6 +14,9 @@ def test_the_demo_opens_with_its_printed_passwords_and_ctrl_c_ends_everything(tm
         for name, password in passwords.items():
             page = submit(f"{server.url}/sign-in/", username=name, password=password)
             assert "Demo: road signs" in page
+        # Python itself prints a traceback if Ctrl-C meets a worker's process that is starting.
+        admin = server.client()
+        wait_for(lambda: admin.get("/queues/1")["ranker_version"], what="the first ranking")
         everything = server.processes()
         listening = {
             connection.laddr.ip
