@@ -1,5 +1,6 @@
 // Answers, undos and notes for one queue wait here until the server has acknowledged them.
 import { call } from "../http.js";
+import { afterPaint } from "./dom.js";
 import { forget, isStored, parse, store, storedMessages } from "./storage.js";
 
 // The server, and not a proxy, has read the message and will never take it. Anything else may pass.
@@ -58,7 +59,7 @@ export class Outbox {
     const message = { queue: this.queue, route, classId, body: { ...body, key: `${this.#clock}-${randomKey()}` } };
     this.pending.push(message);
     store(message);
-    queueMicrotask(() => this.send()); // so that a grid's answers travel together
+    afterPaint(() => this.send()); // so that the next image comes first, and a grid's answers travel together
     return message;
   }
 
