@@ -13,7 +13,7 @@ function selecting() {
     if (all && ticked.length < boxes.length) all.checked = false;
     if (wholePage) Object.assign(wholePage, { checked: ticked.length === boxes.length, indeterminate: ticked.length > 0 && ticked.length < boxes.length });
     document.getElementById("selected").textContent = `${Number(all?.checked ? all.value : ticked.length).toLocaleString("en")} selected`;
-    exportLink.href = all?.checked ? filtered : `${new URL(filtered).pathname}?entries=${ticked}`;
+    exportLink.href = all?.checked || !ticked.length ? filtered : `${new URL(filtered).pathname}?entries=${ticked}`;
     if (gold) gold.hidden = Boolean(all?.checked);
   }
 
