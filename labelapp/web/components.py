@@ -12,8 +12,8 @@ from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils.safestring import SafeString, mark_safe
 
-from labelapp.core.projects.access import role_of
-from labelapp.workflows.renaming import Named, editable_name, project_of, role_to_rename
+from labelapp.core.projects.access import project_of, role_of
+from labelapp.workflows.renaming import Named, editable_name, role_to_rename
 
 register = template.Library()
 

@@ -9,8 +9,8 @@ from django.urls import reverse
 
 from labelapp.base import request_state
 from labelapp.core.accounts.models import User
-from labelapp.core.projects.access import role_of, visible_projects
-from labelapp.core.projects.models import Project, Role
+from labelapp.core.projects.access import project_of, role_of, visible_projects
+from labelapp.core.projects.models import Role
 from labelapp.web.menus import MANAGE, PROJECT, SITE, SUBJECTS, Page
 
 register = template.Library()
@@ -77,7 +77,7 @@ def _add_site(frame: Frame, user: User, route: str) -> None:
 
 
 def _add_project(frame: Frame, user: User, row: Any, route: str) -> None:
-    project = row if isinstance(row, Project) else row.project
+    project = project_of(row)
     role = role_of(user, project.pk) or 0
     frame.crumbs.append(Link(project.name, reverse("project", args=[project.pk])))
     frame.groups.append(Group(project.name, _links(PROJECT, project, role, route)))

@@ -7,6 +7,7 @@ from labelapp.core.activity.log import record
 from labelapp.core.cases.models import Theme
 from labelapp.core.classifiers.models import ModelVersion
 from labelapp.core.pools.models import Pool
+from labelapp.core.projects.access import project_of
 from labelapp.core.projects.models import Project, Role
 from labelapp.core.ranking.models import Queue
 
@@ -15,10 +16,6 @@ Named = Project | ModelVersion | Pool | Queue | Theme
 
 def role_to_rename(kind: type[Named]) -> Role:
     return Role.ADMIN if kind is Project else Role.LEAD
-
-
-def project_of(row: Named) -> Project:
-    return row if isinstance(row, Project) else row.project
 
 
 @transaction.atomic

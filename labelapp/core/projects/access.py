@@ -1,10 +1,17 @@
 """Who may see and do what. Outsiders get "not found", so that they learn nothing of a project."""
 
+from typing import Any
+
 from django.core.exceptions import PermissionDenied
 from django.db.models import QuerySet
 
 from labelapp.core.accounts.models import User
 from labelapp.core.projects.models import Membership, Project, Role
+
+
+def project_of(row: Any) -> Project:
+    """Of a project, or of a row that belongs to one."""
+    return row if isinstance(row, Project) else row.project
 
 
 def role_of(user: User, project_id: int) -> Role | None:

@@ -7,11 +7,12 @@ from django.views.decorators.http import require_POST
 from labelapp.base.locks import lock_project
 from labelapp.base.request_state import nothing_to_record
 from labelapp.base.transactions import repeatable
+from labelapp.core.projects.access import project_of
 from labelapp.web.access import fetch
 from labelapp.web.conflicts import Edit, edits_to_save
 from labelapp.web.pages import refusal_shown
 from labelapp.web.requests import SignedInRequest
-from labelapp.workflows.renaming import Named, editable_name, project_of, rename, role_to_rename
+from labelapp.workflows.renaming import Named, editable_name, rename, role_to_rename
 
 
 @require_POST

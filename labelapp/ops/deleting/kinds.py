@@ -31,10 +31,6 @@ class Consequences:
     stays: list[str]
 
 
-def project_of(target: Deletable) -> Project:
-    return target if isinstance(target, Project) else target.project
-
-
 def consequences(target: Deletable) -> Consequences:
     if isinstance(target, Suite):
         return Consequences(target.name, _of_suite(target), [_LABELS_STAY])

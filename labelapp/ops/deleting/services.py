@@ -13,10 +13,11 @@ from labelapp.core.jobs.models import Job, Step
 from labelapp.core.labeling.deleted_queues import keep_items
 from labelapp.core.labeling.models import Answer, Label
 from labelapp.core.pools.models import Pool
+from labelapp.core.projects.access import project_of
 from labelapp.core.projects.models import Project
 from labelapp.core.ranking.models import Queue
 from labelapp.ops.deleting.cancelling import cancel_jobs, uploads_of
-from labelapp.ops.deleting.kinds import Deletable, labels_in, project_of
+from labelapp.ops.deleting.kinds import Deletable, labels_in
 from labelapp.workflows.deleting import storage
 from labelapp.workflows.deleting.cascade import Cascade
 from labelapp.workflows.deleting.erasing import delete_with_protectors, erase

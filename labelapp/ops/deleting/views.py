@@ -7,8 +7,9 @@ from django.urls import reverse
 from django.utils.html import format_html
 
 from labelapp.base.invisible import as_seen
+from labelapp.core.projects.access import project_of
 from labelapp.core.projects.models import Role
-from labelapp.ops.deleting.kinds import KINDS, Deletable, consequences, project_of
+from labelapp.ops.deleting.kinds import KINDS, Deletable, consequences
 from labelapp.ops.deleting.services import delete
 from labelapp.web.access import fetch
 from labelapp.web.forms import Form, form_page, posted
